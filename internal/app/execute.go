@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"praison/internal/fault"
+	"praison/internal/flow"
 	"praison/internal/journal"
 	"praison/internal/llm"
-	"praison/internal/run"
 	"praison/internal/template"
 	"praison/internal/tools"
 )
@@ -29,7 +29,7 @@ type Job struct {
 }
 
 // Execute runs the recipe's steps. It emits neither run.start nor run.end.
-func (o *Opened) Execute(ctx context.Context, job Job) (outcome run.Outcome, err error) {
+func (o *Opened) Execute(ctx context.Context, job Job) (outcome flow.Outcome, err error) {
 	given := job.given()
 	vars, err := o.Recipe.Bind(given, job.Clock.Lookup)
 	if err != nil {
@@ -37,9 +37,9 @@ func (o *Opened) Execute(ctx context.Context, job Job) (outcome run.Outcome, err
 	}
 	var opened []*tools.Run
 	var mu sync.Mutex
-	engine := run.Run{Journal: job.Journal, Input: job.text(o.Recipe), Images: job.Images, OnText: job.OnText, Wrap: job.Wrap, Claim: job.Claim,
+	engine := flow.Run{Journal: job.Journal, Input: job.text(o.Recipe), Images: job.Images, OnText: job.OnText, Wrap: job.Wrap, Claim: job.Claim,
 		Untrusted: job.Vouch != nil,
-		Tools: func(p *run.Program) *tools.Run {
+		Tools: func(p *flow.Program) *tools.Run {
 			r := o.boxes[p.Recipe].NewRun(job.Caller)
 			if job.Vouch != nil {
 				job.Vouch(r.Guard)
@@ -97,7 +97,7 @@ func (o *Opened) lists(wanted func(*tools.Tool) bool) bool {
 }
 
 // remember keeps what a run was asked and what it answered, if its recipe can search past runs.
-func (o *Opened) remember(ctx context.Context, r *tools.Run, given map[string]template.Value, outcome run.Outcome) {
+func (o *Opened) remember(ctx context.Context, r *tools.Run, given map[string]template.Value, outcome flow.Outcome) {
 	if !o.lists(func(tool *tools.Tool) bool { return tool.IsBuiltin("session_search") }) {
 		return
 	}

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"praison/internal/fault"
+	"praison/internal/flow"
 	"praison/internal/plaintext"
 	"praison/internal/recipe"
-	"praison/internal/run"
 	"praison/internal/template"
 	"praison/internal/tools"
 	"praison/internal/tools/builtin/files"
@@ -20,7 +20,7 @@ import (
 type Input struct {
 	Vars    map[string]template.Value `json:"variables,omitempty"`
 	Text    string                    `json:"text,omitempty"` // what input, task and topic are, unless Vars has them
-	Images  []run.Attachment          `json:"images,omitempty"`
+	Images  []flow.Attachment         `json:"images,omitempty"`
 	Private bool                      `json:"private,omitempty"` // some of it came from a file
 }
 
@@ -58,7 +58,7 @@ func (in *Input) SetFile(r *recipe.Recipe, name, path string, data []byte) error
 			return fault.New(fault.Invalid, "%s is larger than the %d MB that an image may have", path, files.MaxImage>>20)
 		}
 		label := "[attached image: " + name + "]"
-		in.Images = append(in.Images, run.Attachment{Image: tools.Image{MIME: mime, Data: data}, Label: label, Unused: !r.Uses(name)})
+		in.Images = append(in.Images, flow.Attachment{Image: tools.Image{MIME: mime, Data: data}, Label: label, Unused: !r.Uses(name)})
 		in.Set(name, template.Value{Text: label})
 		return nil
 	}
@@ -99,7 +99,7 @@ func (in Input) Check(r *recipe.Recipe) error {
 func (in Input) Unused(r *recipe.Recipe) []string {
 	var warnings []string
 	for _, name := range slices.Sorted(maps.Keys(in.Vars)) {
-		attached := slices.ContainsFunc(in.Images, func(a run.Attachment) bool { return a.Label == in.Vars[name].Text })
+		attached := slices.ContainsFunc(in.Images, func(a flow.Attachment) bool { return a.Label == in.Vars[name].Text })
 		if !r.Uses(name) && !attached && name != "input" {
 			var known []string
 			for _, variable := range r.Inputs() {

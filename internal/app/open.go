@@ -9,10 +9,10 @@ import (
 	"slices"
 
 	"praison/internal/fault"
+	"praison/internal/flow"
 	"praison/internal/guard"
 	"praison/internal/llm"
 	"praison/internal/recipe"
-	"praison/internal/run"
 	"praison/internal/tools"
 	"praison/internal/tools/python"
 )
@@ -20,7 +20,7 @@ import (
 // Opened is a recipe that is ready to run any number of times, also side by side.
 type Opened struct {
 	Recipe  *recipe.Recipe
-	Program *run.Program
+	Program *flow.Program
 	Env     *guard.Env
 	Models  Models
 
@@ -58,13 +58,13 @@ func (a *App) Open(ctx context.Context, r *recipe.Recipe, models Models) (_ *Ope
 			err = errors.Join(o.Env.RedactError(err), o.Close())
 		}
 	}()
-	programs := map[*recipe.Recipe]*run.Program{}
+	programs := map[*recipe.Recipe]*flow.Program{}
 	for member := range o.boxes {
-		programs[member] = &run.Program{Recipe: member, Included: programs,
-			Models: map[*recipe.Agent]llm.Model{}, Shapes: map[*recipe.Task]run.Shape{}}
+		programs[member] = &flow.Program{Recipe: member, Included: programs,
+			Models: map[*recipe.Agent]llm.Model{}, Shapes: map[*recipe.Task]flow.Shape{}}
 	}
 	o.Program = programs[r]
-	for _, stage := range []func(context.Context, *run.Program) error{o.bindTools, o.bindShapes, o.bindNeeds} {
+	for _, stage := range []func(context.Context, *flow.Program) error{o.bindTools, o.bindShapes, o.bindNeeds} {
 		var errs []error
 		for _, member := range r.Family() {
 			errs = append(errs, stage(ctx, programs[member]))
@@ -116,7 +116,7 @@ func (o *Opened) Close() error {
 // toolNames lists the tools that a recipe's steps can call, and those among them that must be one tool and no group.
 func toolNames(r *recipe.Recipe) (all, singles []recipe.Name) {
 	for step := range r.Walk {
-		all = append(all, run.ToolsOf(step)...)
+		all = append(all, flow.ToolsOf(step)...)
 		if step.Tool != nil {
 			singles = append(singles, step.Tool.Tool)
 		} else if step.Task != nil && step.Task.Guardrail.Name != "" {
@@ -126,7 +126,7 @@ func toolNames(r *recipe.Recipe) (all, singles []recipe.Name) {
 	return all, singles
 }
 
-func (o *Opened) bindTools(ctx context.Context, p *run.Program) (err error) {
+func (o *Opened) bindTools(ctx context.Context, p *flow.Program) (err error) {
 	all, singles := toolNames(p.Recipe)
 	if p.Tools, err = o.boxes[p.Recipe].Resolve(ctx, all); err != nil {
 		return err
@@ -156,7 +156,7 @@ func checkChoice(step *recipe.Step, offered []*tools.Tool) error {
 	return fault.New(fault.Invalid, "tool_choice is %q, but step %s has no such tool", choice, step.Name).At(step.Pos).Suggest(choice, names)
 }
 
-func (o *Opened) bindShapes(ctx context.Context, p *run.Program) error {
+func (o *Opened) bindShapes(ctx context.Context, p *flow.Program) error {
 	var errs []error
 	for step := range p.Recipe.Walk {
 		if task := step.Task; task != nil && (task.Schema != nil || task.Pydantic.Name != "") {
@@ -167,7 +167,7 @@ func (o *Opened) bindShapes(ctx context.Context, p *run.Program) error {
 	return errors.Join(errs...)
 }
 
-func (o *Opened) shape(ctx context.Context, r *recipe.Recipe, task *recipe.Task) (shape run.Shape, err error) {
+func (o *Opened) shape(ctx context.Context, r *recipe.Recipe, task *recipe.Task) (shape flow.Shape, err error) {
 	if shape.Schema = task.Schema; shape.Schema == nil {
 		if err := o.boxes[r].checkClass(task.Pydantic); err != nil {
 			return shape, err
@@ -209,7 +209,7 @@ func (t *Toolbox) checkClass(class recipe.Name) error {
 }
 
 // bindNeeds opens the agents' models and checks what the recipe says that it requires.
-func (o *Opened) bindNeeds(ctx context.Context, p *run.Program) error {
+func (o *Opened) bindNeeds(ctx context.Context, p *flow.Program) error {
 	box := o.boxes[p.Recipe]
 	if o.Models.None {
 		return box.checkRequires(ctx)

@@ -10,8 +10,8 @@ import (
 
 	"praison/internal/agent"
 	"praison/internal/fault"
+	"praison/internal/flow"
 	"praison/internal/recipe"
-	"praison/internal/run"
 	"praison/internal/template"
 	"praison/internal/tools"
 )
@@ -86,10 +86,10 @@ func (a *App) Plan(ctx context.Context, r *recipe.Recipe, in Input, load bool) (
 	}
 	p.steps(r, "", r.Steps, vars)
 	if len(r.Steps) > 0 && r.Steps[0].Task != nil {
-		p.Steps[0].Prompt += o.Env.Redact(run.UnplacedInput(r.Steps[0].Task, vars, in.text(r)))
+		p.Steps[0].Prompt += o.Env.Redact(flow.UnplacedInput(r.Steps[0].Task, vars, in.text(r)))
 	}
 	box := o.boxes[r]
-	obstacles := []error{run.CheckOutputFiles(box.NewRun(Caller{Workspace: box.workspace}).Guard, r, vars)}
+	obstacles := []error{flow.CheckOutputFiles(box.NewRun(Caller{Workspace: box.workspace}).Guard, r, vars)}
 	for _, member := range r.Family() {
 		obstacles = append(obstacles, eachWorker(member, func(agent *recipe.Agent) error {
 			return a.Pool.Check(o.Models.Spec(agent.LLM), o.boxes[member].Env)
@@ -207,7 +207,7 @@ func (p *planner) steps(r *recipe.Recipe, parent string, steps []*recipe.Step, v
 			planned.Kind, planned.Agent = "task", task.Agent.Name
 			planned.Model = p.app.Pool.Name(p.Models.Spec(task.Agent.LLM), p.boxes[r].Env)
 			planned.System = agent.SystemPrompt(fill(task.Agent.Role), fill(task.Agent.Goal), fill(task.Agent.Instructions))
-			planned.Prompt = run.Prompt(task, task.Schema, fill)
+			planned.Prompt = flow.Prompt(task, task.Schema, fill)
 			offered, _ := listed(p.catalogs[r], task.Tools)
 			for _, tool := range offered {
 				planned.Tools = append(planned.Tools, tool.Name)

@@ -2,31 +2,31 @@ package app
 
 import (
 	"praison/internal/fault"
+	"praison/internal/flow"
 	"praison/internal/journal"
 	"praison/internal/llm"
-	"praison/internal/run"
 	"praison/internal/template"
 	"praison/internal/tools/packages"
 )
 
 // Result is how a run ended. Its JSON form is what --json prints.
 type Result struct {
-	OK      bool             `json:"ok"`
-	RunID   string           `json:"run_id"`
-	Recipe  string           `json:"recipe"`
-	Status  fault.Status     `json:"status"`
-	Output  *template.Value  `json:"output"` // nil unless the last step was reached
-	Error   *string          `json:"error"`
-	Steps   []run.StepResult `json:"steps"`
-	Metrics Metrics          `json:"metrics"`
+	OK      bool              `json:"ok"`
+	RunID   string            `json:"run_id"`
+	Recipe  string            `json:"recipe"`
+	Status  fault.Status      `json:"status"`
+	Output  *template.Value   `json:"output"` // nil unless the last step was reached
+	Error   *string           `json:"error"`
+	Steps   []flow.StepResult `json:"steps"`
+	Metrics Metrics           `json:"metrics"`
 
 	Err       error `json:"-"`
 	Resumable bool  `json:"-"` // it has a journal to go on from
 }
 
 // NewResult returns the result of a recipe's run that gave outcome and err.
-func NewResult(recipe string, outcome run.Outcome, err error) Result {
-	result := Result{OK: err == nil, Recipe: packages.Shown(recipe), Status: fault.StatusOf(err), Steps: append([]run.StepResult{}, outcome.Steps...), Err: err}
+func NewResult(recipe string, outcome flow.Outcome, err error) Result {
+	result := Result{OK: err == nil, Recipe: packages.Shown(recipe), Status: fault.StatusOf(err), Steps: append([]flow.StepResult{}, outcome.Steps...), Err: err}
 	if err != nil {
 		result.Error = new(err.Error())
 	}

@@ -7,11 +7,11 @@ import (
 	"io"
 	"time"
 
+	"praison/internal/flow"
 	"praison/internal/guard"
 	"praison/internal/journal"
 	"praison/internal/llm"
 	"praison/internal/recipe"
-	"praison/internal/run"
 )
 
 // Request asks for one run with a journal of its own.
@@ -44,9 +44,9 @@ type Start struct {
 // Given is the data of a journal.RunInput event.
 type Given struct {
 	Input
-	Masked     []string   `json:"masked,omitempty"`      // variables that held a secret, so a resume needs them again
-	MaskedText bool       `json:"masked_text,omitempty"` // the same of Text
-	Marks      []run.Mark `json:"steps"`
+	Masked     []string    `json:"masked,omitempty"`      // variables that held a secret, so a resume needs them again
+	MaskedText bool        `json:"masked_text,omitempty"` // the same of Text
+	Marks      []flow.Mark `json:"steps"`
 	// Verbatim has the bytes of each value that JSON would not give back as it was: spaced JSON, or text that is not UTF-8.
 	// Text is under the empty name.
 	Verbatim map[string][]byte `json:"verbatim,omitempty"`
@@ -59,7 +59,7 @@ func (a *App) Run(ctx context.Context, r *recipe.Recipe, request Request) Result
 	defer cancel()
 	result, err := a.run(ctx, r, request)
 	if err != nil {
-		result = NewResult(r.Name, run.Outcome{}, cmp.Or(context.Cause(ctx), err))
+		result = NewResult(r.Name, flow.Outcome{}, cmp.Or(context.Cause(ctx), err))
 	}
 	result.Metrics.Seconds = journal.SecondsSince(began)
 	return result
@@ -98,7 +98,7 @@ func (a *App) run(ctx context.Context, r *recipe.Recipe, request Request) (Resul
 func (o *Opened) Run(ctx context.Context, request Request) Result {
 	result, err := o.run(ctx, request)
 	if err != nil {
-		return NewResult(o.Recipe.Name, run.Outcome{}, o.Env.RedactError(err))
+		return NewResult(o.Recipe.Name, flow.Outcome{}, o.Env.RedactError(err))
 	}
 	return result
 }
@@ -116,7 +116,7 @@ func (o *Opened) run(ctx context.Context, request Request) (result Result, err e
 	if past == nil {
 		past = &attempt{id: journal.NewID(), Start: Start{Began: began}}
 	}
-	first, stale, err := run.Stale(past.Marks, given.Marks, request.From, past.unfinished(request.From))
+	first, stale, err := flow.Stale(past.Marks, given.Marks, request.From, past.unfinished(request.From))
 	if err != nil {
 		return result, err
 	}

@@ -15,9 +15,9 @@ import (
 	"praison/internal/app"
 	"praison/internal/batch"
 	"praison/internal/fault"
+	"praison/internal/flow"
 	"praison/internal/plaintext"
 	"praison/internal/recipe"
-	"praison/internal/run"
 )
 
 // maxJobs is the most rows that can be at work at once.
@@ -160,7 +160,7 @@ func (c *cli) batch(cmd *cobra.Command, a *app.App, r *recipe.Recipe, in app.Inp
 	if summary.ID == "" {
 		return err
 	}
-	result := app.NewResult(r.Name, run.Outcome{}, err)
+	result := app.NewResult(r.Name, flow.Outcome{}, err)
 	result.RunID, result.Metrics, result.Output = summary.ID, summary.Metrics, nil
 	c.ran = &result
 	c.note(dim, "run "+summary.ID+": ", tallied(summary.Rows)+", after "+consumed(summary.Metrics))

@@ -13,8 +13,8 @@ import (
 
 	"praison/internal/app"
 	"praison/internal/fault"
+	"praison/internal/flow"
 	"praison/internal/recipe"
-	"praison/internal/run"
 	"praison/internal/tools/packages"
 )
 
@@ -110,7 +110,7 @@ func (c *cli) wantsJSON(cmd *cobra.Command) bool {
 // failure is the JSON of a command that ended with err.
 func failure(cmd *cobra.Command, err error) any {
 	if cmd.Name() == "run" {
-		return app.NewResult(cmd.Flags().Arg(0), run.Outcome{}, err)
+		return app.NewResult(cmd.Flags().Arg(0), flow.Outcome{}, err)
 	}
 	type problem struct {
 		Message string `json:"message"`

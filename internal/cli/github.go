@@ -11,8 +11,8 @@ import (
 	"praison/internal/app"
 	"praison/internal/dirtree"
 	"praison/internal/fault"
+	"praison/internal/flow"
 	"praison/internal/report"
-	"praison/internal/run"
 	"praison/internal/tools"
 )
 
@@ -50,7 +50,7 @@ func (c *cli) tellGitHub(err error) {
 
 // annotation is the workflow command for an error. It names the error's place, or its step's, if that is in the checkout.
 func annotation(err error, checkout string) string {
-	pos, text := run.Blamed(err), err.Error()
+	pos, text := flow.Blamed(err), err.Error()
 	if e, ok := fault.Outermost(err); ok && e.Pos.File != "" {
 		pos = e.Pos
 	}

@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"praison/internal/app"
-	"praison/internal/mcpserve"
 	"praison/internal/plaintext"
+	"praison/internal/serve"
 )
 
 func (c *cli) mcpServe() *cobra.Command {
@@ -33,7 +33,7 @@ func (c *cli) mcpServe() *cobra.Command {
 
 func (c *cli) serveRecipes(cmd *cobra.Command, refs []string) (err error) {
 	c.interactive = false // stdin is the client's
-	server := mcpserve.New(buildInfo().Version, func(result app.Result) {
+	server := serve.New(buildInfo().Version, func(result app.Result) {
 		if result.Err != nil {
 			c.showError(result.Err)
 		}

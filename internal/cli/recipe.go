@@ -14,9 +14,9 @@ import (
 	"praison/internal/app"
 	"praison/internal/batch"
 	"praison/internal/fault"
+	"praison/internal/flow"
 	"praison/internal/plaintext"
 	"praison/internal/recipe"
-	"praison/internal/run"
 	"praison/recipes"
 )
 
@@ -92,7 +92,7 @@ func (c *cli) dryRun(ctx context.Context, a *app.App, r *recipe.Recipe, in app.I
 	for _, warning := range in.Unused(r) {
 		c.Notify(warning)
 	}
-	result := app.NewResult(r.Name, run.Outcome{}, nil)
+	result := app.NewResult(r.Name, flow.Outcome{}, nil)
 	result.Status, result.Output = fault.DryRun, nil
 	return c.report(struct {
 		app.Result

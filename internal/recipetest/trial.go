@@ -16,11 +16,11 @@ import (
 	"praison/internal/app"
 	"praison/internal/atomicfile"
 	"praison/internal/fault"
+	"praison/internal/flow"
 	"praison/internal/guard"
 	"praison/internal/journal"
 	"praison/internal/llm"
 	"praison/internal/recording"
-	"praison/internal/run"
 	"praison/internal/template"
 	"praison/internal/tools"
 )
@@ -155,7 +155,7 @@ func (t *trial) runRecipe(ctx context.Context) (app.Result, error) {
 	opened, err := t.apart.Open(ctx, t.Recipe, app.Models{None: !t.live})
 	if err != nil {
 		// A refusal to start is the case's result only where the case says so, and a live run's lack of a key never is.
-		ended := app.NewResult(t.Recipe.Name, run.Outcome{}, err)
+		ended := app.NewResult(t.Recipe.Name, flow.Outcome{}, err)
 		if !t.live && t.expect.exit != nil && t.expect.endedWell(ended) {
 			return ended, nil
 		}
@@ -183,7 +183,7 @@ func (t *trial) callTool(ctx context.Context) (app.Result, error) {
 	}
 	called, err := box.CallAs(ctx, caller, t.tool.Name, t.args)
 	t.result.Metrics.ToolCalls++
-	return app.NewResult(t.Recipe.Name, run.Outcome{Output: template.Value{Text: called.Text}}, called.Err()), err
+	return app.NewResult(t.Recipe.Name, flow.Outcome{Output: template.Value{Text: called.Text}}, called.Err()), err
 }
 
 // verify returns the ways in which a run was not what the case says.

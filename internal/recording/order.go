@@ -5,15 +5,15 @@ import (
 	"strconv"
 	"strings"
 
+	"praison/internal/flow"
 	"praison/internal/journal"
-	"praison/internal/run"
 )
 
 // Steps has the place of each of a recipe's steps in file order, by its path without rounds.
 type Steps map[string]int
 
 // StepsOf returns the steps of a program.
-func StepsOf(program *run.Program) Steps {
+func StepsOf(program *flow.Program) Steps {
 	steps := Steps{}
 	for i, mark := range program.Marks() {
 		steps[mark.Step] = i
@@ -23,7 +23,7 @@ func StepsOf(program *run.Program) Steps {
 
 // lack reports whether a path is that of a step which the recipe does not have. A tool alone has no path.
 func (s Steps) lack(path string) bool {
-	_, known := s[run.WithoutRounds(path)]
+	_, known := s[flow.WithoutRounds(path)]
 	return path != "" && !known
 }
 
@@ -52,7 +52,7 @@ func (s Steps) key(path string) []int {
 	for i, name := range names {
 		numbers, delegated := strings.CutPrefix(name, "#")
 		if !delegated {
-			key = append(key, s[run.WithoutRounds(strings.Join(names[:i+1], "/"))])
+			key = append(key, s[flow.WithoutRounds(strings.Join(names[:i+1], "/"))])
 			_, numbers, _ = strings.Cut(name, "[")
 		}
 		for digits := range strings.FieldsFuncSeq(numbers, func(r rune) bool { return r < '0' || r > '9' }) {

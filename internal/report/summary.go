@@ -8,8 +8,8 @@ import (
 
 	"praison/internal/app"
 	"praison/internal/fault"
+	"praison/internal/flow"
 	"praison/internal/journal"
-	"praison/internal/run"
 	"praison/internal/tools"
 )
 
@@ -162,7 +162,7 @@ func (t *tally) endStep(e journal.Event) {
 	case e.Status != fault.Success:
 		step.Status = e.Status
 		step.Failed++
-	case e.Text != run.Reused:
+	case e.Text != flow.Reused:
 		if step.Done++; e.Data != nil {
 			t.StepsDone++
 		}
@@ -171,7 +171,7 @@ func (t *tally) endStep(e journal.Event) {
 
 // step returns the summary that a path counts towards. A new one is placed after the last that shares its parent.
 func (t *tally) step(at string) *Step {
-	name := run.WithoutRounds(at)
+	name := flow.WithoutRounds(at)
 	if t.places == nil {
 		t.places = map[string]*Step{}
 		for _, step := range t.Steps {

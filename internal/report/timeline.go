@@ -15,9 +15,9 @@ import (
 	"praison/internal/agent"
 	"praison/internal/app"
 	"praison/internal/fault"
+	"praison/internal/flow"
 	"praison/internal/journal"
 	"praison/internal/llm"
-	"praison/internal/run"
 	"praison/internal/tools"
 )
 
@@ -154,10 +154,10 @@ func (t *timeline) take(e journal.Event) {
 		t.step(l, e.Step, e).Detail = e.Name
 	case journal.StepEnd:
 		step := t.step(l, e.Step, e)
-		if t.end(step, e); e.Text == run.Reused {
+		if t.end(step, e); e.Text == flow.Reused {
 			step.Kind, step.Detail = "step reused", strings.TrimPrefix(step.Detail+", reused", ", ")
 		}
-		t.show(step, "output", payload[run.StepResult](e).Output.Text, nil)
+		t.show(step, "output", payload[flow.StepResult](e).Output.Text, nil)
 	case journal.Prompt, journal.ModelReply:
 		t.model(l, e)
 	case journal.ToolStart, journal.ToolEnd:

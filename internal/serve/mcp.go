@@ -1,6 +1,6 @@
-// Package mcpserve offers recipes as the tools of an MCP server.
+// Package serve offers recipes as the tools of an MCP server.
 // Each call is a run of its own, which reports its progress and ends when the client cancels it.
-package mcpserve
+package serve
 
 import (
 	"context"

@@ -1,6 +1,6 @@
-// Package run walks a recipe's steps: it fills their texts, hands tasks to agents and passes outputs on.
+// Package flow walks a recipe's steps: it fills their texts, hands tasks to agents and passes outputs on.
 // A resumed run walks them all again, and the journal answers whatever an earlier attempt had paid for.
-package run
+package flow
 
 import (
 	"context"

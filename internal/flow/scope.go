@@ -1,4 +1,4 @@
-package run
+package flow
 
 import (
 	"maps"
