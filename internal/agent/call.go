@@ -145,7 +145,7 @@ func (r *Runner) perform(ctx context.Context, call Invocation) (Called, error) {
 	var err error
 	lost := r.lostState.reveal(call.Tool, r.Tools.Guard.User)
 	if call.Whole {
-		result, err = r.Tools.Call(ctx, call.Tool, json.RawMessage(call.Args))
+		result, err = r.Tools.Whole(ctx, call.Tool, json.RawMessage(call.Args))
 	} else {
 		result, err = r.Tools.Show(ctx, call.Tool, json.RawMessage(call.Args), call.Limit)
 	}

@@ -106,7 +106,7 @@ func (w *world) answer(c call, do func() (tools.Result, error)) (result tools.Re
 	default:
 		result, err = do()
 	}
-	if c.result = result.Text; err != nil {
+	if c.result = result.Prose(); err != nil {
 		c.result = "Error: " + err.Error()
 	}
 	w.mu.Lock()

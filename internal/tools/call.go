@@ -28,7 +28,7 @@ func (r *Run) Call(ctx context.Context, tool *Tool, args json.RawMessage) (Resul
 	if err != nil {
 		return Result{}, r.Guard.Env.RedactError(err)
 	}
-	result.Text = r.clean(result.Text)
+	result.Text, result.Note, result.Incomplete = r.clean(result.Text), r.clean(result.Note), r.clean(result.Incomplete)
 	if result.Value != nil {
 		result.Value = new(r.clean(*result.Value))
 	}

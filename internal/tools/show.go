@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -21,7 +22,7 @@ const fromArgument = "_from"
 // cutResults holds the whole text of a run's results that had to be cut.
 type cutResults struct{ byCall sync.Map }
 
-// Show is Call for a model: a result longer than limit bytes is cut, with a note that says how to get the rest.
+// Show is Call for a model: the note joins the text, and a text longer than limit bytes is cut and says how to get the rest.
 // A limit of 0 is DefaultMaxOutput.
 func (r *Run) Show(ctx context.Context, tool *Tool, args json.RawMessage, limit int) (Result, error) {
 	limit = cmp.Or(limit, DefaultMaxOutput)
@@ -35,14 +36,15 @@ func (r *Run) Show(ctx context.Context, tool *Tool, args json.RawMessage, limit 
 			return Result{}, fmt.Errorf("no cut result of this call is kept: %s needs the same arguments as that call", fromArgument)
 		}
 	}
-	result, err := r.Call(ctx, tool, args)
+	result, err := r.Call(context.WithValue(ctx, forModelKey{}, true), tool, args)
 	if err != nil {
 		if len(err.Error()) > limit {
 			err = fault.Reword(err, func(text string) string { return Clip(text, limit) })
 		}
 		return result, err
 	}
-	result.Value = nil
+	result.Text, result.JSON = result.Prose(), result.JSON && result.Note == ""
+	result.Note, result.NoteFirst, result.Incomplete, result.Value = "", false, "", nil
 	if from > 0 || len(result.Text) > limit {
 		cut.byCall.Store(callKey(tool, args), result.Text)
 		result.Text, result.JSON = page(result.Text, from, limit), false
@@ -50,7 +52,25 @@ func (r *Run) Show(ctx context.Context, tool *Tool, args json.RawMessage, limit 
 	return result, nil
 }
 
-type cutKey struct{}
+// Whole is Call for a step or a script, which would take a part or a remark for the data.
+// The result has no note, and an incomplete one is an error.
+func (r *Run) Whole(ctx context.Context, tool *Tool, args json.RawMessage) (Result, error) {
+	result, err := r.Call(context.WithValue(ctx, forModelKey{}, false), tool, args)
+	if result.Incomplete != "" {
+		return Result{}, errors.New(result.Incomplete)
+	}
+	result.Note, result.NoteFirst = "", false
+	return result, err
+}
+
+// ForModel reports whether a model reads this call's result, so that a tool may stop at what a model can use.
+// Any other caller needs all of it.
+func ForModel(ctx context.Context) bool { return ctx.Value(forModelKey{}) == true }
+
+type (
+	cutKey      struct{}
+	forModelKey struct{}
+)
 
 // callKey is the same for a call and for the request for the rest of its result.
 func callKey(tool *Tool, args json.RawMessage) string {

@@ -66,15 +66,37 @@ func (t *Tool) IsBuiltin(name string) bool {
 	return t.Source == FromBuiltin && cmp.Or(t.AliasOf, t.Name) == name
 }
 
-// Result is what a call gives the model.
+// Result is what a call gives: data, and beside it what there is to say about the data.
+// A model gets it through Run.Show, as prose. A step or a script gets it through Run.Whole, all of it or an error.
 type Result struct {
-	Text     string    `json:"text"`
-	Images   []Image   `json:"images,omitempty"`
-	JSON     bool      `json:"json,omitempty"`     // Text is a JSON value, not prose
-	Failed   bool      `json:"failed,omitempty"`   // an answer for a model, but the end of a step without one: an exit status
-	Value    *string   `json:"value,omitempty"`    // what a step without a model takes in place of Text: a command's stdout
+	Text   string  `json:"text"` // the data, with no remark in it; empty if nothing was found
+	Images []Image `json:"images,omitempty"`
+	JSON   bool    `json:"json,omitempty"` // Text is a JSON value
+
+	// Note is for a model alone, which reads it on a line after Text: "No matches.", "[There are more.]".
+	Note      string `json:"note,omitempty"`
+	NoteFirst bool   `json:"note_first,omitempty"` // the model reads Note before Text
+	// Incomplete says why Text is not all that was asked for: it was cut, or a part could not be read.
+	// It is the error that a step or a script gets. A model does not see it, so Note must tell the model.
+	Incomplete string `json:"incomplete,omitempty"`
+
+	// Value is the data where Text is a report around it, as a command's stdout is in a report of its exit status.
+	Value  *string `json:"value,omitempty"`
+	Failed bool    `json:"failed,omitempty"` // an answer for a model, but an error for a step or a script: an exit status
+
 	Links    []string  `json:"links,omitempty"`    // URLs that a web result gave, for guard.Vouch
 	Question *Question `json:"question,omitempty"` // the turn ends, and the user's next message answers this
+}
+
+// Prose returns the text and the note together, as a model reads them.
+func (r Result) Prose() string {
+	switch {
+	case r.Text == "" || r.Note == "":
+		return r.Text + r.Note
+	case r.NoteFirst:
+		return r.Note + "\n" + r.Text
+	}
+	return r.Text + "\n" + r.Note
 }
 
 // Image is a picture for the model to look at.

@@ -97,7 +97,7 @@ func toolsCall(c *call, L *glua.LState) int {
 			err = failure
 			return
 		}
-		result, err = c.run.Call(ctx, tool, args)
+		result, err = c.run.Whole(ctx, tool, args)
 	})
 	if err != nil {
 		// Flattened, since a mistake in these arguments is not one in the model's.
@@ -106,6 +106,12 @@ func toolsCall(c *call, L *glua.LState) int {
 	}
 	if result.Question != nil {
 		c.raise(L, fault.New(fault.Failed, "%s needs the chat's next message, which a Lua call cannot wait for", name))
+	}
+	if result.Failed {
+		c.raise(L, fault.New(fault.Invalid, "%s failed: %s", name, result.Text))
+	}
+	if result.Value != nil {
+		return push(L, glua.LString(*result.Value))
 	}
 	if !result.JSON {
 		return push(L, glua.LString(result.Text))

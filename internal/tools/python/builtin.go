@@ -43,5 +43,5 @@ func callBuiltin(ctx context.Context, run *tools.Run, ask message) (any, error) 
 	if err != nil {
 		return nil, err
 	}
-	return run.Call(ctx, tool, ask.Args)
+	return run.Whole(ctx, tool, ask.Args)
 }
