@@ -41,14 +41,14 @@ func addressed(m Message) bool {
 }
 
 // listensIn applies allowed_channels.
-func (a *access) listensIn(place Place) bool {
-	return place.Kind == Direct || len(a.groups) == 0 || slices.Contains(a.groups, strings.ToLower(cmp.Or(place.Parent, place.Chat)))
+func (a *access) listensIn(location Location) bool {
+	return location.Kind == Direct || len(a.groups) == 0 || slices.Contains(a.groups, strings.ToLower(cmp.Or(location.Parent, location.Chat)))
 }
 
 // hears applies the group policy.
 func (a *access) hears(m Message) bool {
 	switch {
-	case !a.listensIn(m.Place) && !strings.HasPrefix(m.Press, approvalPrefix): // approval_channel need not be listed
+	case !a.listensIn(m.Location) && !strings.HasPrefix(m.Press, approvalPrefix): // approval_channel need not be listed
 		return false
 	case m.Kind == Direct || a.groupPolicy == respondAll:
 		return true
@@ -87,7 +87,7 @@ func (c *channel) screen(m Message) (notice string, heard bool) {
 		return fmt.Sprintf("The limit is %d messages a minute, and those over it are not answered.", c.perMinute), c.notices.allow(m, 1)
 	case m.Edited: // to answer it again would repeat what the first answer did
 		return "I do not read edits. Send the new text as a message.", true
-	case c.waiting(c.address(m.Place)) >= maxWaiting:
+	case c.waiting(c.address(m.Location)) >= maxWaiting:
 		return fmt.Sprintf("%d messages are waiting here, and more are not answered.", maxWaiting), c.notices.allow(m, 1)
 	}
 	return "", true

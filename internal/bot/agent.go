@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -65,8 +64,8 @@ func (t *turn) vouch(g *guard.Guard) { g.Vouch(strings.Join(t.state.Vouched, " "
 
 // makeCaller decides what the turn's tools can reach. The threads of a chat share it all.
 func (t *turn) makeCaller() (err error) {
-	t.caller = app.Caller{ID: journal.NewID(), Workspace: t.root, Scope: "bot:" + t.account + t.Chat, User: t, Approve: t.approveCall,
-		Chat:   &tools.Chat{Address: t.letter.Address, Origin: t.origin(), Scheduled: t.Schedule != ""},
+	t.caller = app.Caller{ID: journal.NewID(), Workspace: t.root, Scope: t.scope(t.Chat), User: t, Approve: t.approveCall,
+		Chat:   &tools.Chat{Address: t.entry.Address, Origin: t.origin(), Scheduled: t.Schedule != ""},
 		Hidden: slices.Clone(t.bot.hidden), Fixed: t.bot.recipeFolders()}
 	if t.root != "" && !t.allowed.everyone() {
 		return nil
@@ -76,16 +75,7 @@ func (t *turn) makeCaller() (err error) {
 			t.caller.Hidden = append(t.caller.Hidden, c.root)
 		}
 	}
-	chat := strings.Map(func(r rune) rune {
-		if r == '.' || r == '/' || r == '\\' || r == ':' {
-			return '_'
-		}
-		return r
-	}, t.Chat)
-	dir := filepath.Join(t.root, t.Platform+"-"+chat)
-	if t.root == "" {
-		dir = filepath.Join(t.bot.emptyFolders(), t.account, chat)
-	}
+	dir := t.chatFolder(t.Chat)
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
@@ -107,7 +97,7 @@ func (t *turn) progress() (*progress, error) {
 	if !t.recovered {
 		return p, nil
 	}
-	notes, err := t.inbox.Notes(durable(), t.letter.Seq)
+	notes, err := t.inbox.Events(storeContext(), t.entry.Seq)
 	for _, note := range notes {
 		var events []journal.Event
 		err = errors.Join(err, json.Unmarshal(note, &events))
@@ -128,7 +118,7 @@ func (p *progress) watch(e journal.Event) {
 	if called, ok := e.Data.(agent.Called); ok {
 		p.links = append(p.links, called.Links...)
 	}
-	if err := p.turn.inbox.Note(durable(), p.turn.letter.Seq, encode(p.events[p.saved:])); err != nil {
+	if err := p.turn.inbox.AddEvents(storeContext(), p.turn.entry.Seq, encode(p.events[p.saved:])); err != nil {
 		p.turn.stop(err)
 	}
 	p.saved = len(p.events)

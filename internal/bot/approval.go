@@ -90,12 +90,12 @@ func (t *turn) Approve(ctx context.Context, action string) (bool, error) {
 		defer t.mu.Unlock()
 		delete(t.approvals, id)
 	}()
-	place, heading := t.Place, "Approve this call?"
+	location, heading := t.Location, "Approve this call?"
 	if t.approvalChat != "" && t.approvalChat != t.Chat {
-		place, heading = Place{Chat: t.approvalChat}, fmt.Sprintf("Approve this call for user `%s` in chat `%s`?", t.From.ID, t.Chat)
+		location, heading = Location{Chat: t.approvalChat}, fmt.Sprintf("Approve this call for user `%s` in chat `%s`?", t.From.ID, t.Chat)
 	}
 	// No line of an action is a fence, since its arguments are quoted.
-	request := reply{place, t.platform.Render(heading + "\n```\n" + t.bot.box.Env.Redact(action) + "\n```"),
+	request := reply{location, t.platform.Render(heading + "\n```\n" + t.bot.box.Env.Redact(action) + "\n```"),
 		[]Button{{"Approve", approvalPrefix + id + ":yes"}, {"Deny", approvalPrefix + id + ":no"}}}
 	for i := range request.Parts {
 		if err := t.send(ctx, request.post(id, i), time.Time{}); err != nil {
@@ -114,7 +114,7 @@ func (t *turn) Approve(ctx context.Context, action string) (bool, error) {
 }
 
 // decide passes a press on to the call that waits for it, and returns what the presser is told. The caller holds c.mu.
-func (c *channel) decide(press *job) string {
+func (c *channel) decide(press *pending) string {
 	id, verdict, _ := strings.Cut(strings.TrimPrefix(press.Press, approvalPrefix), ":")
 	decision := c.approvals[id]
 	switch {

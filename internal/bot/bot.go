@@ -18,8 +18,8 @@ import (
 	"praison/internal/journal"
 )
 
-// lull is how long after its last reply a bot counts as idle.
-const lull = 3 * time.Second
+// idleAfter is how long after its last reply a bot counts as idle.
+const idleAfter = 3 * time.Second
 
 // Console is where a bot reports to its owner. Its methods may be called from several goroutines.
 type Console interface {
@@ -59,7 +59,7 @@ func Open(ctx context.Context, a *app.App, config *Config, channels []*Channel, 
 		}
 	}()
 	for _, settings := range channels {
-		c := &channel{Channel: settings, bot: b, platform: connect(settings), lanes: map[string]*lane{}, approvals: map[string]chan<- bool{}}
+		c := &channel{Channel: settings, bot: b, platform: connect(settings), queues: map[string]*queue{}, approvals: map[string]chan<- bool{}}
 		if c.root, err = b.workspace(settings.workspace); err != nil {
 			return nil, err
 		}
@@ -94,7 +94,7 @@ func (b *Bot) Serve(ctx context.Context) error {
 	}
 	defer stopGateway()
 	// An idle process collects no garbage, and would keep the memory of its busiest moment for minutes.
-	b.quiet = time.AfterFunc(lull, debug.FreeOSMemory)
+	b.quiet = time.AfterFunc(idleAfter, debug.FreeOSMemory)
 	defer b.quiet.Stop()
 	group, groupCtx := errgroup.WithContext(ctx)
 	for _, c := range b.channels {

@@ -39,7 +39,7 @@ func runsCommands(tool *tools.Tool) bool {
 	return tool.Name == shellTool || tool.Source == tools.FromBuiltin && tool.Effects&tools.Command != 0
 }
 
-// actor is a persona as it plays on one channel.
+// actor is a agentConfig as it plays on one channel.
 type actor struct {
 	*agent.Agent
 	autoApprove bool
@@ -56,7 +56,7 @@ func (a *actor) toolNames() string {
 
 // cast readies the agents that the channel routes to.
 func (c *channel) cast(ctx context.Context) error {
-	c.actors = map[*persona]*actor{}
+	c.actors = map[*agentConfig]*actor{}
 	var errs []error
 	for _, p := range c.bot.config.agents {
 		if p != c.route(Direct) && p != c.route(Group) && p != c.route(Room) {
@@ -81,7 +81,7 @@ func (c *channel) cast(ctx context.Context) error {
 }
 
 // equip gives an actor its tools.
-func (c *channel) equip(ctx context.Context, p *persona, a *actor) error {
+func (c *channel) equip(ctx context.Context, p *agentConfig, a *actor) error {
 	names := p.Tools
 	if !p.listed {
 		if names = c.defaultTools; names == nil {

@@ -22,8 +22,8 @@ import (
 const (
 	// schedulePoll is how late a schedule can fire.
 	schedulePoll = 500 * time.Millisecond
-	// remembered is how long a message's id is kept. No platform delivers a message again after that long.
-	remembered = 7 * 24 * time.Hour
+	// keepIDs is how long a message's id is kept. No platform delivers a message again after that long.
+	keepIDs = 7 * 24 * time.Hour
 )
 
 // channel is a Channel at work.
@@ -32,33 +32,47 @@ type channel struct {
 	bot        *Bot
 	platform   Platform
 	root       string // the workspace as the guard needs it; empty is none
-	actors     map[*persona]*actor
+	actors     map[*agentConfig]*actor
 	searchable bool // an agent has session_search
 
 	account   string // the start of every address
 	inbox     store.Inbox
-	life      context.Context // ends when the channel stops
+	running   context.Context // ends when the channel stops
 	workers   sync.WaitGroup
 	connected atomic.Bool
 	holds     holds
 
-	receiving         sync.Mutex // keeps the order of the lanes that of the store
+	receiving         sync.Mutex // keeps the order of the queues that of the store
 	notices, arrivals throttle
 
 	mu           sync.Mutex
-	lanes        map[string]*lane
-	idle         chan struct{} // closed when there are no lanes
+	queues       map[string]*queue
+	idle         chan struct{} // closed when there are no queues
 	approvals    map[string]chan<- bool
 	failures     int
 	firstFailure error
 }
 
-// address names the conversation of a place. Ids hold no slash.
-func (c *channel) address(place Place) string { return c.account + place.Chat + "/" + place.Thread }
+// address names the conversation of a location. Ids hold no slash.
+func (c *channel) address(location Location) string {
+	return c.account + location.Chat + "/" + location.Thread
+}
 
-func (c *channel) placeOf(address string) Place {
+func (c *channel) locationOf(address string) Location {
 	chat, thread, _ := strings.Cut(strings.TrimPrefix(address, c.account), "/")
-	return Place{Chat: chat, Thread: thread}
+	return Location{Chat: chat, Thread: thread}
+}
+
+// scope names the memories, todos and schedules of a chat.
+func (c *channel) scope(chat string) string { return "bot:" + c.account + chat }
+
+// chatFolder is the workspace of a chat that shares none with the others.
+func (c *channel) chatFolder(chat string) string {
+	name := strings.NewReplacer(".", "_", "/", "_", `\`, "_", ":", "_").Replace(chat)
+	if c.root == "" {
+		return filepath.Join(c.bot.emptyFolders(), c.account, name)
+	}
+	return filepath.Join(c.root, c.Platform+"-"+name)
 }
 
 // emptyFolders is where the chats of a bot without a workspace get a folder each.
@@ -66,7 +80,7 @@ func (b *Bot) emptyFolders() string { return filepath.Join(b.app.State, "bots") 
 
 func (c *channel) serve(ctx context.Context) error {
 	var account Account
-	if err := c.persist(ctx, func() (err error) {
+	if err := c.retry(ctx, func() (err error) {
 		account, err = c.platform.Identify(ctx)
 		return err
 	}); err != nil {
@@ -80,8 +94,8 @@ func (c *channel) serve(ctx context.Context) error {
 	}
 	defer unlock()
 
-	life, stop := context.WithCancel(ctx)
-	c.life = life
+	running, stop := context.WithCancel(ctx)
+	c.running = running
 	defer c.workers.Wait()
 	defer func() {
 		c.receiving.Lock() // a webhook may still be handing a message over
@@ -92,13 +106,13 @@ func (c *channel) serve(ctx context.Context) error {
 		return err
 	}
 	c.fireSchedules()
-	c.workers.Go(c.keepTime)
+	c.workers.Go(c.runTimers)
 	if account.Name != "" {
 		c.info("signed in as %s", account.Name)
 	}
-	return c.persist(ctx, func() error {
+	return c.retry(ctx, func() error {
 		defer c.connected.Store(false)
-		return c.platform.Listen(life, c)
+		return c.platform.Listen(running, c)
 	})
 }
 
@@ -117,18 +131,18 @@ func (c *channel) lock() (unlock func(), err error) {
 	return func() { _ = lock.Unlock() }, os.RemoveAll(dir) // the lock ends with the process in any case
 }
 
-// persist calls do until it succeeds or fails for good, and waits longer after each failure in a row.
-func (c *channel) persist(ctx context.Context, do func() error) error {
+// retry calls do until it succeeds or fails for good, and waits longer after each failure in a row.
+func (c *channel) retry(ctx context.Context, do func() error) error {
 	for waits := newBackOff(); ; {
 		began := time.Now()
 		err := do()
-		if err == nil || ctx.Err() != nil || final(err) {
+		if err == nil || ctx.Err() != nil || isPermanent(err) {
 			return err
 		}
 		if time.Since(began) > waits.MaxInterval {
 			waits.Reset()
 		}
-		demanded, _ := errors.AsType[Wait](err)
+		demanded, _ := errors.AsType[RateLimited](err)
 		wait := max(time.Duration(demanded), waits.NextBackOff())
 		c.Warn(fmt.Sprintf("%v; connecting again in %s", err, wait.Round(100*time.Millisecond)))
 		if !sleep(ctx, wait) {
@@ -142,7 +156,7 @@ func newBackOff() *backoff.ExponentialBackOff {
 	return &backoff.ExponentialBackOff{InitialInterval: 250 * time.Millisecond, RandomizationFactor: 0.3, Multiplier: 2, MaxInterval: 2 * time.Minute}
 }
 
-func final(err error) bool {
+func isPermanent(err error) bool {
 	_, ok := errors.AsType[*fault.Error](err)
 	return ok
 }
@@ -160,9 +174,9 @@ func sleep(ctx context.Context, d time.Duration) bool {
 // Connected implements Receiver.
 func (c *channel) Connected() { c.connected.Store(true) }
 
-// keepTime fires schedules and tidies up, for as long as the channel lives.
-func (c *channel) keepTime() {
-	for tidied := (time.Time{}); sleep(c.life, schedulePoll); c.fireSchedules() {
+// runTimers fires schedules and tidies up, for as long as the channel lives.
+func (c *channel) runTimers() {
+	for tidied := (time.Time{}); sleep(c.running, schedulePoll); c.fireSchedules() {
 		if time.Since(tidied) < time.Hour {
 			continue
 		}
@@ -172,11 +186,11 @@ func (c *channel) keepTime() {
 		if errors.Is(err, fs.ErrNotExist) { // there has been no run
 			err = nil
 		}
-		if err := errors.Join(err, c.inbox.Forget(durable(), tidied.Add(-remembered))); err != nil {
+		if err := errors.Join(err, c.inbox.Prune(storeContext(), tidied.Add(-keepIDs))); err != nil {
 			c.Warn("old messages and runs could not be pruned: " + err.Error())
 		}
 	}
 }
 
-// durable is the context of the store's work, which is short, and must be finished also while the bot stops.
-func durable() context.Context { return context.Background() }
+// storeContext is the context of the store's work, which is short, and must be finished also while the bot stops.
+func storeContext() context.Context { return context.Background() }

@@ -34,8 +34,8 @@ func commandOf(m Message) string {
 	return command
 }
 
-// obey returns the reply to a command that needs no model.
-func (t *turn) obey(command string) string {
+// runCommand returns the reply to a command that needs no model.
+func (t *turn) runCommand(command string) string {
 	switch {
 	case !t.mayUse(t.From, command):
 		return "Only an admin can use /" + command + "."

@@ -26,7 +26,7 @@ type Config struct {
 	Gateway  Gateway
 	Browser  bool // agents with the default tools get the browser too
 
-	agents   []*persona
+	agents   []*agentConfig
 	defaults Channel // what holds where no channel says otherwise
 }
 
@@ -94,7 +94,7 @@ func (r *reader) read(f *yamldoc.Fields) {
 	r.readAgents(f.Get("agent"), f.Get("agents"))
 	r.readGateway(f.Get("gateway"))
 
-	r.defaults = Channel{routes: map[string]*persona{"default": r.agents[0]}, autoApprove: true,
+	r.defaults = Channel{routes: map[string]*agentConfig{"default": r.agents[0]}, autoApprove: true,
 		approvalTimeout: 5 * time.Minute, maxHistory: 100}
 	routing := f.Get("routing").Fields()
 	if n := routing.Get("default"); n.Exists() {

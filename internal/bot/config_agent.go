@@ -11,8 +11,8 @@ import (
 	"praison/internal/yamldoc"
 )
 
-// persona is an agent as the file describes it. What tools it has also depends on the channel.
-type persona struct {
+// agentConfig is an agent as the file describes it. What tools it has also depends on the channel.
+type agentConfig struct {
 	*recipe.Agent
 	system      string
 	listed      bool          // it has a tools key
@@ -52,7 +52,7 @@ func (r *reader) readAgent(key string, n yamldoc.Node) {
 	if other := f.Get("model"); !model.Exists() {
 		model = other
 	}
-	p := &persona{Agent: &recipe.Agent{Name: cmp.Or(key, f.Get("name").Text(), "assistant"), LLM: r.Model(model, f),
+	p := &agentConfig{Agent: &recipe.Agent{Name: cmp.Or(key, f.Get("name").Text(), "assistant"), LLM: r.Model(model, f),
 		MaxIter: f.Get("max_iter").Int(1), MaxExecutionTime: f.Get("max_execution_time").Duration(), Pos: n.Pos()}}
 	if auto := f.Get("auto_approve"); auto.Exists() {
 		p.autoApprove = new(auto.Bool())
@@ -70,7 +70,7 @@ func (r *reader) readAgent(key string, n yamldoc.Node) {
 		p.extra = append(p.extra, recipe.Name{Name: "store_memory", Pos: memory.Pos()}, recipe.Name{Name: "search_memory", Pos: memory.Pos()})
 	}
 	f.Done("an agent")
-	if slices.ContainsFunc(r.agents, func(other *persona) bool { return other.Name == p.Name }) {
+	if slices.ContainsFunc(r.agents, func(other *agentConfig) bool { return other.Name == p.Name }) {
 		_ = n.Errorf("there are two agents named %q", p.Name)
 	}
 	r.agents, r.Recipe.Agents = append(r.agents, p), append(r.Recipe.Agents, p.Agent)
@@ -100,7 +100,7 @@ func (r *reader) toolNames(n yamldoc.Node) []recipe.Name {
 	return names
 }
 
-func (r *reader) findAgent(n yamldoc.Node) *persona {
+func (r *reader) findAgent(n yamldoc.Node) *agentConfig {
 	var names []string
 	for _, p := range r.agents {
 		if names = append(names, p.Name); strings.EqualFold(p.Name, n.Text()) {

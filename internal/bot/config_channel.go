@@ -34,9 +34,9 @@ type Channel struct {
 	WebhookSecret string
 
 	access
-	routes          map[string]*persona // by Kind, and "default"
-	workspace       string              // absolute; empty is none
-	defaultTools    []recipe.Name       // nil is the built-in list
+	routes          map[string]*agentConfig // by Kind, and "default"
+	workspace       string                  // absolute; empty is none
+	defaultTools    []recipe.Name           // nil is the built-in list
 	autoApprove     bool
 	approvalTimeout time.Duration
 	maxHistory      int // messages
@@ -47,10 +47,12 @@ type Channel struct {
 	unset []error // the variables that it needs and lacks, which matter only if it is served
 }
 
-// Reader reports whether the bot has to read the messages of groups that do not mention it.
-func (c *Channel) Reader() bool { return c.groupPolicy == respondAll || c.groupPolicy == commandOnly }
+// NeedsAllMessages reports whether the bot has to read the messages of groups that do not mention it.
+func (c *Channel) NeedsAllMessages() bool {
+	return c.groupPolicy == respondAll || c.groupPolicy == commandOnly
+}
 
-func (c *Channel) route(kind Kind) *persona {
+func (c *Channel) route(kind Kind) *agentConfig {
 	if kind == Direct {
 		return cmp.Or(c.routes[string(Direct)], c.routes["default"])
 	}

@@ -34,7 +34,7 @@ type conversation struct {
 }
 
 func (t *turn) load() error {
-	data, err := t.inbox.Conversation(durable(), t.letter.Address)
+	data, err := t.inbox.Conversation(storeContext(), t.entry.Address)
 	if data != nil {
 		err = decode(data, &t.state, &t.state.Version)
 	}
@@ -87,10 +87,10 @@ func (t *turn) compactIfLong() error {
 	if len(t.state.History) <= t.maxHistory && size(t.state.History) <= maxHistoryBytes {
 		return nil
 	}
-	if err := t.compact(t.life, t.maxHistory/3); err != nil {
+	if err := t.compact(t.running, t.maxHistory/3); err != nil {
 		return err
 	}
-	return t.inbox.SaveConversation(durable(), t.letter.Address, encode(t.state))
+	return t.inbox.SaveConversation(storeContext(), t.entry.Address, encode(t.state))
 }
 
 // compact replaces the history with a summary, except for the latest whole turns that are within keep messages.

@@ -9,7 +9,7 @@ import (
 
 // Platform is one account on a chat service. Its methods may be called from several goroutines.
 //
-// An error that is a *fault.Error is final. After a Wait, or any other error, the call is made again.
+// An error that is a *fault.Error is final. After a RateLimited, or any other error, the call is made again.
 type Platform interface {
 	// Identify checks the credentials. It is called first.
 	Identify(ctx context.Context) (Account, error)
@@ -20,12 +20,12 @@ type Platform interface {
 	Render(markdown string) []string
 	// Send posts one rendered message, without link previews and without pinging a crowd.
 	Send(ctx context.Context, post Post) error
-	// Posted reports whether an attempt to send a post, made since a time, got through though no answer said so.
-	Posted(ctx context.Context, post Post, since time.Time) (bool, error)
+	// WasSent reports whether an attempt to send a post, made since a time, got through though no answer said so.
+	WasSent(ctx context.Context, post Post, since time.Time) (bool, error)
 	// Typing shows that the bot is at work, and returns how soon to show it again.
-	Typing(ctx context.Context, place Place) (time.Duration, error)
-	// Retire takes the buttons off the message in which one was pressed.
-	Retire(ctx context.Context, press Message) error
+	Typing(ctx context.Context, location Location) (time.Duration, error)
+	// RemoveButtons takes the buttons off the message in which one was pressed.
+	RemoveButtons(ctx context.Context, press Message) error
 }
 
 // Receiver is the bot, as a Platform sees it.
@@ -58,8 +58,8 @@ const (
 	Room   Kind = "channel" // Slack's and Discord's channels
 )
 
-// Place is where a message stands. Each thread of each chat is a conversation.
-type Place struct {
+// Location is where a message stands. Each thread of each chat is a conversation.
+type Location struct {
 	Kind    Kind   `json:"kind,omitempty"`
 	Chat    string `json:"chat,omitempty"`
 	Thread  string `json:"thread,omitempty"`
@@ -77,7 +77,7 @@ type Sender struct {
 // Message is something that a person wrote or pressed. Its JSON form is stored.
 type Message struct {
 	ID        string `json:"id"` // unique in the account, and the same if it is delivered again
-	Place     `json:"place"`
+	Location  `json:"place"`
 	From      Sender   `json:"from"`
 	Text      string   `json:"text,omitempty"`      // without the mention of the bot; of a press, the text above the buttons
 	Mentioned bool     `json:"mentioned,omitempty"` // it names the bot, or replies to it
@@ -89,7 +89,7 @@ type Message struct {
 // Post is one message from the bot.
 type Post struct {
 	Key string // the same on every attempt to send it, also after a crash
-	Place
+	Location
 	Text    string
 	Buttons []Button // at most 25
 }
@@ -100,10 +100,10 @@ type Button struct {
 	Data  string `json:"data"`  // at most 64 bytes
 }
 
-// Wait is a platform's demand to slow down for so long.
-type Wait time.Duration
+// RateLimited is a platform's demand to slow down for so long.
+type RateLimited time.Duration
 
-func (w Wait) Error() string { return fmt.Sprintf("rate limited for %s", time.Duration(w)) }
+func (w RateLimited) Error() string { return fmt.Sprintf("rate limited for %s", time.Duration(w)) }
 
 // HTTPClient returns a client for one account's API. Its timeout leaves room for a long poll.
 func HTTPClient() *http.Client {

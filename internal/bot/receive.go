@@ -20,26 +20,26 @@ const (
 	maxWaiting = 1000
 )
 
-// stored is a message as the inbox keeps it.
-type stored struct {
+// storedMessage is a message as the inbox keeps it.
+type storedMessage struct {
 	Version int `json:"version"`
 	Message
 	Notice   string `json:"notice,omitempty"`   // the whole reply, decided on arrival
 	Schedule string `json:"schedule,omitempty"` // the name of the one that fired
 }
 
-// job is a stored message on its way to a reply.
-type job struct {
-	stored
-	letter    store.Letter
+// pending is a stored message on its way to a reply.
+type pending struct {
+	storedMessage
+	entry     store.InboxEntry
 	recovered bool      // an earlier process may have worked on it
 	tried     time.Time // since when that process may have sent the next part of the reply
 	ctx       context.Context
 	stop      context.CancelCauseFunc
 }
 
-// lane is the jobs that run one after another. The first is at work.
-type lane struct{ jobs []*job }
+// queue is the messages that run one after another. The first is at work.
+type queue struct{ messages []*pending }
 
 func encode(value any) []byte {
 	data, err := json.Marshal(value)
@@ -64,11 +64,11 @@ func decode(data []byte, into any, version *int) error {
 func (c *channel) Receive(messages ...Message) error {
 	c.receiving.Lock()
 	defer c.receiving.Unlock()
-	if err := c.life.Err(); err != nil {
+	if err := c.running.Err(); err != nil {
 		return err
 	}
-	var jobs []*job
-	var letters []*store.Letter
+	var jobs []*pending
+	var entries []*store.InboxEntry
 	for _, m := range messages {
 		m.Text = c.bot.box.Env.Redact(strings.TrimSpace(m.Text))
 		if m.Edited { // one id for all edits of a message, since platforms also report changes that nobody made
@@ -81,18 +81,18 @@ func (c *channel) Receive(messages ...Message) error {
 		if notice != "" {
 			m.Text, m.Press = "", ""
 		}
-		j := &job{stored: stored{Version: format, Message: m, Notice: notice}}
-		j.letter = store.Letter{ID: m.ID, Address: c.address(m.Place), Message: encode(j.stored)}
-		jobs, letters = append(jobs, j), append(letters, &j.letter)
+		j := &pending{storedMessage: storedMessage{Version: format, Message: m, Notice: notice}}
+		j.entry = store.InboxEntry{ID: m.ID, Address: c.address(m.Location), Message: encode(j.storedMessage)}
+		jobs, entries = append(jobs, j), append(entries, &j.entry)
 	}
 	if len(jobs) == 0 {
 		return nil
 	}
-	if err := c.inbox.Add(durable(), letters...); err != nil {
+	if err := c.inbox.Add(storeContext(), entries...); err != nil {
 		return err
 	}
 	for _, j := range jobs {
-		if j.letter.Seq != 0 {
+		if j.entry.Seq != 0 {
 			c.dispatch(j)
 		}
 	}
@@ -101,29 +101,29 @@ func (c *channel) Receive(messages ...Message) error {
 
 // recover takes up what the last process left unanswered or unsent.
 func (c *channel) recover() error {
-	letters, err := c.inbox.Open(durable())
-	if err != nil || len(letters) == 0 {
+	entries, err := c.inbox.Pending(storeContext())
+	if err != nil || len(entries) == 0 {
 		return err
 	}
 	if c.Platform == "terminal" { // whoever pressed Ctrl-C does not want the answer in the next chat
-		for _, letter := range letters {
-			if err := c.inbox.Done(durable(), letter.Seq); err != nil {
+		for _, entry := range entries {
+			if err := c.inbox.Done(storeContext(), entry.Seq); err != nil {
 				return err
 			}
 		}
 		return nil
 	}
-	c.info("going on with %s from before the restart", plaintext.Count(len(letters), "message"))
-	return c.dispatchAll(letters, true)
+	c.info("going on with %s from before the restart", plaintext.Count(len(entries), "message"))
+	return c.dispatchAll(entries, true)
 }
 
-func (c *channel) dispatchAll(letters []store.Letter, recovered bool) error {
-	for _, letter := range letters {
-		j := &job{letter: letter, recovered: recovered}
-		if letter.Reply != nil {
-			j.tried = letter.At
+func (c *channel) dispatchAll(entries []store.InboxEntry, recovered bool) error {
+	for _, entry := range entries {
+		j := &pending{entry: entry, recovered: recovered}
+		if entry.Reply != nil {
+			j.tried = entry.At
 		}
-		if err := decode(letter.Message, &j.stored, &j.Version); err != nil {
+		if err := decode(entry.Message, &j.storedMessage, &j.Version); err != nil {
 			return err
 		}
 		c.dispatch(j)
@@ -131,15 +131,15 @@ func (c *channel) dispatchAll(letters []store.Letter, recovered bool) error {
 	return nil
 }
 
-// dispatch queues a job in its conversation. What needs no model and must not wait is settled here, and
-// its reply goes through a second lane.
-func (c *channel) dispatch(j *job) {
+// dispatch queues a message in its conversation. What needs no model and must not wait is settled here, and
+// its reply goes through a second queue.
+func (c *channel) dispatch(j *pending) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	j.letter.Message = nil
-	key := j.letter.Address
+	j.entry.Message = nil
+	key := j.entry.Address
 	switch {
-	case j.Notice != "" || j.Schedule != "" || j.letter.Reply != nil:
+	case j.Notice != "" || j.Schedule != "" || j.entry.Reply != nil:
 	case strings.HasPrefix(j.Press, approvalPrefix):
 		j.Notice = c.decide(j)
 	case commandOf(j.Message) == "stop" && c.mayUse(j.From, "stop"):
@@ -148,17 +148,17 @@ func (c *channel) dispatch(j *job) {
 	if j.Notice != "" {
 		key += "!"
 	}
-	j.ctx, j.stop = context.WithCancelCause(c.life)
-	if l := c.lanes[key]; l != nil {
-		l.jobs = append(l.jobs, j)
+	j.ctx, j.stop = context.WithCancelCause(c.running)
+	if l := c.queues[key]; l != nil {
+		l.messages = append(l.messages, j)
 		return
 	}
-	if len(c.lanes) == 0 {
+	if len(c.queues) == 0 {
 		c.idle = make(chan struct{})
 		c.bot.quiet.Stop()
 	}
-	l := &lane{[]*job{j}}
-	c.lanes[key] = l
+	l := &queue{[]*pending{j}}
+	c.queues[key] = l
 	c.workers.Go(func() {
 		for next := j; next != nil; next = c.advance(key, l) {
 			c.work(next)
@@ -166,17 +166,17 @@ func (c *channel) dispatch(j *job) {
 	})
 }
 
-// advance ends a lane's first job and returns the next. When the channel stops, the rest stay in the store.
-func (c *channel) advance(key string, l *lane) *job {
+// advance ends a queue's first message and returns the next. When the channel stops, the rest stay in the store.
+func (c *channel) advance(key string, l *queue) *pending {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	l.jobs[0].stop(nil)
-	if l.jobs = slices.Delete(l.jobs, 0, 1); len(l.jobs) > 0 && c.life.Err() == nil {
-		return l.jobs[0]
+	l.messages[0].stop(nil)
+	if l.messages = slices.Delete(l.messages, 0, 1); len(l.messages) > 0 && c.running.Err() == nil {
+		return l.messages[0]
 	}
-	if delete(c.lanes, key); len(c.lanes) == 0 {
+	if delete(c.queues, key); len(c.queues) == 0 {
 		close(c.idle)
-		c.bot.quiet.Reset(lull)
+		c.bot.quiet.Reset(idleAfter)
 	}
 	return nil
 }
@@ -187,20 +187,20 @@ type stopped struct{}
 func (stopped) Error() string { return "stopped by the user" }
 
 // stopTurn ends the turn at work in a conversation. Outside a thread that has one, it ends the sender's own turns in the chat.
-func (c *channel) stopTurn(request *job) string {
-	stop := func(l *lane) bool {
-		// A job's context ends when it has its answer, so one whose reply is still being sent is passed over.
-		i := slices.IndexFunc(l.jobs, func(j *job) bool { return j.ctx.Err() == nil })
+func (c *channel) stopTurn(request *pending) string {
+	stop := func(l *queue) bool {
+		// A message's context ends when it has its answer, so one whose reply is still being sent is passed over.
+		i := slices.IndexFunc(l.messages, func(j *pending) bool { return j.ctx.Err() == nil })
 		if i >= 0 {
-			l.jobs[i].stop(stopped{})
+			l.messages[i].stop(stopped{})
 		}
 		return i >= 0
 	}
-	l := c.lanes[request.letter.Address]
+	l := c.queues[request.entry.Address]
 	found := l != nil && stop(l)
-	if l == nil && (request.Thread == "" || request.Thread == request.Place.Message) {
-		for key, l := range c.lanes {
-			if first := l.jobs[0]; strings.HasPrefix(key, c.address(Place{Chat: request.Chat})) && first.Notice == "" && first.From.ID == request.From.ID {
+	if l == nil && (request.Thread == "" || request.Thread == request.Location.Message) {
+		for key, l := range c.queues {
+			if first := l.messages[0]; strings.HasPrefix(key, c.address(Location{Chat: request.Chat})) && first.Notice == "" && first.From.ID == request.From.ID {
 				found = stop(l) || found
 			}
 		}
@@ -214,8 +214,8 @@ func (c *channel) stopTurn(request *job) string {
 func (c *channel) waiting(address string) int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if l := c.lanes[address]; l != nil {
-		return len(l.jobs)
+	if l := c.queues[address]; l != nil {
+		return len(l.messages)
 	}
 	return 0
 }
@@ -236,36 +236,36 @@ func (c *channel) Idle(ctx context.Context) {
 // Latest implements Receiver.
 func (c *channel) Latest() ([]Message, error) {
 	const conversations = 200
-	letters, err := c.inbox.Latest(durable(), conversations)
+	entries, err := c.inbox.Latest(storeContext(), conversations)
 	var messages []Message
-	for _, letter := range letters {
-		messages = append(messages, Message{ID: letter.ID, Place: c.placeOf(letter.Address)})
+	for _, entry := range entries {
+		messages = append(messages, Message{ID: entry.ID, Location: c.locationOf(entry.Address)})
 	}
 	return messages, err
 }
 
-// work takes a job from wherever it stands to its end.
-func (c *channel) work(j *job) {
-	t := &turn{channel: c, job: j}
+// work takes a message from wherever it stands to its end.
+func (c *channel) work(j *pending) {
+	t := &turn{channel: c, pending: j}
 	r, err := t.reply()
 	j.stop(nil)
 	if err == nil {
 		err = c.deliver(j, r)
 	}
-	if err != nil && c.life.Err() == nil {
+	if err != nil && c.running.Err() == nil {
 		c.fail(j, err)
 	} else if t.asked {
-		if err := t.compactIfLong(); err != nil && c.life.Err() == nil {
+		if err := t.compactIfLong(); err != nil && c.running.Err() == nil {
 			c.Warn(fmt.Sprintf("chat %s: the history could not be summarized: %v", t.Chat, err))
 		}
 	}
 }
 
-func (c *channel) fail(j *job, err error) {
+func (c *channel) fail(j *pending, err error) {
 	c.mu.Lock()
 	if c.failures++; c.firstFailure == nil {
 		c.firstFailure = c.bot.box.Env.RedactError(err)
 	}
 	c.mu.Unlock()
-	c.Warn(fmt.Sprintf("chat %s: %v", c.placeOf(j.letter.Address).Chat, err))
+	c.Warn(fmt.Sprintf("chat %s: %v", c.locationOf(j.entry.Address).Chat, err))
 }

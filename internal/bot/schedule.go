@@ -9,19 +9,19 @@ import (
 	"praison/internal/store"
 )
 
-// origin is what a schedule keeps of the turn that makes it. It fires as a message from that user in that place.
+// origin is what a schedule keeps of the turn that makes it. It fires as a message from that user in that location.
 func (t *turn) origin() []byte {
-	place := t.Place
-	place.Message = ""
-	return encode(stored{Version: format, Message: Message{Place: place, From: t.From}})
+	location := t.Location
+	location.Message = ""
+	return encode(storedMessage{Version: format, Message: Message{Location: location, From: t.From}})
 }
 
 func (c *channel) fireSchedules() {
 	c.receiving.Lock()
 	defer c.receiving.Unlock()
-	letters, err := c.inbox.AddDue(durable(), time.Now(), firing)
+	entries, err := c.inbox.AddDue(storeContext(), time.Now(), firing)
 	if err == nil {
-		err = c.dispatchAll(letters, false)
+		err = c.dispatchAll(entries, false)
 	}
 	if err != nil && c.notices.allow(Message{}, 1) {
 		c.Warn("schedules cannot fire: " + err.Error())
@@ -30,7 +30,7 @@ func (c *channel) fireSchedules() {
 
 // firing returns the stored message of a schedule that is due. Its text is the whole prompt, which must be the same after a crash.
 func firing(s store.Schedule) ([]byte, error) {
-	var m stored
+	var m storedMessage
 	err := decode(s.Origin, &m, &m.Version)
 	due := "is due now"
 	if time.Since(s.Next) > time.Minute {

@@ -11,17 +11,17 @@ import (
 )
 
 const (
-	// patience is how long a message is tried again while the platform fails.
-	patience = 24 * time.Hour
-	// courtesy bounds a request that is only for show.
-	courtesy = 3 * time.Second
-	// lastWord is how long a message that is on its way gets when the bot stops. Cut off, it might be sent twice.
-	lastWord = 600 * time.Millisecond
+	// retrySendFor is how long a message is tried again while the platform fails.
+	retrySendFor = 24 * time.Hour
+	// cosmeticTimeout bounds a request that is only for show.
+	cosmeticTimeout = 3 * time.Second
+	// shutdownGrace is how long a message that is on its way gets when the bot stops. Cut off, it might be sent twice.
+	shutdownGrace = 600 * time.Millisecond
 )
 
 // post returns part i. Only the first part quotes the message that it answers.
 func (r reply) post(key string, i int) Post {
-	post := Post{Key: key + "/" + strconv.Itoa(i), Place: r.Place, Text: r.Parts[i]}
+	post := Post{Key: key + "/" + strconv.Itoa(i), Location: r.Location, Text: r.Parts[i]}
 	if i > 0 {
 		post.Message = ""
 	}
@@ -32,18 +32,18 @@ func (r reply) post(key string, i int) Post {
 }
 
 // deliver sends what is left of a reply, and notes each part that is out. A reply that the platform refuses is given up.
-func (c *channel) deliver(j *job, r reply) (err error) {
+func (c *channel) deliver(j *pending, r reply) (err error) {
 	tried := j.tried
-	for i := j.letter.Sent; i < len(r.Parts) && err == nil; i, tried = i+1, (time.Time{}) {
-		if err = c.send(c.life, r.post(j.letter.ID, i), tried); err != nil && c.life.Err() != nil {
+	for i := j.entry.Sent; i < len(r.Parts) && err == nil; i, tried = i+1, (time.Time{}) {
+		if err = c.send(c.running, r.post(j.entry.ID, i), tried); err != nil && c.running.Err() != nil {
 			return err
 		} else if err != nil {
 			err = fmt.Errorf("a reply could not be sent: %w", err)
 		} else if i+1 < len(r.Parts) {
-			err = c.inbox.Sent(durable(), j.letter.Seq, i+1)
+			err = c.inbox.Sent(storeContext(), j.entry.Seq, i+1)
 		}
 	}
-	return errors.Join(err, c.inbox.Done(durable(), j.letter.Seq))
+	return errors.Join(err, c.inbox.Done(storeContext(), j.entry.Seq))
 }
 
 // send posts one message, waiting as long as the platform demands and trying again while it fails.
@@ -57,11 +57,11 @@ func (c *channel) send(ctx context.Context, post Post, tried time.Time) error {
 			return context.Cause(ctx)
 		}
 		attempt, cancel := context.WithCancel(context.WithoutCancel(ctx))
-		release := context.AfterFunc(ctx, func() { time.AfterFunc(lastWord, cancel) })
+		release := context.AfterFunc(ctx, func() { time.AfterFunc(shutdownGrace, cancel) })
 		err := c.sendOnce(attempt, post, tried)
 		release()
 		cancel()
-		if err == nil || final(err) || time.Since(began) > patience {
+		if err == nil || isPermanent(err) || time.Since(began) > retrySendFor {
 			return err
 		}
 		if !c.holds.obey(post.Chat, err) && ctx.Err() == nil {
@@ -78,7 +78,7 @@ func (c *channel) send(ctx context.Context, post Post, tried time.Time) error {
 // sendOnce looks for a post that may be out before it sends it. Where it may not look, a repeat is better than a loss.
 func (c *channel) sendOnce(ctx context.Context, post Post, tried time.Time) error {
 	if !tried.IsZero() {
-		if posted, err := c.platform.Posted(ctx, post, tried); final(err) {
+		if posted, err := c.platform.WasSent(ctx, post, tried); isPermanent(err) {
 			c.Warn(fmt.Sprintf("chat %s: a message is sent again, and may show twice: %v", post.Chat, err))
 		} else if posted || err != nil {
 			return err
@@ -89,16 +89,16 @@ func (c *channel) sendOnce(ctx context.Context, post Post, tried time.Time) erro
 
 // showTyping shows the bot at work until stop is called, which waits so that no sign outlives the reply.
 func (t *turn) showTyping() (stop func()) {
-	place := t.Place
-	working, finish := context.WithCancel(t.life)
+	location := t.Location
+	working, finish := context.WithCancel(t.running)
 	var shown sync.WaitGroup
 	shown.Go(func() {
 		for again := time.Duration(0); again == 0 || sleep(working, again); {
-			if again = t.holds.left(place.Chat); again > 0 {
+			if again = t.holds.left(location.Chat); again > 0 {
 				continue
 			}
-			ctx, cancel := context.WithTimeout(t.life, courtesy)
-			next, err := t.platform.Typing(ctx, place)
+			ctx, cancel := context.WithTimeout(t.running, cosmeticTimeout)
+			next, err := t.platform.Typing(ctx, location)
 			cancel()
 			if again = next; err != nil || again == 0 {
 				return // the reply does not depend on it, and reports what is wrong with the chat
@@ -117,11 +117,11 @@ type holds struct {
 	until map[string]time.Time // under "", for every chat
 }
 
-// obey reports whether an error is a Wait, and notes it. Platforms do not say which limit was hit,
+// obey reports whether an error is a RateLimited, and notes it. Platforms do not say which limit was hit,
 // so waits in several chats at once are taken for the limit of the whole account.
 func (h *holds) obey(chat string, err error) bool {
 	const several = 3
-	wait, ok := errors.AsType[Wait](err)
+	wait, ok := errors.AsType[RateLimited](err)
 	if !ok {
 		return false
 	}

@@ -26,7 +26,7 @@ const (
 // turn is the work on one message. It is also the user, as that message's tools see them.
 type turn struct {
 	*channel
-	*job
+	*pending
 	state   conversation
 	changed bool // the state has to be saved
 	asked   bool // the model was
@@ -36,28 +36,28 @@ type turn struct {
 
 // reply is what is sent for a message. Its JSON form is stored.
 type reply struct {
-	Place   Place    `json:"place"`
-	Parts   []string `json:"parts"`             // rendered
-	Buttons []Button `json:"buttons,omitempty"` // under the last
+	Location Location `json:"place"`
+	Parts    []string `json:"parts"`             // rendered
+	Buttons  []Button `json:"buttons,omitempty"` // under the last
 }
 
 func (t *turn) actor() *actor { return t.actors[t.route(t.Kind)] }
 
-// reply returns the job's reply once it is stored, with the conversation as that leaves it.
+// reply returns the message's reply once it is stored, with the conversation as that leaves it.
 func (t *turn) reply() (r reply, err error) {
-	if t.letter.Reply != nil {
-		return r, json.Unmarshal(t.letter.Reply, &r)
+	if t.entry.Reply != nil {
+		return r, json.Unmarshal(t.entry.Reply, &r)
 	}
 	text := t.Notice
 	if text == "" {
-		if text, r.Buttons, err = t.answer(); t.life.Err() != nil && err != nil {
+		if text, r.Buttons, err = t.answer(); t.running.Err() != nil && err != nil {
 			return r, err
 		}
 	} else if strings.HasPrefix(t.Press, approvalPrefix) && t.approvers.has(t.From) {
-		t.retire()
+		t.removeButtons()
 	}
 	if err != nil && !errors.Is(err, stopped{}) {
-		t.fail(t.job, err)
+		t.fail(t.pending, err)
 		switch text = "Sorry, that did not work"; {
 		case t.Platform == "terminal":
 			text = "" // stdout is for answers, and the error is on stderr
@@ -67,7 +67,7 @@ func (t *turn) reply() (r reply, err error) {
 			text += ": " + tools.Clip(t.bot.box.Env.Redact(err.Error()), 500)
 		}
 	}
-	r.Place = t.Place
+	r.Location = t.Location
 	if text != "" {
 		r.Parts = t.platform.Render(text)
 	}
@@ -75,8 +75,8 @@ func (t *turn) reply() (r reply, err error) {
 	if t.changed {
 		state = encode(t.state)
 	}
-	t.letter.Reply = encode(r)
-	return r, t.inbox.Answer(durable(), t.letter, state)
+	t.entry.Reply = encode(r)
+	return r, t.inbox.Answer(storeContext(), t.entry, state)
 }
 
 // answer decides what a message asks for, and does it.
@@ -84,7 +84,7 @@ func (t *turn) answer() (text string, buttons []Button, err error) {
 	if err := t.load(); err != nil {
 		return "", nil, err
 	}
-	if !t.admits(t.From) || !t.listensIn(t.Place) { // the lists may have changed since the message or the schedule was stored
+	if !t.admits(t.From) || !t.listensIn(t.Location) { // the lists may have changed since the message or the schedule was stored
 		t.Warn(fmt.Sprintf("nothing is sent to user %s in chat %s, who is no longer allowed there", t.From.ID, t.Chat))
 		return "", nil, nil
 	}
@@ -95,13 +95,13 @@ func (t *turn) answer() (text string, buttons []Button, err error) {
 		t.state.Private = t.state.Private || t.state.EverPrivate // the model wrote the schedule's text
 		return t.converse(t.Text)
 	case t.Press != "":
-		t.retire()
+		t.removeButtons()
 		if prompt = t.state.Question.choice(t.Press); prompt == "" {
 			return "That question is no longer open.", nil, nil
 		}
 	case command != "" && command != "ask" || prompt == "":
 		if command != "" || unread == "" {
-			text = t.obey(cmp.Or(command, "help"))
+			text = t.runCommand(cmp.Or(command, "help"))
 		}
 		if unread != "" {
 			text = strings.TrimSpace(text + "\nYour message has " + unread + ", which I cannot read.")
@@ -140,19 +140,19 @@ func (t *turn) converse(prompt string) (text string, buttons []Button, err error
 	}
 	if t.searchable {
 		s := t.bot.app.Store
-		if err := errors.Join(s.AddSession(durable(), t.caller.Scope, string(llm.User), prompt),
-			s.AddSession(durable(), t.caller.Scope, string(llm.Assistant), text)); err != nil {
+		if err := errors.Join(s.AddSession(storeContext(), t.caller.Scope, string(llm.User), prompt),
+			s.AddSession(storeContext(), t.caller.Scope, string(llm.Assistant), text)); err != nil {
 			t.Warn("session_search will not find this turn: " + err.Error())
 		}
 	}
 	return text, buttons, nil
 }
 
-// retire takes the buttons off a message, so that nobody presses them in vain.
-func (t *turn) retire() {
-	ctx, cancel := context.WithTimeout(t.life, courtesy)
+// removeButtons takes the buttons off a message, so that nobody presses them in vain.
+func (t *turn) removeButtons() {
+	ctx, cancel := context.WithTimeout(t.running, cosmeticTimeout)
 	defer cancel()
-	_ = t.platform.Retire(ctx, t.Message) // a later press is told that it is too late
+	_ = t.platform.RemoveButtons(ctx, t.Message) // a later press is told that it is too late
 }
 
 // question is the one that the conversation's next message answers.

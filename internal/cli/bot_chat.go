@@ -87,7 +87,7 @@ func (t *terminalChat) leave(ctx context.Context, to bot.Receiver, err error) er
 
 // message takes a button's number or label for a press, and y or n for one under an approval.
 func (t *terminalChat) message(line string) bot.Message {
-	m := bot.Message{ID: rand.Text(), Place: bot.Place{Kind: bot.Direct, Chat: bot.TerminalUser}, From: bot.Sender{ID: bot.TerminalUser}, Text: line}
+	m := bot.Message{ID: rand.Text(), Location: bot.Location{Kind: bot.Direct, Chat: bot.TerminalUser}, From: bot.Sender{ID: bot.TerminalUser}, Text: line}
 	t.state.Lock()
 	defer t.state.Unlock()
 	if len(t.open) == 0 {
@@ -136,6 +136,6 @@ func (t *terminalChat) cue() {
 	}
 }
 
-func (t *terminalChat) Posted(context.Context, bot.Post, time.Time) (bool, error) { return false, nil }
-func (t *terminalChat) Typing(context.Context, bot.Place) (time.Duration, error)  { return 0, nil }
-func (t *terminalChat) Retire(context.Context, bot.Message) error                 { return nil }
+func (t *terminalChat) WasSent(context.Context, bot.Post, time.Time) (bool, error)  { return false, nil }
+func (t *terminalChat) Typing(context.Context, bot.Location) (time.Duration, error) { return 0, nil }
+func (t *terminalChat) RemoveButtons(context.Context, bot.Message) error            { return nil }

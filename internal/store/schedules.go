@@ -77,28 +77,28 @@ func (s *Store) RemoveSchedule(ctx context.Context, scope, name string) (bool, e
 	return removed > 0, err
 }
 
-// AddDue turns each of the account's schedules that is due at now into a letter. It takes no lock when nothing is due, so it may be polled.
+// AddDue turns each of the account's schedules that is due at now into an entry. It takes no lock when nothing is due, so it may be polled.
 //
-// A letter is added in the transaction that moves its schedule on, so exactly once, whichever process dies and however many poll.
-// A schedule that was due many times during a downtime fires once, and one whose last letter is not done skips a firing.
-func (in Inbox) AddDue(ctx context.Context, now time.Time, message func(Schedule) ([]byte, error)) (letters []Letter, err error) {
+// An entry is added in the transaction that moves its schedule on, so exactly once, whichever process dies and however many poll.
+// A schedule that was due many times during a downtime fires once, and one whose last entry is not done skips a firing.
+func (in Inbox) AddDue(ctx context.Context, now time.Time, message func(Schedule) ([]byte, error)) (entries []InboxEntry, err error) {
 	const query = `SELECT ` + scheduleColumns + ` FROM schedules WHERE address != '' AND next <= ? AND instr(address, ?) = 1 ORDER BY next, id`
 	due, err := list(ctx, in.store, (*Schedule).fields, query, now.UnixMilli(), in.account)
 	if len(due) == 0 {
 		return nil, err
 	}
 	err = in.store.write(ctx, func(tx *sql.Tx) error {
-		letters = nil
+		entries = nil
 		if due, err = scanAll(ctx, tx, (*Schedule).fields, query, now.UnixMilli(), in.account); err != nil {
 			return err
 		}
 		for _, schedule := range due {
-			letter, err := in.fire(ctx, tx, schedule, message)
+			entry, err := in.fire(ctx, tx, schedule, message)
 			if err = errors.Join(err, moveOn(ctx, tx, schedule, now)); err != nil {
 				return fmt.Errorf("schedule %q: %w", schedule.Name, err)
 			}
-			if letter.Seq != 0 {
-				letters = append(letters, letter)
+			if entry.Seq != 0 {
+				entries = append(entries, entry)
 			}
 		}
 		return nil
@@ -106,22 +106,22 @@ func (in Inbox) AddDue(ctx context.Context, now time.Time, message func(Schedule
 	if err != nil {
 		return nil, err
 	}
-	return letters, nil
+	return entries, nil
 }
 
-// fire adds a schedule's letter, whose Seq stays 0 if the one before is not done.
-func (in Inbox) fire(ctx context.Context, tx *sql.Tx, schedule Schedule, message func(Schedule) ([]byte, error)) (Letter, error) {
+// fire adds a schedule's entry, whose Seq stays 0 if the one before is not done.
+func (in Inbox) fire(ctx context.Context, tx *sql.Tx, schedule Schedule, message func(Schedule) ([]byte, error)) (InboxEntry, error) {
 	prefix := fmt.Sprintf("schedule-%d-", schedule.id)
-	letter := Letter{ID: fmt.Sprint(prefix, schedule.Next.UnixMilli()), Address: schedule.Address}
+	entry := InboxEntry{ID: fmt.Sprint(prefix, schedule.Next.UnixMilli()), Address: schedule.Address}
 	err := tx.QueryRowContext(ctx, `SELECT 1 FROM inbox INDEXED BY inbox_open WHERE account = ? AND message IS NOT NULL AND instr(id, ?) = 1`,
 		in.account, prefix).Scan(new(int))
 	if !errors.Is(err, sql.ErrNoRows) {
-		return letter, err
+		return entry, err
 	}
-	if letter.Message, err = message(schedule); err == nil {
-		err = in.insert(ctx, tx, &letter)
+	if entry.Message, err = message(schedule); err == nil {
+		err = in.insert(ctx, tx, &entry)
 	}
-	return letter, err
+	return entry, err
 }
 
 func moveOn(ctx context.Context, tx *sql.Tx, schedule Schedule, now time.Time) error {

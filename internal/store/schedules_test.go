@@ -37,9 +37,9 @@ func TestEachFiringIsClaimedOnceAfterDowntime(t *testing.T) {
 		wg.Go(func() {
 			poller := At(s.path)
 			defer poller.Close()
-			for _, letter := range must(poller.Inbox("bot/").AddDue(t.Context(), now, nameOf)) {
+			for _, entry := range must(poller.Inbox("bot/").AddDue(t.Context(), now, nameOf)) {
 				mu.Lock()
-				fired = append(fired, string(letter.Message)+" "+letter.ID)
+				fired = append(fired, string(entry.Message)+" "+entry.ID)
 				mu.Unlock()
 			}
 		})
@@ -61,7 +61,9 @@ func TestFiringsDoNotPileUpBehindOneThatIsNotDone(t *testing.T) {
 	s, start := fresh(t), at("2030-01-01T09:00:00Z")
 	must(0, s.AddSchedule(t.Context(), Schedule{Name: "often", Address: "bot/1", Timing: Timing{Next: start, Every: time.Minute}}))
 	inbox := s.Inbox("bot/")
-	due := func(after time.Duration) []Letter { return must(inbox.AddDue(t.Context(), start.Add(after), nameOf)) }
+	due := func(after time.Duration) []InboxEntry {
+		return must(inbox.AddDue(t.Context(), start.Add(after), nameOf))
+	}
 	first := due(0)
 	if behind := due(time.Minute); len(first) != 1 || len(behind) != 0 {
 		t.Fatalf("fired %v, and then %v", first, behind)

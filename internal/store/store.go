@@ -22,8 +22,8 @@ import (
 )
 
 const (
-	// patience is how long one operation waits for other processes to let go of the file.
-	patience = time.Minute
+	// lockTimeout is how long one operation waits for other processes to let go of the file.
+	lockTimeout = time.Minute
 	// maxConnections bounds the memory of page caches when many chats or rows read at once.
 	maxConnections = 4
 	// With a write-ahead log, a commit has reached the kernel when it returns, so killing the process loses nothing.
@@ -133,12 +133,12 @@ func (s *Store) use(ctx context.Context, do func(*sql.DB) error) error {
 			err = backoff.Permanent(err)
 		}
 		return struct{}{}, err
-	}, backoff.WithBackOff(backoff.NewConstantBackOff(2*time.Millisecond)), backoff.WithMaxElapsedTime(patience))
+	}, backoff.WithBackOff(backoff.NewConstantBackOff(2*time.Millisecond)), backoff.WithMaxElapsedTime(lockTimeout))
 	switch code(err) {
 	case sqlite3.SQLITE_OK:
 		return err
 	case sqlite3.SQLITE_BUSY:
-		return s.failure(err).WithHint("another program has kept it locked for %s", patience)
+		return s.failure(err).WithHint("another program has kept it locked for %s", lockTimeout)
 	case sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT:
 		return s.failure(err).WithHint("restore it from a backup, or move it away to start an empty one")
 	default:

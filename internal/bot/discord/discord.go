@@ -79,7 +79,7 @@ func badToken() error {
 
 func classify(err error) error {
 	if limit, ok := errors.AsType[*api.RateLimitError](err); ok {
-		return bot.Wait(limit.RetryAfter)
+		return bot.RateLimited(limit.RetryAfter)
 	}
 	switch refusal, ok := errors.AsType[*api.RESTError](err); {
 	case !ok || refusal.Response.StatusCode >= http.StatusInternalServerError:
@@ -103,14 +103,14 @@ func (d *Discord) Render(markdown string) []string {
 	return markup.Render(markdown, maxText, markup.Discord)
 }
 
-// within calls do with the channel of a place. A thread has the id of the message that it hangs on, and is made when first needed.
-func (d *Discord) within(ctx context.Context, place bot.Place, do func(channel string) error) error {
-	err := do(cmp.Or(place.Thread, place.Chat))
-	if place.Thread == "" || code(err) != api.ErrCodeUnknownChannel {
+// within calls do with the channel of a location. A thread has the id of the message that it hangs on, and is made when first needed.
+func (d *Discord) within(ctx context.Context, location bot.Location, do func(channel string) error) error {
+	err := do(cmp.Or(location.Thread, location.Chat))
+	if location.Thread == "" || code(err) != api.ErrCodeUnknownChannel {
 		return classify(err)
 	}
 	const idleMinutes = 24 * 60
-	_, err = d.rest.MessageThreadStart(place.Chat, place.Thread, "Conversation", idleMinutes, api.WithContext(ctx))
+	_, err = d.rest.MessageThreadStart(location.Chat, location.Thread, "Conversation", idleMinutes, api.WithContext(ctx))
 	switch code(err) {
 	case api.ErrCodeMissingPermissions, api.ErrCodeMissingAccess:
 		return fault.New(fault.Failed, "the bot may not start a thread here").WithHint("give it Create Public Threads and Send Messages in Threads")
@@ -118,7 +118,7 @@ func (d *Discord) within(ctx context.Context, place bot.Place, do func(channel s
 		err = nil
 	}
 	if err == nil {
-		err = do(place.Thread)
+		err = do(location.Thread)
 	}
 	return classify(err)
 }
@@ -141,14 +141,14 @@ func (d *Discord) Send(ctx context.Context, post bot.Post) error {
 		}
 		message.Components = append(message.Components, row)
 	}
-	return d.within(ctx, post.Place, func(channel string) error {
+	return d.within(ctx, post.Location, func(channel string) error {
 		_, err := d.rest.Request(http.MethodPost, api.EndpointChannelMessages(channel), message, api.WithContext(ctx))
 		return err
 	})
 }
 
-// Posted implements bot.Platform. It is for when the nonce has lapsed. A channel's history has no nonces, so it goes by text and time.
-func (d *Discord) Posted(ctx context.Context, post bot.Post, since time.Time) (bool, error) {
+// WasSent implements bot.Platform. It is for when the nonce has lapsed. A channel's history has no nonces, so it goes by text and time.
+func (d *Discord) WasSent(ctx context.Context, post bot.Post, since time.Time) (bool, error) {
 	latest, err := d.history(cmp.Or(post.Thread, post.Chat), "", api.WithContext(ctx))
 	if code(err) == api.ErrCodeUnknownChannel { // its thread is yet to be made
 		return false, nil
@@ -179,12 +179,12 @@ func (d *Discord) history(channel, after string, options ...api.RequestOption) (
 }
 
 // Typing implements bot.Platform. Discord shows it for ten seconds.
-func (d *Discord) Typing(ctx context.Context, place bot.Place) (time.Duration, error) {
-	return 8 * time.Second, d.within(ctx, place, func(channel string) error { return d.rest.ChannelTyping(channel, api.WithContext(ctx)) })
+func (d *Discord) Typing(ctx context.Context, location bot.Location) (time.Duration, error) {
+	return 8 * time.Second, d.within(ctx, location, func(channel string) error { return d.rest.ChannelTyping(channel, api.WithContext(ctx)) })
 }
 
-// Retire implements bot.Platform.
-func (d *Discord) Retire(ctx context.Context, press bot.Message) error {
+// RemoveButtons implements bot.Platform.
+func (d *Discord) RemoveButtons(ctx context.Context, press bot.Message) error {
 	channel := cmp.Or(press.Thread, press.Chat)
 	_, err := d.rest.RequestWithBucketID(http.MethodPatch, api.EndpointChannelMessage(channel, press.Message),
 		map[string][]any{"components": {}}, api.EndpointChannelMessage(channel, ""), api.WithContext(ctx))

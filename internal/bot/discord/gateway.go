@@ -26,7 +26,7 @@ func (d *Discord) newGateway() *gateway {
 	session.Client, session.LogLevel = d.rest.Client, -1
 	session.SyncEvents, session.StateEnabled, session.ShouldReconnectOnError, session.Identify.Compress = true, false, false, false
 	// Direct messages and mentions come with their text anyway. The intent for the others needs the owner's consent.
-	if session.Identify.Intents = api.IntentGuildMessages | api.IntentDirectMessages; d.channel.Reader() {
+	if session.Identify.Intents = api.IntentGuildMessages | api.IntentDirectMessages; d.channel.NeedsAllMessages() {
 		session.Identify.Intents |= api.IntentMessageContent
 	}
 	g := &gateway{session, make(chan any, 1024), make(chan struct{})}

@@ -24,7 +24,7 @@ func (d *Discord) receive(ctx context.Context, to bot.Receiver, m *api.Message, 
 	message := bot.Message{ID: m.ID, From: sender(m.Author, m.GuildID), Mentioned: named || toBot, Unread: unread(m), Edited: edited,
 		Text: strings.NewReplacer("<@"+d.me+">", "", "<@!"+d.me+">", "").Replace(m.Content)}
 	switch {
-	case m.Content == "" && m.GuildID != "" && !named && !d.channel.Reader(): // Discord withheld its content
+	case m.Content == "" && m.GuildID != "" && !named && !d.channel.NeedsAllMessages(): // Discord withheld its content
 		if message.Unread = []string{"text that does not mention me"}; !toBot {
 			return nil
 		}
@@ -76,9 +76,9 @@ func sender(user *api.User, guild string) bot.Sender {
 	return from
 }
 
-// hand gives a message its place, and the bot the message. In a server, a message outside any thread starts one.
+// hand gives a message its location, and the bot the message. In a server, a message outside any thread starts one.
 func (d *Discord) hand(ctx context.Context, to bot.Receiver, m bot.Message, guild, channel, id string) error {
-	if m.Place = (bot.Place{Kind: bot.Direct, Chat: channel, Message: id}); guild == "" {
+	if m.Location = (bot.Location{Kind: bot.Direct, Chat: channel, Message: id}); guild == "" {
 		return to.Receive(m)
 	}
 	info, err := d.lookUp(ctx, channel)

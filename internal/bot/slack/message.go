@@ -56,7 +56,7 @@ func (d decoder) event(event gjson.Result) (m bot.Message, ok bool) {
 
 // written makes a message of an event's fields. In a channel, a message outside any thread starts one.
 func (d decoder) written(channel, thread, ts, user, text string) bot.Message {
-	m := bot.Message{ID: channel + ":" + ts, Place: bot.Place{Kind: bot.Direct, Chat: channel, Thread: thread, Message: ts}, From: bot.Sender{ID: user}}
+	m := bot.Message{ID: channel + ":" + ts, Location: bot.Location{Kind: bot.Direct, Chat: channel, Thread: thread, Message: ts}, From: bot.Sender{ID: user}}
 	if !strings.HasPrefix(channel, "D") {
 		m.Kind, m.Thread, m.From.Aliases = bot.Room, cmp.Or(thread, ts), []string{channel}
 	}

@@ -49,7 +49,7 @@ func (s *Slack) Identify(ctx context.Context) (bot.Account, error) {
 // classify judges the error of a request that was made with the named key's token.
 func classify(err error, key string) error {
 	if limit, ok := errors.AsType[*api.RateLimitedError](err); ok {
-		return bot.Wait(limit.RetryAfter)
+		return bot.RateLimited(limit.RetryAfter)
 	}
 	if status, ok := errors.AsType[api.StatusCodeError](err); ok && !status.Retryable() {
 		return fault.New(fault.Failed, "%w", err)
@@ -59,7 +59,7 @@ func classify(err error, key string) error {
 	case !ok || slices.Contains([]string{"internal_error", "fatal_error", "service_unavailable", "request_timeout"}, refusal.Err):
 		return err
 	case refusal.Err == "ratelimited" || refusal.Err == "rate_limited":
-		return bot.Wait(time.Second)
+		return bot.RateLimited(time.Second)
 	case slices.Contains([]string{"invalid_auth", "not_authed", "account_inactive", "token_revoked", "token_expired", "not_allowed_token_type"}, refusal.Err):
 		return fault.New(fault.MissingDeps, "Slack does not accept the %s: %w", key, err).WithHint("token starts with xoxb-, and app_token with xapp-")
 	}
@@ -71,7 +71,7 @@ func (s *Slack) Render(markdown string) []string {
 	return markup.Render(markdown, maxText, markup.Slack)
 }
 
-// Send implements bot.Platform. The text's block has the post's key for an id, by which Posted finds it.
+// Send implements bot.Platform. The text's block has the post's key for an id, by which WasSent finds it.
 func (s *Slack) Send(ctx context.Context, post bot.Post) error {
 	blocks := []api.Block{section(post.Text, journal.Hash(post.Key))}
 	if len(post.Buttons) > 0 {
@@ -94,12 +94,12 @@ func section(text, id string) api.Block {
 	return &api.SectionBlock{Type: api.MBTSection, BlockID: id, Expand: true, Text: &api.TextBlockObject{Type: api.MarkdownType, Text: text, Verbatim: true}}
 }
 
-// Posted implements bot.Platform.
-func (s *Slack) Posted(ctx context.Context, post bot.Post, since time.Time) (bool, error) {
+// WasSent implements bot.Platform.
+func (s *Slack) WasSent(ctx context.Context, post bot.Post, since time.Time) (bool, error) {
 	const skew = 10 * time.Minute // between this machine's clock and Slack's
 	oldest, id := strconv.FormatInt(since.Add(-skew).Unix(), 10), journal.Hash(post.Key)
 	for cursor := ""; ; {
-		messages, next, err := s.history(ctx, post.Place, oldest, cursor)
+		messages, next, err := s.history(ctx, post.Location, oldest, cursor)
 		found := slices.ContainsFunc(messages, func(m api.Message) bool {
 			return m.User == s.me && len(m.Blocks.BlockSet) > 0 && m.Blocks.BlockSet[0].ID() == id
 		})
@@ -119,13 +119,13 @@ func classifyRead(err error) error {
 }
 
 // history returns a page of a conversation, and the cursor of the next if there is one.
-func (s *Slack) history(ctx context.Context, place bot.Place, oldest, cursor string) ([]api.Message, string, error) {
-	if place.Thread != "" {
+func (s *Slack) history(ctx context.Context, location bot.Location, oldest, cursor string) ([]api.Message, string, error) {
+	if location.Thread != "" {
 		messages, _, next, err := s.api.GetConversationRepliesContext(ctx,
-			&api.GetConversationRepliesParameters{ChannelID: place.Chat, Timestamp: place.Thread, Oldest: oldest, Cursor: cursor})
+			&api.GetConversationRepliesParameters{ChannelID: location.Chat, Timestamp: location.Thread, Oldest: oldest, Cursor: cursor})
 		return messages, next, err
 	}
-	page, err := s.api.GetConversationHistoryContext(ctx, &api.GetConversationHistoryParameters{ChannelID: place.Chat, Oldest: oldest, Cursor: cursor})
+	page, err := s.api.GetConversationHistoryContext(ctx, &api.GetConversationHistoryParameters{ChannelID: location.Chat, Oldest: oldest, Cursor: cursor})
 	if err != nil {
 		return nil, "", err
 	}
@@ -133,19 +133,19 @@ func (s *Slack) history(ctx context.Context, place bot.Place, oldest, cursor str
 }
 
 // Typing implements bot.Platform. Slack has a status only in threads, where it lasts two minutes. Elsewhere a reaction has to do.
-func (s *Slack) Typing(ctx context.Context, place bot.Place) (time.Duration, error) {
-	if place.Thread != "" {
+func (s *Slack) Typing(ctx context.Context, location bot.Location) (time.Duration, error) {
+	if location.Thread != "" {
 		return 100 * time.Second, s.api.SetAssistantThreadsStatusContext(ctx,
-			api.AssistantThreadsSetStatusParameters{ChannelID: place.Chat, ThreadTS: place.Thread, Status: "is typing…"})
+			api.AssistantThreadsSetStatusParameters{ChannelID: location.Chat, ThreadTS: location.Thread, Status: "is typing…"})
 	}
-	if place.Message == "" {
+	if location.Message == "" {
 		return 0, nil
 	}
-	return 0, s.api.AddReactionContext(ctx, "eyes", api.NewRefToMessage(place.Chat, place.Message))
+	return 0, s.api.AddReactionContext(ctx, "eyes", api.NewRefToMessage(location.Chat, location.Message))
 }
 
-// Retire implements bot.Platform.
-func (s *Slack) Retire(ctx context.Context, press bot.Message) error {
+// RemoveButtons implements bot.Platform.
+func (s *Slack) RemoveButtons(ctx context.Context, press bot.Message) error {
 	_, _, _, err := s.api.UpdateMessageContext(ctx, press.Chat, press.Message, api.MsgOptionBlocks(section(press.Text, "")))
 	return err
 }

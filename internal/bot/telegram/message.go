@@ -11,15 +11,15 @@ import (
 	"praison/internal/bot"
 )
 
-func placeOf(m gjson.Result) bot.Place {
-	place := bot.Place{Kind: bot.Group, Chat: m.Get("chat.id").Raw, Message: m.Get("message_id").Raw}
+func locationOf(m gjson.Result) bot.Location {
+	location := bot.Location{Kind: bot.Group, Chat: m.Get("chat.id").Raw, Message: m.Get("message_id").Raw}
 	if m.Get("chat.type").Str == "private" {
-		place.Kind = bot.Direct
+		location.Kind = bot.Direct
 	}
 	if m.Get("is_topic_message").Bool() { // a mere reply has a thread id too, which cannot be sent to
-		place.Thread = m.Get("message_thread_id").Raw
+		location.Thread = m.Get("message_thread_id").Raw
 	}
-	return place
+	return location
 }
 
 // sender reads a user, or the chat in whose name somebody writes.
@@ -46,7 +46,7 @@ func (t *Telegram) message(update gjson.Result) (message bot.Message, ok bool) {
 	if !from.Exists() || from.Get("is_bot").Bool() || m.Get("is_automatic_forward").Bool() {
 		return message, false
 	}
-	message.Place, message.From = placeOf(m), sender(from)
+	message.Location, message.From = locationOf(m), sender(from)
 	message.ID = message.Chat + ":" + message.Message
 	if message.Text, message.Mentioned, ok = t.text(m); !ok {
 		return message, false

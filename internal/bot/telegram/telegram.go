@@ -61,7 +61,7 @@ func number(id string) int {
 
 func classify(err error) error {
 	if limit, ok := errors.AsType[*api.TooManyRequestsError](err); ok {
-		return bot.Wait(time.Duration(max(limit.RetryAfter, 1)) * time.Second)
+		return bot.RateLimited(time.Duration(max(limit.RetryAfter, 1)) * time.Second)
 	}
 	switch {
 	case errors.Is(err, api.ErrorUnauthorized), errors.Is(err, api.ErrorNotFound):
@@ -106,19 +106,19 @@ func (t *Telegram) Send(ctx context.Context, post bot.Post) error {
 	return classify(err)
 }
 
-// Posted implements bot.Platform. The API has neither a key by which it knows a message again, nor a way to read a chat.
-func (t *Telegram) Posted(context.Context, bot.Post, time.Time) (bool, error) {
+// WasSent implements bot.Platform. The API has neither a key by which it knows a message again, nor a way to read a chat.
+func (t *Telegram) WasSent(context.Context, bot.Post, time.Time) (bool, error) {
 	return false, fault.New(fault.Failed, "Telegram cannot tell a bot whether it arrived")
 }
 
 // Typing implements bot.Platform. Telegram shows it for five seconds.
-func (t *Telegram) Typing(ctx context.Context, place bot.Place) (time.Duration, error) {
-	_, err := t.api.SendChatAction(ctx, &api.SendChatActionParams{ChatID: place.Chat, MessageThreadID: number(place.Thread), Action: models.ChatActionTyping})
+func (t *Telegram) Typing(ctx context.Context, location bot.Location) (time.Duration, error) {
+	_, err := t.api.SendChatAction(ctx, &api.SendChatActionParams{ChatID: location.Chat, MessageThreadID: number(location.Thread), Action: models.ChatActionTyping})
 	return 4 * time.Second, classify(err)
 }
 
-// Retire implements bot.Platform.
-func (t *Telegram) Retire(ctx context.Context, press bot.Message) error {
+// RemoveButtons implements bot.Platform.
+func (t *Telegram) RemoveButtons(ctx context.Context, press bot.Message) error {
 	_, err := t.api.EditMessageReplyMarkup(ctx, &api.EditMessageReplyMarkupParams{ChatID: press.Chat, MessageID: number(press.Message)})
 	return classify(err)
 }

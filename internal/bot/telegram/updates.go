@@ -28,7 +28,7 @@ func wanted() []string { return []string{"message", "edited_message", "callback_
 
 // Listen implements bot.Platform.
 func (t *Telegram) Listen(ctx context.Context, to bot.Receiver) error {
-	if t.channel.Reader() && !t.me.CanReadAllGroupMessages {
+	if t.channel.NeedsAllMessages() && !t.me.CanReadAllGroupMessages {
 		to.Warn("in groups where the bot is no admin, Telegram's privacy mode hides most messages from it; turn that off with /setprivacy at @BotFather")
 	}
 	if t.channel.Webhook != nil {
@@ -109,7 +109,7 @@ func (t *Telegram) hand(to bot.Receiver, updates ...json.RawMessage) (last int64
 		if query := update.Get("callback_query"); query.Get("message").Exists() {
 			press := query.Get("id").Str
 			presses = append(presses, press)
-			messages = append(messages, bot.Message{ID: "press:" + press, Place: placeOf(query.Get("message")), From: sender(query.Get("from")), Press: query.Get("data").Str})
+			messages = append(messages, bot.Message{ID: "press:" + press, Location: locationOf(query.Get("message")), From: sender(query.Get("from")), Press: query.Get("data").Str})
 		}
 	}
 	return last, presses, to.Receive(messages...)
