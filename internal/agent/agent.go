@@ -22,6 +22,7 @@ type Agent struct {
 	Name       string
 	Role       string // how other agents know it
 	System     string
+	Persona    []Part // if set, what the author wrote of System
 	Model      llm.Model
 	Tools      []*tools.Tool
 	Coworkers  []*Agent // whom delegate_task hands work to; with none, to a copy of this agent
@@ -35,6 +36,7 @@ type Task struct {
 	Step       string        // its path in the journal
 	History    []llm.Message // the conversation so far, without the system message
 	Prompt     string
+	Parts      []Part // if set, what the author and the world wrote of Prompt
 	Images     []tools.Image
 	ToolChoice string
 	Schema     json.RawMessage // asks for a JSON answer; Check holds the answer to it

@@ -20,6 +20,7 @@ type Prompt struct {
 	Messages []llm.Message   `json:"messages"`
 	Tools    []llm.ToolSpec  `json:"tools,omitempty"`
 	Schema   json.RawMessage `json:"schema,omitempty"`
+	Authored Authored        `json:"-"` // for the journal's watchers; the file has its hash
 }
 
 // conversation is one agent at work on one task.
@@ -84,13 +85,13 @@ func (c *conversation) open() {
 	}
 	user := []llm.Message{{Role: llm.User, Text: redact(c.task.Prompt), Images: c.task.Images}}
 	c.request.Messages = slices.Concat(system, c.task.History, user)
-	c.note(Prompt{Messages: slices.Concat(system, user), Tools: c.request.Tools, Schema: c.task.Schema})
+	c.note(Prompt{Messages: slices.Concat(system, user), Tools: c.request.Tools, Schema: c.task.Schema, Authored: c.authored()})
 }
 
 // note records what goes out with the next request.
 func (c *conversation) note(prompt Prompt) {
-	addr, hash := journal.Addr{Step: c.task.Step, Round: c.addr.Round + 1}, journal.Hash(prompt)
-	if past, ok := c.Journal.Past(journal.Prompt, addr); ok && past.Hash == hash {
+	addr, hash := journal.Addr{Step: c.task.Step, Round: c.addr.Round + 1}, prompt.Authored.hash()
+	if past, ok := c.Journal.Past(journal.Prompt, addr); ok && (past.Hash == hash || prompt.Authored.matches(past)) {
 		return
 	}
 	if addr.Round == 1 {
@@ -99,11 +100,12 @@ func (c *conversation) note(prompt Prompt) {
 	c.Journal.Emit(journal.Event{Type: journal.Prompt, Addr: addr, Name: c.agent.Name, Hash: hash, Data: prompt})
 }
 
-// say adds a message of ours to the conversation.
-func (c *conversation) say(text string) {
+// say adds a message of ours to the conversation. The parts are what the author or the world wrote of it.
+func (c *conversation) say(text string, parts ...Part) {
 	message := llm.Message{Role: llm.User, Text: c.Tools.Guard.Env.Redact(text)}
 	c.request.Messages = append(c.request.Messages, message)
-	c.note(Prompt{Messages: []llm.Message{message}})
+	authored := llm.Message{Role: llm.User, Text: c.Tools.Guard.Env.Redact(stored(parts))}
+	c.note(Prompt{Messages: []llm.Message{message}, Authored: Authored{Messages: []llm.Message{authored}}})
 }
 
 func (c *conversation) loop(ctx context.Context) (Outcome, error) {
@@ -205,7 +207,7 @@ func (c *conversation) judge(ctx context.Context, answer string) (*Outcome, erro
 			return nil, err
 		}
 	}
-	c.say("That answer was rejected: " + string(rejection) + "\nGive a corrected answer.")
+	c.say("That answer was rejected: "+string(rejection)+"\nGive a corrected answer.", Part{Kind: Rejected, Text: string(rejection)})
 	return nil, nil
 }
 

@@ -4,13 +4,14 @@ import (
 	"slices"
 	"strings"
 
+	"praison/internal/agent"
 	"praison/internal/recipe"
 	"praison/internal/template"
 )
 
 // context is what a task sees besides its own words: the input, earlier outputs and the loop's item,
 // less those that its placeholders already put in its prompt.
-func (w *walker) context(s *scope, task *recipe.Task) string {
+func (w *walker) context(s *scope, task *recipe.Task) []agent.Part {
 	refs, lookup := refsOf(task), s.lookup(w.vars)
 	var seen []*output
 	switch task.Sees {
@@ -27,20 +28,22 @@ func (w *walker) context(s *scope, task *recipe.Task) string {
 			seen = s.previous.flatten(seen)
 		}
 	}
-	var text strings.Builder
+	var parts []agent.Part
 	// After a tool or in a loop, a recipe that names its input has already put it where it wants it.
 	if s.previous == nil && s.item == nil || !s.tasked && !slices.ContainsFunc([]string{"input", "task", "topic"}, w.program.Recipe.Uses) {
-		text.WriteString(UnplacedInput(task, lookup, w.input))
+		if UnplacedInput(task, lookup, w.input) != "" {
+			parts = append(parts, agent.Part{Kind: agent.Input, Text: w.input})
+		}
 	}
 	for _, out := range seen {
 		if !placed(s, out, refs) {
-			text.WriteString("\n\nOutput of " + out.name + ":\n" + out.value.Text)
+			parts = append(parts, agent.Part{Kind: agent.Output, Name: out.name, Text: out.value.Text})
 		}
 	}
 	if s.item != nil && !slices.ContainsFunc(refs, func(ref template.Ref) bool { return ref.Name == s.item.name }) {
-		text.WriteString("\n\nThe " + s.item.name + " to work on:\n" + s.item.value.Text)
+		parts = append(parts, agent.Part{Kind: agent.Item, Name: s.item.name, Text: s.item.value.Text})
 	}
-	return text.String()
+	return parts
 }
 
 // refsOf lists the placeholders of a task's prompts.
@@ -58,7 +61,7 @@ func UnplacedInput(task *recipe.Task, lookup template.Lookup, input string) stri
 	}) {
 		return ""
 	}
-	return "\n\nInput:\n" + input
+	return agent.Text(agent.Part{Kind: agent.Input, Text: input})
 }
 
 // placed reports whether one of the placeholders stands for the whole of an output.

@@ -27,17 +27,18 @@ func (w *walker) task(ctx context.Context, s *scope, at string, task *recipe.Tas
 	}
 	worker := w.team(task, fill)
 	shape, structured := w.program.Shapes[task]
-	prompt := Prompt(task, shape.Schema, fill)
+	parts := ownParts(task, shape.Schema, fill)
 	if err := errors.Join(errs...); err != nil {
 		return template.Value{}, failed(err)
 	}
-	prompt += w.context(s, task)
+	parts = append(parts, w.context(s, task)...)
+	prompt := agent.Text(parts...)
 	images, err := w.images(ctx, task, lookup, worker.System+prompt)
 	if err != nil {
 		return template.Value{}, err
 	}
 	w.vouch(task)
-	outcome, err := w.runner.Run(ctx, worker, agent.Task{Step: at, Prompt: prompt, Images: images, ToolChoice: task.ToolChoice,
+	outcome, err := w.runner.Run(ctx, worker, agent.Task{Step: at, Prompt: prompt, Parts: parts, Images: images, ToolChoice: task.ToolChoice,
 		Schema: shape.Schema, Check: w.checks(task), MaxRetries: task.MaxRetries, AllowToolErrors: task.AllowToolErrors})
 	switch {
 	case err != nil:
@@ -59,8 +60,9 @@ func (w *walker) team(task *recipe.Task, fill func(template.Text) string) *agent
 		if w.Wrap != nil {
 			model = w.Wrap(model)
 		}
+		goal, instructions := fill(member.Goal), fill(member.Instructions)
 		made[member] = &agent.Agent{Name: member.Name, Role: strings.TrimSpace(role), Model: model,
-			System: agent.SystemPrompt(role, fill(member.Goal), fill(member.Instructions)), Tools: w.program.Offered(member.Tools),
+			System: agent.SystemPrompt(role, goal, instructions), Persona: agent.Persona(role, goal, instructions), Tools: w.program.Offered(member.Tools),
 			MaxIter: member.MaxIter, MaxTime: member.MaxExecutionTime, Compaction: w.program.Recipe.Compaction}
 	}
 	for _, member := range team {
@@ -74,14 +76,18 @@ func (w *walker) team(task *recipe.Task, fill func(template.Text) string) *agent
 
 // Prompt is what a task asks of its agent, without the outputs of earlier steps.
 func Prompt(task *recipe.Task, schema []byte, fill func(template.Text) string) string {
-	prompt := strings.TrimSpace(fill(task.Action))
+	return agent.Text(ownParts(task, schema, fill)...)
+}
+
+func ownParts(task *recipe.Task, schema []byte, fill func(template.Text) string) []agent.Part {
+	parts := []agent.Part{{Kind: agent.Action, Text: strings.TrimSpace(fill(task.Action))}}
 	if expected := strings.TrimSpace(fill(task.ExpectedOutput)); expected != "" {
-		prompt += "\n\nExpected output: " + expected
+		parts = append(parts, agent.Part{Kind: agent.Expected, Text: expected})
 	}
 	if schema != nil {
-		prompt += "\n\nAnswer with only JSON that fits this schema: " + gjson.GetBytes(schema, "@ugly").Raw
+		parts = append(parts, agent.Part{Kind: agent.AnswerSchema, Text: gjson.GetBytes(schema, "@ugly").Raw})
 	}
-	return prompt
+	return parts
 }
 
 // vouch tells the guard which URLs the recipe and its caller gave a task. Outputs are left out: a model wrote them.

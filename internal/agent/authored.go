@@ -1,0 +1,181 @@
+package agent
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"praison/internal/journal"
+	"praison/internal/llm"
+	"praison/internal/tools"
+)
+
+// Authored is a prompt reduced to what the recipe's author and the world control. Resumes and replays compare it
+// in place of what was sent, so our own prompt text and the built-ins' descriptions can change without voiding either.
+type Authored struct {
+	Messages []llm.Message   `json:"messages"`
+	Tools    []AuthoredTool  `json:"tools,omitempty"`
+	Schema   json.RawMessage `json:"schema,omitempty"`
+}
+
+// AuthoredTool is a tool that the recipe lists. A built-in has neither its description nor a schema.
+type AuthoredTool struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description,omitempty"`
+	Schema      json.RawMessage `json:"schema,omitempty"`
+	Effects     tools.Effects   `json:"-"`
+}
+
+// Builtin reports whether the tool is one of ours.
+func (t AuthoredTool) Builtin() bool { return t.Schema == nil }
+
+// storedCoworkers comes before the coworkers in the stored description of delegate_task.
+const storedCoworkers = "Coworkers: "
+
+// stored joins parts as format 1 of journals and recordings has them. Saved files are compared with it,
+// so these words never change: those for a model are in Text.
+func stored(parts []Part) string {
+	var text strings.Builder
+	for _, part := range parts {
+		before, after := "\n\n"+string(part.Kind)+" "+part.Name+":\n", ""
+		switch part.Kind {
+		case Role:
+			before, after, part.Text = "You are ", ".", strings.TrimSuffix(part.Text, ".")
+		case Instructions:
+			before = "\n"
+		case Goal:
+			before = "\nYour goal: "
+		case Action:
+			before = ""
+		case Expected:
+			before = "\n\nExpected output: "
+		case AnswerSchema:
+			before = "\n\nAnswer with only JSON that fits this schema: "
+		case Input:
+			before = "\n\nInput:\n"
+		case Output:
+			before = "\n\nOutput of " + part.Name + ":\n"
+		case Item:
+			before = "\n\nThe " + part.Name + " to work on:\n"
+		case Rejected:
+			before, after = "That answer was rejected: ", "\nGive a corrected answer."
+		}
+		text.WriteString(before)
+		text.WriteString(part.Text)
+		text.WriteString(after)
+	}
+	return text.String()
+}
+
+// authored reduces the conversation's first request.
+func (c *conversation) authored() Authored {
+	system, prompt := c.agent.System, c.task.Prompt
+	if c.task.Parts != nil {
+		prompt = stored(c.task.Parts)
+	}
+	if c.agent.Persona != nil {
+		system = strings.TrimPrefix(stored(c.agent.Persona), "\n")
+	}
+	redact := c.Tools.Guard.Env.Redact
+	a := Authored{Schema: c.task.Schema}
+	if system != "" {
+		a.Messages = []llm.Message{{Role: llm.System, Text: redact(system)}}
+	}
+	a.Messages = append(a.Messages, StoredMessage(llm.User, redact(prompt), c.task.Images))
+	for _, tool := range c.agent.Tools {
+		listed := AuthoredTool{Name: tool.Name, Effects: tool.Effects}
+		if tool.Source != tools.FromBuiltin {
+			listed.Description, listed.Schema = tool.Description, tool.Schema()
+		} else if isDelegate(tool) && len(c.agent.Coworkers) > 0 {
+			listed.Description = storedCoworkers + roster(c.agent.Coworkers) + "."
+		}
+		a.Tools = append(a.Tools, listed)
+	}
+	return a
+}
+
+// StoredMessage returns a message in which each image stands as its digest.
+func StoredMessage(role llm.Role, text string, images []tools.Image) llm.Message {
+	for _, image := range images {
+		text += "\n[image " + journal.Hash(struct {
+			MIME string `json:"mime"`
+			Data []byte `json:"data"`
+		}{image.MIME, image.Data}) + "]"
+	}
+	return llm.Message{Role: role, Text: text}
+}
+
+func (a Authored) hash() string {
+	values := []any{a.Schema}
+	for _, message := range a.Messages {
+		values = append(values, message.Role, message.Text)
+	}
+	for _, tool := range a.Tools {
+		values = append(values, tool.Name, tool.Description, tool.Schema)
+	}
+	return journal.Hash(values...)
+}
+
+// matches reports whether a journaled prompt asked the same. It is for format 1, whose hash is of the whole request.
+func (a Authored) matches(event journal.Event) bool {
+	sent, err := journal.Payload[Authored](event)
+	for i, message := range sent.Messages {
+		sent.Messages[i] = StoredMessage(message.Role, message.Text, message.Images)
+	}
+	return err == nil && a.DifferenceFrom(sent) == nil
+}
+
+// Difference is a part of a prompt that has changed.
+type Difference struct{ What, Then, Now string }
+
+// DifferenceFrom returns the first difference from an earlier prompt, or nil. That prompt may describe its built-ins.
+func (a Authored) DifferenceFrom(then Authored) *Difference {
+	for i := range max(len(then.Messages), len(a.Messages)) {
+		before, now := at(then.Messages, i), at(a.Messages, i)
+		if before.Text == now.Text {
+			continue
+		}
+		if before.Role == llm.System || now.Role == llm.System {
+			return &Difference{"the agent's instructions", before.Text, now.Text}
+		}
+		return &Difference{"the prompt", before.Text, now.Text}
+	}
+	for i := range max(len(then.Tools), len(a.Tools)) {
+		before, now := at(then.Tools, i), at(a.Tools, i)
+		if now.Builtin() {
+			_, coworkers, delegates := strings.Cut(before.Description, storedCoworkers)
+			if before = (AuthoredTool{Name: before.Name}); delegates {
+				before.Description = storedCoworkers + coworkers
+			}
+		}
+		if before.String() != now.String() {
+			return &Difference{"the tools", before.String(), now.String()}
+		}
+	}
+	if before, now := compactJSON(then.Schema), compactJSON(a.Schema); before != now {
+		return &Difference{"the answer's schema", before, now}
+	}
+	return nil
+}
+
+func (t AuthoredTool) String() string {
+	return strings.Join(slices.Concat([]string{t.Name}, strings.Fields(t.Description), []string{compactJSON(t.Schema)}), " ")
+}
+
+// compactJSON spells JSON so that neither its spacing nor its escapes of <, > and & count.
+func compactJSON(raw json.RawMessage) string {
+	var compact, escaped bytes.Buffer
+	if json.Compact(&compact, raw) != nil {
+		return string(raw)
+	}
+	json.HTMLEscape(&escaped, compact.Bytes())
+	return escaped.String()
+}
+
+func at[T any](list []T, i int) (item T) {
+	if i < len(list) {
+		return list[i]
+	}
+	return item
+}
