@@ -122,6 +122,7 @@ func (a *App) Budget(ctx context.Context) (context.Context, context.CancelFunc) 
 
 // BudgetSince returns a context that ends once the timeout has passed since began.
 func (s Settings) BudgetSince(ctx context.Context, began time.Time) (context.Context, context.CancelFunc) {
+	ctx = llm.WithBudget(ctx, llm.NewBudget(s.Limits))
 	if s.Timeout <= 0 {
 		return context.WithCancel(ctx)
 	}

@@ -2,6 +2,7 @@ package app
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"maps"
 	"slices"
@@ -11,6 +12,7 @@ import (
 
 	"praison/internal/fault"
 	"praison/internal/journal"
+	"praison/internal/llm"
 	"praison/internal/recipe"
 	"praison/internal/template"
 )
@@ -54,7 +56,7 @@ func (past *attempt) unfinished(step string) bool {
 }
 
 // claim takes over a run of the recipe, so that no other process goes on with it.
-func (a *App) claim(r *recipe.Recipe, id string) (past *attempt, err error) {
+func (a *App) claim(ctx context.Context, r *recipe.Recipe, id string) (past *attempt, err error) {
 	if id == "last" {
 		if id, err = a.last(r); err != nil {
 			return nil, err
@@ -100,7 +102,7 @@ func (a *App) claim(r *recipe.Recipe, id string) (past *attempt, err error) {
 	if err != nil {
 		return nil, errors.Join(err, past.file.Close())
 	}
-	a.Pool.Spend(spent.Usage)
+	llm.Spend(ctx, spent.Usage)
 	return past, nil
 }
 

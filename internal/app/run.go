@@ -68,7 +68,7 @@ func (a *App) Run(ctx context.Context, r *recipe.Recipe, request Request) Result
 func (a *App) run(ctx context.Context, r *recipe.Recipe, request Request) (Result, error) {
 	var models Models
 	if request.Resume != "" {
-		past, err := a.claim(r, request.Resume)
+		past, err := a.claim(ctx, r, request.Resume)
 		if err != nil {
 			return Result{}, err
 		}

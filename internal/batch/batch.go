@@ -14,6 +14,7 @@ import (
 	"praison/internal/fault"
 	"praison/internal/guard"
 	"praison/internal/journal"
+	"praison/internal/llm"
 	"praison/internal/recipe"
 )
 
@@ -137,6 +138,7 @@ func (b *Batch) Run(ctx context.Context) (err error) {
 	if b.past, err = b.readPast(); err != nil {
 		return err
 	}
+	llm.Spend(ctx, b.site.Spent)
 	if b.spool, err = newSpool(b.place.dir); err != nil {
 		return err
 	}

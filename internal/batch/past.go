@@ -55,7 +55,6 @@ func (b *Batch) readPast() (*past, error) {
 			p.partial[row] = append(p.partial[row], at)
 		}
 	}
-	b.app.Pool.Spend(spent.Usage)
 	b.site.Spent = spent.Usage
 	return p, nil
 }

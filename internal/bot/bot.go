@@ -16,6 +16,7 @@ import (
 	"praison/internal/app"
 	"praison/internal/fault"
 	"praison/internal/journal"
+	"praison/internal/llm"
 )
 
 // idleAfter is how long after its last reply a bot counts as idle.
@@ -96,7 +97,7 @@ func (b *Bot) Serve(ctx context.Context) error {
 	// An idle process collects no garbage, and would keep the memory of its busiest moment for minutes.
 	b.quiet = time.AfterFunc(idleAfter, debug.FreeOSMemory)
 	defer b.quiet.Stop()
-	group, groupCtx := errgroup.WithContext(ctx)
+	group, groupCtx := errgroup.WithContext(llm.WithBudget(ctx, llm.NewBudget(b.app.Settings.Limits)))
 	for _, c := range b.channels {
 		group.Go(func() error {
 			if err := c.serve(groupCtx); err != nil {

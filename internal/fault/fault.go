@@ -16,6 +16,10 @@ type Error struct {
 	Err    error  // what is wrong
 }
 
+// ErrFatal marks a failure that every other run would meet too, such as a bad key or no credit.
+// It ends the run at once, and stops a batch.
+var ErrFatal = errors.New("no other run can succeed either")
+
 // New returns an error of the given status. The format may use %w.
 func New(status Status, format string, args ...any) *Error {
 	return &Error{Status: status, Err: fmt.Errorf(format, args...)}

@@ -14,6 +14,7 @@ const (
 	Timeout     Status = "timeout" // a time, token or cost budget ran out
 	MissingDeps Status = "missing_deps"
 	NotFound    Status = "not_found"
+	Waiting     Status = "waiting" // for a person, or for a provider's batch service; no process is held meanwhile
 	Interrupted Status = "interrupted"
 )
 
@@ -34,6 +35,8 @@ func (s Status) ExitCode() int {
 		return 6
 	case NotFound:
 		return 7
+	case Waiting:
+		return 8
 	case Interrupted:
 		return 130
 	default:

@@ -1,6 +1,7 @@
 package llm
 
 import (
+	"context"
 	"fmt"
 	"sync"
 
@@ -13,17 +14,61 @@ const (
 	tokensPerImage = 1000
 )
 
-// budget holds requests to the token and cost limits. A reply that was paid for is never thrown away,
+// Budget holds requests to a token and a cost limit. A reply that was paid for is never thrown away,
 // so the limits stop a request before it is sent.
-type budget struct {
+type Budget struct {
 	limits Limits
 
 	mu            sync.Mutex
 	used, pending Usage
 }
 
+// NewBudget returns a budget of which nothing is used.
+func NewBudget(limits Limits) *Budget { return &Budget{limits: limits} }
+
+// budgets are those that a request counts against: its run's first, then those that the run shares with others.
+type budgets []*Budget
+
+type budgetsKey struct{}
+
+// WithBudget holds the requests under a context to a budget, besides those that the context already has.
+func WithBudget(ctx context.Context, budget *Budget) context.Context {
+	return context.WithValue(ctx, budgetsKey{}, append(budgets{budget}, budgetsOf(ctx)...))
+}
+
+func budgetsOf(ctx context.Context) budgets {
+	all, _ := ctx.Value(budgetsKey{}).(budgets)
+	return all
+}
+
+// Spend counts what an earlier attempt used against the context's own budget.
+func Spend(ctx context.Context, usage Usage) {
+	all := budgetsOf(ctx)
+	all[:min(1, len(all))].settle(Usage{}, usage)
+}
+
+func (all budgets) reserve(prompt Usage) error {
+	for i, b := range all {
+		if err := b.reserve(prompt); err != nil {
+			all[:i].settle(prompt, Usage{})
+			return err
+		}
+	}
+	return nil
+}
+
+func (all budgets) settle(reserved, used Usage) {
+	for _, b := range all {
+		b.mu.Lock()
+		b.pending.Input -= reserved.Input
+		b.pending.Cost -= reserved.Cost
+		b.used.Add(used)
+		b.mu.Unlock()
+	}
+}
+
 // reserve sets aside a prompt's likely size until settle, so that requests in parallel cannot all spend the same rest.
-func (b *budget) reserve(prompt Usage) error {
+func (b *Budget) reserve(prompt Usage) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	tokens := b.used.Input + b.used.Output
@@ -37,14 +82,6 @@ func (b *budget) reserve(prompt Usage) error {
 	}
 	b.pending.Add(prompt)
 	return nil
-}
-
-func (b *budget) settle(reserved, used Usage) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.pending.Input -= reserved.Input
-	b.pending.Cost -= reserved.Cost
-	b.used.Add(used)
 }
 
 func spent(flag, text string) error {

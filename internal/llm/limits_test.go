@@ -44,18 +44,20 @@ func TestBudgetsStopTheNextRequest(t *testing.T) {
 	usage := &llmtest.Usage{Input: 400, Output: 100}
 	for flag, limits := range map[string]Limits{"--max-total-tokens": {MaxTokens: 1000}, "--max-cost": {MaxCost: 0.004}} {
 		r := newRig(t, llmtest.InOrder(llmtest.Reply{Usage: usage}, llmtest.Reply{Text: "ok", Usage: usage}), limits, nil)
-		if got := r.answer("gpt-4o").Usage; got.Input != 800 {
-			t.Errorf("the empty answer is not counted in %+v", got)
+		shared := WithBudget(t.Context(), NewBudget(limits))
+		reply, err := r.open(Spec{Model: "gpt-4o"}).Complete(WithBudget(shared, NewBudget(limits)), r.request())
+		if err != nil || reply.Usage.Input != 800 {
+			t.Errorf("the empty answer is not counted in %+v, %v", reply, err)
 		}
-		_, err := r.open(Spec{Model: "gpt-4o", Fallback: []Spec{{Model: "gpt-4o-mini"}}}).Complete(t.Context(), r.request())
+		_, err = r.open(Spec{Model: "gpt-4o", Fallback: []Spec{{Model: "gpt-4o-mini"}}}).Complete(WithBudget(shared, NewBudget(limits)), r.request())
 		wantError(t, err, fault.Timeout, flag)
 		if !errors.Is(err, ErrFatal) {
 			t.Error("a batch would go on")
 		}
 	}
-	r := newRig(t, nil, Limits{MaxTokens: 1000}, nil)
-	r.pool.Spend(Usage{Input: 500})
-	_, err := r.ask("m", Message{Role: User, Text: strings.Repeat("word ", 500)})
+	r, ctx := newRig(t, nil, Limits{}, nil), WithBudget(t.Context(), NewBudget(Limits{MaxTokens: 1000}))
+	Spend(ctx, Usage{Input: 500})
+	_, err := r.open(Spec{Model: "m"}).Complete(ctx, r.request(Message{Role: User, Text: strings.Repeat("word ", 500)}))
 	wantError(t, err, fault.Timeout, "500 are used")
 }
 

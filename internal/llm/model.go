@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 
+	"praison/internal/fault"
 	"praison/internal/tools"
 )
 
@@ -21,7 +22,7 @@ type Model interface {
 // Errors that callers act on, found with errors.Is.
 var (
 	ErrTooLong = errors.New("the conversation is too long for the model") // shrink it and try again
-	ErrFatal   = errors.New("no request to this model can succeed")       // a bad key, no quota, an unknown model, a spent budget
+	ErrFatal   = fault.ErrFatal                                           // a bad key, no quota, an unknown model, a spent budget
 	ErrGaveUp  = errors.New("the model failed at each attempt")           // in a way that may pass
 )
 

@@ -13,7 +13,7 @@ import (
 	"praison/internal/yamldoc"
 )
 
-// Limits are shared by every model of a pool, and so by every row of a batch. Zero is no limit.
+// Limits bound the use of models. A pool keeps to the rate, and a Budget to the rest. Zero is no limit.
 type Limits struct {
 	RPM       int
 	MaxTokens int
@@ -25,7 +25,7 @@ type Pool struct {
 	config    Config
 	providers func() map[string]provider
 	http      *http.Client
-	budget    budget
+	limits    Limits
 	pace      *rate.Limiter
 	firstWait time.Duration // before the first retry
 
@@ -38,7 +38,7 @@ func NewPool(config Config, limits Limits) *Pool {
 	return &Pool{
 		config:    config,
 		providers: sync.OnceValue(config.providers),
-		budget:    budget{limits: limits},
+		limits:    limits,
 		pace:      perMinute(limits.RPM),
 		firstWait: 500 * time.Millisecond,
 		gates:     map[[3]string]*gate{},
@@ -82,7 +82,7 @@ func (p *Pool) Check(spec Spec, env *guard.Env) error {
 // admit resolves one model, and holds it to the pool's limits.
 func (p *Pool) admit(spec Spec, env *guard.Env) (*endpoint, error) {
 	e, err := p.resolve(spec, env)
-	if fault.StatusOf(err) != fault.Invalid && p.budget.limits.MaxCost > 0 && !e.Priced {
+	if fault.StatusOf(err) != fault.Invalid && p.limits.MaxCost > 0 && !e.Priced {
 		return nil, noPrice(e)
 	}
 	return e, err
@@ -115,9 +115,6 @@ func (p *Pool) gate(e *endpoint) *gate {
 	}
 	return p.gates[id]
 }
-
-// Spend counts what an earlier part of a resumed run used against the limits.
-func (p *Pool) Spend(usage Usage) { p.budget.settle(Usage{}, usage) }
 
 // Close ends idle connections.
 func (p *Pool) Close() { p.http.CloseIdleConnections() }

@@ -119,11 +119,11 @@ func (r *retrying) giveUp(f *failure, failures int, wait time.Duration) error {
 // attempt sends the request once, within the budget.
 func (r *retrying) attempt(ctx context.Context, request *Request, total *Usage) (Message, error) {
 	prompt := r.client.rates.price(Usage{Input: request.tokens()}, 0)
-	if err := r.pool.budget.reserve(prompt); err != nil {
+	if err := budgetsOf(ctx).reserve(prompt); err != nil {
 		return Message{}, err
 	}
 	message, usage, err := r.client.send(ctx, request)
-	r.pool.budget.settle(prompt, usage)
+	budgetsOf(ctx).settle(prompt, usage)
 	total.Add(usage)
 	f, failed := errors.AsType[*failure](err)
 	if failed && f.absent && !r.gate.reached.Load() {
@@ -134,7 +134,7 @@ func (r *retrying) attempt(ctx context.Context, request *Request, total *Usage) 
 	if err != nil {
 		return Message{}, err
 	}
-	if usage.Unpriced && r.pool.budget.limits.MaxCost > 0 {
+	if usage.Unpriced && r.pool.limits.MaxCost > 0 {
 		return Message{}, noPrice(r.client.endpoint)
 	}
 	r.gate.accept()

@@ -15,6 +15,7 @@ import (
 
 	"praison/internal/app"
 	"praison/internal/fault"
+	"praison/internal/llm"
 	"praison/internal/recipe"
 	"praison/internal/tools/mcp"
 )
@@ -29,8 +30,9 @@ type Server struct {
 // served is a recipe that stays open for all its calls.
 type served struct {
 	*app.Opened
-	app   *app.App
-	slots chan struct{} // one for each call that is running
+	app    *app.App
+	budget *llm.Budget   // of all its calls together
+	slots  chan struct{} // one for each call that is running
 }
 
 // New returns a server with no tools. ended is told of each finished run, from any goroutine.
@@ -54,7 +56,7 @@ func (s *Server) Add(ctx context.Context, a *app.App, r *recipe.Recipe, jobs int
 	if err != nil {
 		return err
 	}
-	tool := &served{Opened: opened, app: a, slots: make(chan struct{}, jobs)}
+	tool := &served{Opened: opened, app: a, budget: llm.NewBudget(a.Settings.Limits), slots: make(chan struct{}, jobs)}
 	s.recipes[name] = tool
 	// Desktop clients start their servers in the root folder, which nobody means as a workspace.
 	if a.Settings.Workspace == "" && filepath.Dir(workspace) == workspace && usesTools(opened) {
@@ -125,7 +127,7 @@ func (s *Server) call(ctx context.Context, tool *served, request *sdk.CallToolRe
 	case <-ctx.Done():
 		return failed("cancelled")
 	}
-	ctx, cancel := tool.app.Budget(ctx)
+	ctx, cancel := tool.app.Budget(llm.WithBudget(ctx, tool.budget))
 	defer cancel()
 	result := tool.Run(ctx, app.Request{Input: in, Watch: progress.watch})
 	s.ended(result)
