@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"praison/internal/fault"
+	"praison/internal/guard"
 )
 
 // The limits of a call, unless the recipe sets its own.
@@ -61,14 +62,40 @@ func (r *Run) call(ctx context.Context, tool *Tool, args json.RawMessage) (Resul
 }
 
 func (r *Run) taped(ctx context.Context, tool *Tool, args json.RawMessage) (Result, error) {
-	if tool.Effects&(Network|Command) == 0 {
-		return r.timed(ctx, tool, args)
+	if tool.NeedsApproval {
+		if err := r.askUser(ctx, tool, args); err != nil {
+			return Result{}, err
+		}
 	}
-	return Outside(ctx, r, tool.Name, tool.Effects, args, func() (Result, error) { return r.timed(ctx, tool, args) })
+	if tool.Effects&(Network|Command) == 0 {
+		return r.Timed(ctx, tool, args)
+	}
+	return Outside(ctx, r, tool.Name, tool.Effects, args, func() (Result, error) { return r.Timed(ctx, tool, args) })
 }
 
-// timed runs the call under its timeout. A call that is stuck where no context reaches is left behind.
-func (r *Run) timed(ctx context.Context, tool *Tool, args json.RawMessage) (Result, error) {
+// askUser returns an error unless the user approves the call.
+func (r *Run) askUser(ctx context.Context, tool *Tool, args json.RawMessage) error {
+	yes, err := r.Guard.User.Approve(ctx, r.clean("call "+tool.Name+" with "+string(args)))
+	switch {
+	case errors.Is(err, guard.ErrNobody):
+		return fault.New(fault.Denied, "%s needs approval, and %w", tool.Name, err).At(tool.Pos).
+			WithHint("run it at a terminal, or take the approval out of the tool's definition")
+	case err == nil && !yes:
+		return fault.New(fault.Denied, "the user did not approve this call of %s", tool.Name)
+	}
+	return err
+}
+
+// Timed is the pipeline's last stage, which runs the call under its timeout. On its own it is for an author's code
+// that no model can call, such as an output class. A call that is stuck where no context reaches is left behind.
+func (r *Run) Timed(ctx context.Context, tool *Tool, args json.RawMessage) (Result, error) {
+	if tool.Ready != nil {
+		done, err := tool.Ready(ctx, r)
+		if err != nil {
+			return Result{}, err
+		}
+		defer done()
+	}
 	limit := cmp.Or(tool.Timeout, r.Timeout, DefaultTimeout)
 	callCtx := ctx
 	if limit > 0 {

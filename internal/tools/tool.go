@@ -52,6 +52,12 @@ type Tool struct {
 	// Code is a custom tool's own source text, or a digest of it. A resumed run takes a change in it as an edit.
 	Code string
 
+	// NeedsApproval is set by a tool's author, who wants the user asked before each call.
+	NeedsApproval bool
+	// Ready, if set, waits until a call can begin, as for its turn in a process. The call's timeout starts
+	// after that, so a call that hangs fails alone. The pipeline calls done when the call is over.
+	Ready func(ctx context.Context, run *Run) (done func(), err error)
+
 	// Call does the work, with arguments that already fit the schema. It returns soon after ctx ends.
 	// An error without a fault status, or with fault.Invalid, is an answer: "no such order".
 	// fault.Denied is a refusal, and any other status means that the tool could not work:

@@ -5,10 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 
 	"praison/internal/fault"
-	"praison/internal/guard"
 	"praison/internal/tools"
 )
 
@@ -34,30 +32,12 @@ func (s *Source) lease(run *tools.Run) *lease {
 func (s *Source) caller(d described, tool *tools.Tool) func(context.Context, *tools.Run, json.RawMessage) (tools.Result, error) {
 	return func(ctx context.Context, run *tools.Run, args json.RawMessage) (tools.Result, error) {
 		var result tools.Result
-		if d.Approval {
-			if err := approve(ctx, run, tool, args); err != nil {
-				return result, err
-			}
-		}
 		err := s.lease(run).do(ctx, d.Async, "call", map[string]any{"name": d.Key, "args": args}, &result)
 		if e, ok := errors.AsType[*fault.Error](err); ok && e.Status == fault.Failed && e.Pos.File == "" {
 			err = fault.New(fault.Failed, "%s: %w", d.Name, e.Err).At(tool.Pos).WithHint("%s", e.Hint)
 		}
 		return result, err
 	}
-}
-
-// approve honours @tool(approval=True).
-func approve(ctx context.Context, run *tools.Run, tool *tools.Tool, args json.RawMessage) error {
-	yes, err := run.Guard.User.Approve(ctx, run.Guard.Env.Redact(fmt.Sprintf("call %s with %s", tool.Name, args)))
-	switch {
-	case errors.Is(err, guard.ErrNobody):
-		return fault.New(fault.Denied, "%s needs approval, and %w", tool.Name, err).At(tool.Pos).
-			WithHint("run it at a terminal, or take the approval out of its @tool")
-	case err == nil && !yes:
-		return fault.New(fault.Denied, "the user did not approve this call of %s", tool.Name)
-	}
-	return err
 }
 
 // do runs a request in the run's child. Its time starts with its turn, so a call that hangs fails alone.

@@ -84,7 +84,6 @@ type described struct {
 	Schema      json.RawMessage `json:"schema"`
 	Async       bool            `json:"async"`
 	Approval    bool            `json:"approval"`
-	Stateful    bool            `json:"stateful"`
 	Problem     *problem        `json:"problem"`
 	Warnings    []struct {
 		place
@@ -95,7 +94,7 @@ type described struct {
 func (d described) tool(p project, code string) *tools.Tool {
 	return &tools.Tool{
 		Name: d.Name, Also: d.Also, Description: d.Description, Schema: tools.Fixed(d.Schema), Pos: p.pos(d.place),
-		Effects: tools.Changes, Queued: !d.Async, Stateful: d.Stateful, Code: code,
+		Effects: tools.Changes, Queued: !d.Async, NeedsApproval: d.Approval, Code: code,
 		Timeout: -1, // a lease keeps the time, from the moment when the call's turn comes
 	}
 }

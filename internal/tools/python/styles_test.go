@@ -85,13 +85,6 @@ func TestStyles(t *testing.T) {
 			"name":{"type":"string"},"size":{"type":"string","enum":["s","l"],"default":"s"},"tags":{"type":"array","items":{"type":"string"}}}}},
 		"when":{"type":"string","format":"date","description":"The day"},"note":{"type":"string"},
 		"speed":{"type":"string","enum":["slow","fast"],"default":"slow"},"count":{"type":"integer","default":3}}}`)))
-	for name, want := range map[string]bool{"order": false, "price": false, "GreetTool": false, "minus": false, "note": true} {
-		tool, err := f.resolve(name)
-		must(t, err)
-		if tool.Stateful != want {
-			t.Errorf("%s is stateful: %v", name, tool.Stateful)
-		}
-	}
 	if _, err := os.Stat("testdata/styles/__pycache__"); err == nil {
 		t.Error("the recipe's folder has a __pycache__")
 	}
@@ -218,20 +211,4 @@ def greet(name: Annotated[str, Rule(pattern=r"^(?!admin)\w+$")]): return name
 func TestAsyncGenerator(t *testing.T) {
 	f := load(t, folder(t, "tools.py", "async def pages():\n    yield 1\n    yield 2\n"))
 	equal(t, f.call(f.newRun(), "pages", `{}`), "[1,2]")
-}
-
-func TestAChangeThroughAnotherNameIsState(t *testing.T) {
-	f := load(t, folder(t, "tools.py", `ORDERS = {"1": {}}
-def cancel(key):
-    order = ORDERS[key]
-    order["open"] = False
-def look(key):
-    order = ORDERS[key]
-    return order["open"]
-`))
-	for name, stateful := range map[string]bool{"cancel": true, "look": false} {
-		tool, err := f.resolve(name)
-		must(t, err)
-		equal(t, tool.Stateful, stateful)
-	}
 }
