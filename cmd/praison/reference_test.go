@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tidwall/gjson"
+	"praison/internal/toolbox"
 
-	"praison/internal/app"
+	"github.com/tidwall/gjson"
 )
 
 var update = flag.Bool("update", false, "write the reference in docs/tools.md anew")
@@ -26,7 +26,7 @@ func TestToolReference(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var tools []app.ToolInfo
+	var tools []toolbox.ToolInfo
 	if err := json.Unmarshal(output, &tools); err != nil {
 		t.Fatal(err)
 	}
@@ -50,7 +50,7 @@ func TestToolReference(t *testing.T) {
 	}
 }
 
-func referenceEntry(tool app.ToolInfo, all []app.ToolInfo) string {
+func referenceEntry(tool toolbox.ToolInfo, all []toolbox.ToolInfo) string {
 	entry := fmt.Sprintf("\n### %s\n\n%s\n", tool.Name, tool.Description)
 	var aliases []string
 	for _, other := range all {

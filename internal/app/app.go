@@ -1,80 +1,65 @@
-// Package app is the only wiring: it plans a recipe, opens it and runs it.
-// An App lasts as long as the process, an Opened as long as its tools are wanted, and a run has its own guard and journal.
+// Package app is the only wiring: it loads a recipe, plans it, and opens it for the runner.
+// An App lasts as long as the process.
 package app
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"io/fs"
-	"maps"
 	"os"
 	"strings"
-	"sync"
-	"time"
 
 	"praison/internal/agent"
 	"praison/internal/dirtree"
 	"praison/internal/fault"
 	"praison/internal/guard"
-	"praison/internal/journal"
 	"praison/internal/llm"
+	"praison/internal/recipe"
+	"praison/internal/runner"
 	"praison/internal/store"
+	"praison/internal/toolbox"
 	"praison/internal/tools"
 	"praison/internal/tools/builtin"
 )
 
 // Settings are the user's choices for one command.
 type Settings struct {
-	Model     string // for every agent, over the recipe's own
-	Workspace string // as it was given; empty is the current folder
-	Hosts     []string
-	Network   bool
-	NoSandbox bool
-	Timeout   time.Duration // of a run, or of a whole batch
-	Limits    llm.Limits
-	LLM       llm.Config
-	Keep      journal.Retention
-}
-
-// Console is whoever started the process.
-type Console interface {
-	guard.User
-	// Log shows a line that a tool's author wrote for people.
-	Log(line string)
-	// Detail shows a line to a user who asked for more, such as a server's chatter.
-	Detail(line string)
+	Model string // for every agent, over the recipe's own
+	LLM   llm.Config
+	toolbox.Access
+	runner.Settings
 }
 
 // App holds what the recipes and runs of a process share.
 type App struct {
 	Home
 	Settings Settings
-	User     Console
+	User     toolbox.Console
 
 	Pool     *llm.Pool
 	Store    *store.Store
 	Builtins *builtin.Source
 
 	servers tools.Source // if set, stands in for every recipe's MCP servers
-	pruning sync.Once
 }
 
 // New opens nothing: the store and the connections are made when they are first used.
-func New(home Home, settings Settings, user Console) *App {
+func New(home Home, settings Settings, user toolbox.Console) *App {
 	return &App{Home: home, Settings: settings, User: user,
 		Pool:     llm.NewPool(settings.LLM, settings.Limits),
 		Store:    store.At(home.storeFile()),
 		Builtins: builtin.New(agent.DelegateTool)}
 }
 
-// Apart returns an app for a trial, with a state folder, a workspace and a user of its own, and vars over the environment.
+// Isolated returns an app for a trial, with a state folder, a workspace and a user of its own, and vars over the environment.
 // If servers is not nil, it stands in for MCP servers. The two apps share their connections and budget,
 // so the caller closes only the new one's Store.
-func (a *App) Apart(state, workspace string, vars map[string]string, servers tools.Source, user Console) *App {
-	apart := &App{Home: a.Home, Settings: a.Settings, User: user, Pool: a.Pool, Builtins: a.Builtins, servers: servers}
-	apart.State, apart.Settings.Workspace, apart.Environ = state, workspace, beneath(vars, a.Environ)
-	apart.Store = store.At(apart.storeFile())
-	return apart
+func (a *App) Isolated(state, workspace string, vars map[string]string, servers tools.Source, user toolbox.Console) *App {
+	isolated := &App{Home: a.Home, Settings: a.Settings, User: user, Pool: a.Pool, Builtins: a.Builtins, servers: servers}
+	isolated.State, isolated.Settings.Workspace, isolated.Environ = state, workspace, toolbox.Beneath(vars, a.Environ)
+	isolated.Store = store.At(isolated.storeFile())
+	return isolated
 }
 
 // Close releases the store and the connections.
@@ -105,12 +90,39 @@ func (a *App) Workspace(dir string) (string, error) {
 	return abs, nil
 }
 
-// beneath returns the variables of over, with those of under that it lacks.
-func beneath(over, under map[string]string) map[string]string {
-	if len(under) == 0 {
-		return over
+// host returns what toolboxes need of the app, for a workspace as Workspace takes it.
+func (a *App) host(dir string) (*toolbox.Host, error) {
+	access := a.Settings.Access
+	var err error
+	access.Workspace, err = a.Workspace(dir)
+	return &toolbox.Host{Access: access, Environ: a.Environ, OwnDirs: []string{a.Config, a.State, a.Cache}, Cache: a.Cache, Packages: a.Packages(),
+		Runs: a.Runs(), LLM: a.Settings.LLM, User: a.User, Store: a.Store, Builtins: a.Builtins, Servers: a.servers}, err
+}
+
+// Toolbox returns the tools of a recipe, of which a bot fills in only the folder, agents, permissions and servers.
+// The secrets are masked besides those of the environment.
+func (a *App) Toolbox(r *recipe.Recipe, secrets ...string) (*toolbox.Toolbox, error) {
+	host, err := a.host("")
+	if err != nil {
+		return nil, err
 	}
-	merged := maps.Clone(under)
-	maps.Copy(merged, over)
-	return merged
+	return host.Open(r, a.Environ, r.Family(), secrets)
+}
+
+// Env returns the variables that a recipe sees, which know all that is secret to it.
+func (a *App) Env(r *recipe.Recipe) (*guard.Env, error) {
+	host, err := a.host("")
+	if err != nil {
+		return nil, err
+	}
+	return host.Env(r, a.Environ, r.Family(), nil)
+}
+
+// AddPackage installs a tool package.
+func (a *App) AddPackage(ctx context.Context, source, name string) (toolbox.Added, error) {
+	host, err := a.host(".")
+	if err != nil {
+		return toolbox.Added{}, err
+	}
+	return host.AddPackage(ctx, source, name)
 }

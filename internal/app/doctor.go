@@ -14,10 +14,10 @@ import (
 	"praison/internal/guard/sandbox"
 	"praison/internal/llm"
 	"praison/internal/recipe"
-	"praison/internal/tools"
+	"praison/internal/runner"
+	"praison/internal/toolbox"
 	"praison/internal/tools/builtin/browser"
 	"praison/internal/tools/builtin/web"
-	"praison/internal/tools/python"
 )
 
 // modelPatience is how long Doctor waits for a model, unless the settings have a timeout. A local one may have to load first.
@@ -41,12 +41,12 @@ func (a *App) Doctor(ctx context.Context, r *recipe.Recipe, offline bool) ([]Fin
 	defer box.Close()
 	specs := []llm.Spec{{}}
 	if len(r.Agents) > 0 {
-		specs = modelsOf(r)
+		specs = toolbox.ModelsOf(r)
 	}
 	var findings []Finding
 	var errs []error
 	for _, spec := range specs {
-		spec = Models{Forced: a.Settings.Model}.Spec(spec)
+		spec = runner.Models{Forced: a.Settings.Model}.Spec(spec)
 		spec.Fallback = nil
 		model, err := a.Pool.Describe(spec, box.Env)
 		if slices.ContainsFunc(findings, func(f Finding) bool { return *f.Model == model }) {
@@ -71,21 +71,10 @@ func (a *App) Doctor(ctx context.Context, r *recipe.Recipe, offline bool) ([]Fin
 			findings = append(findings, Finding{Name: name, OK: err == nil, Detail: box.Env.Redact(detail)})
 		}
 	}
-	add("python")(python.Interpreter(box.pythonOptions(r.Folder, tools.FromRecipe)))
+	add("python")(box.Interpreter())
 	add("chromium")(browser.Find(box.Env))
 	add("search")(web.SearchProvider(box.Env))
 	return findings, errors.Join(errs...)
-}
-
-// modelsOf lists the models that recipes' agents name, fallbacks included.
-func modelsOf(recipes ...*recipe.Recipe) []llm.Spec {
-	var specs []llm.Spec
-	for _, r := range recipes {
-		for _, agent := range r.Agents {
-			specs = append(append(specs, agent.LLM), agent.LLM.Fallback...)
-		}
-	}
-	return specs
 }
 
 // greet makes the smallest request that shows a model to work. It is not retried, since the user is waiting to hear.

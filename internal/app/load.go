@@ -9,27 +9,24 @@ import (
 	"slices"
 	"strings"
 
-	"praison/internal/dirtree"
 	"praison/internal/fault"
 	"praison/internal/guard"
 	"praison/internal/recipe"
+	"praison/internal/toolbox"
 	"praison/internal/tools/packages"
 	"praison/recipes"
 )
 
-// ReadyPrefix marks the name of a ready recipe, where a folder has the same name.
-const ReadyPrefix = "ready:"
-
 // Load reads the recipe that ref names: a folder, a YAML file, a ready recipe or GIT-URL@REF.
 // Without fetch it opens no connection, so a git recipe must already be in the cache.
 func (h Home) Load(ctx context.Context, ref string, fetch bool) (*recipe.Recipe, error) {
-	name, explicit := strings.CutPrefix(ref, ReadyPrefix)
+	name, explicit := strings.CutPrefix(ref, toolbox.ReadyPrefix)
 	ready := slices.Contains(recipes.Names(), name)
 	info, err := os.Stat(ref)
 	switch {
 	case ready && !explicit && err == nil && info.IsDir():
 		return nil, fault.New(fault.Invalid, "%s is both a ready recipe and a folder here", ref).
-			WithHint("write ./%s for the folder, or %s%s for the ready recipe", ref, ReadyPrefix, ref)
+			WithHint("write ./%s for the folder, or %s%s for the ready recipe", ref, toolbox.ReadyPrefix, ref)
 	case ready:
 		return recipe.LoadFS(recipes.FS(), name)
 	case err != nil && packages.IsGit(ref):
@@ -54,34 +51,8 @@ func (h Home) LoadTools(ctx context.Context, ref string, fetch bool) (*recipe.Re
 	if fault.StatusOf(err) != fault.NotFound {
 		return loaded, err
 	}
-	if folder, folderErr := FolderAt(ref); folderErr == nil && (has(folder, luaFile) || has(folder, pythonFile)) {
+	if folder, folderErr := toolbox.FolderAt(ref); folderErr == nil && toolbox.HasTools(folder) {
 		return &recipe.Recipe{Name: filepath.Base(folder.Dir), Folder: folder}, nil
 	}
 	return nil, err
-}
-
-// FolderAt returns a folder on disk as a recipe's.
-func FolderAt(dir string) (recipe.Folder, error) {
-	abs, err := dirtree.Real(dir)
-	return recipe.Folder{FS: os.DirFS(abs), Dir: abs, Label: filepath.ToSlash(filepath.Clean(dir))}, err
-}
-
-// has reports whether a folder has an entry. One that cannot be read counts, so that its error is seen.
-func has(folder recipe.Folder, name string) bool {
-	if folder.FS == nil {
-		return false
-	}
-	_, err := fs.Lstat(folder.FS, name)
-	return !errors.Is(err, fs.ErrNotExist)
-}
-
-// Identity tells a recipe from every other on this machine, however its path was typed.
-func Identity(r *recipe.Recipe) string {
-	if r.Folder.Dir == "" {
-		return ReadyPrefix + r.Name
-	}
-	if r.Crew != nil {
-		return filepath.Join(r.Folder.Dir, r.Crew.Config)
-	}
-	return filepath.Join(r.Folder.Dir, filepath.Base(r.File))
 }

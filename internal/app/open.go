@@ -10,46 +10,28 @@ import (
 
 	"praison/internal/fault"
 	"praison/internal/flow"
-	"praison/internal/guard"
 	"praison/internal/llm"
 	"praison/internal/recipe"
+	"praison/internal/runner"
+	"praison/internal/toolbox"
 	"praison/internal/tools"
 	"praison/internal/tools/python"
 )
 
-// Opened is a recipe that is ready to run any number of times, also side by side.
-type Opened struct {
-	Recipe  *recipe.Recipe
-	Program *flow.Program
-	Env     *guard.Env
-	Models  Models
-
-	app   *App
-	boxes map[*recipe.Recipe]*Toolbox
-}
-
-// Models says which models a recipe's agents use.
-type Models struct {
-	Forced  string `json:"model,omitempty"`         // for every agent
-	Default string `json:"default_model,omitempty"` // for an agent that names none
-	None    bool   `json:"-"`                       // replies come from elsewhere, so no key is needed
-
-	Secrets []string `json:"-"` // kept from them, besides those of the environment
-}
-
-// Spec returns the model of an agent whose recipe asks for spec.
-func (m Models) Spec(spec llm.Spec) llm.Spec {
-	if m.Forced != "" {
-		spec.Model, spec.BaseURL, spec.APIKey = m.Forced, "", ""
-	}
-	spec.Model = cmp.Or(spec.Model, m.Default)
-	return spec
-}
-
 // Open resolves all that a recipe names and checks all that it needs, so that what can fail without a model fails here.
 // An empty field of models is taken from the settings. The caller closes the result.
-func (a *App) Open(ctx context.Context, r *recipe.Recipe, models Models) (_ *Opened, err error) {
-	o, err := a.boxed(r, models)
+func (a *App) Open(ctx context.Context, r *recipe.Recipe, models runner.Models) (*runner.Opened, error) {
+	return a.open(ctx, r, models, "")
+}
+
+// opening is a recipe on its way to being opened.
+type opening struct {
+	*runner.Opened
+	pool *llm.Pool
+}
+
+func (a *App) open(ctx context.Context, r *recipe.Recipe, models runner.Models, workspace string) (_ *runner.Opened, err error) {
+	o, err := a.boxed(r, models, workspace)
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +41,7 @@ func (a *App) Open(ctx context.Context, r *recipe.Recipe, models Models) (_ *Ope
 		}
 	}()
 	programs := map[*recipe.Recipe]*flow.Program{}
-	for member := range o.boxes {
+	for member := range o.Boxes {
 		programs[member] = &flow.Program{Recipe: member, Included: programs,
 			Models: map[*recipe.Agent]llm.Model{}, Shapes: map[*recipe.Task]flow.Shape{}}
 	}
@@ -73,44 +55,30 @@ func (a *App) Open(ctx context.Context, r *recipe.Recipe, models Models) (_ *Ope
 			return nil, err
 		}
 	}
-	return o, nil
+	return o.Opened, nil
 }
 
 // boxed returns the recipe with a toolbox for itself and for each that it includes, and starts nothing.
-func (a *App) boxed(r *recipe.Recipe, models Models) (*Opened, error) {
-	o := &Opened{Recipe: r, app: a, boxes: map[*recipe.Recipe]*Toolbox{}}
+func (a *App) boxed(r *recipe.Recipe, models runner.Models, workspace string) (*opening, error) {
+	host, err := a.host(workspace)
+	if err != nil {
+		return nil, err
+	}
+	o := &opening{&runner.Opened{Recipe: r, Settings: a.Settings.Settings, Host: host, Boxes: map[*recipe.Recipe]*toolbox.Toolbox{}}, a.Pool}
 	kin, environ := r.Family(), a.Environ
 	for _, member := range kin {
-		box, err := a.toolbox(member, environ, kin, models.Secrets)
+		box, err := host.Open(member, environ, kin, models.Secrets)
 		if err != nil {
 			return nil, errors.Join(err, o.Close())
 		}
-		o.boxes[member] = box
+		o.Boxes[member] = box
 		if member == r {
 			o.Env, environ = box.Env, box.Env.Vars()
 		}
 	}
-	o.Models = Models{Forced: cmp.Or(a.Settings.Model, models.Forced), None: models.None,
-		Default: cmp.Or(models.Default, o.boxes[r].crewModel(), a.Pool.Name(llm.Spec{}, o.Env))}
+	o.Models = runner.Models{Forced: cmp.Or(a.Settings.Model, models.Forced), None: models.None,
+		Default: cmp.Or(models.Default, o.Boxes[r].CrewModel(), a.Pool.Name(llm.Spec{}, o.Env))}
 	return o, nil
-}
-
-// Toolboxes returns the recipe's own toolbox, then those of the recipes that it includes.
-func (o *Opened) Toolboxes() []*Toolbox {
-	var boxes []*Toolbox
-	for _, member := range o.Recipe.Family() {
-		boxes = append(boxes, o.boxes[member])
-	}
-	return boxes
-}
-
-// Close stops the recipe's Python children and servers.
-func (o *Opened) Close() error {
-	var errs []error
-	for _, box := range o.boxes {
-		errs = append(errs, box.Close())
-	}
-	return errors.Join(errs...)
 }
 
 // toolNames lists the tools that a recipe's steps can call, and those among them that must be one tool and no group.
@@ -126,14 +94,14 @@ func toolNames(r *recipe.Recipe) (all, singles []recipe.Name) {
 	return all, singles
 }
 
-func (o *Opened) bindTools(ctx context.Context, p *flow.Program) (err error) {
+func (o *opening) bindTools(ctx context.Context, p *flow.Program) (err error) {
 	all, singles := toolNames(p.Recipe)
-	if p.Tools, err = o.boxes[p.Recipe].Resolve(ctx, all); err != nil {
+	if p.Tools, err = o.Boxes[p.Recipe].Resolve(ctx, all); err != nil {
 		return err
 	}
 	var errs []error
 	for _, name := range singles {
-		errs = append(errs, single(name, p.Tools[name.Name]))
+		errs = append(errs, toolbox.Single(name, p.Tools[name.Name]))
 	}
 	for step := range p.Recipe.Walk {
 		if step.Task != nil {
@@ -156,7 +124,7 @@ func checkChoice(step *recipe.Step, offered []*tools.Tool) error {
 	return fault.New(fault.Invalid, "tool_choice is %q, but step %s has no such tool", choice, step.Name).At(step.Pos).Suggest(choice, names)
 }
 
-func (o *Opened) bindShapes(ctx context.Context, p *flow.Program) error {
+func (o *opening) bindShapes(ctx context.Context, p *flow.Program) error {
 	var errs []error
 	for step := range p.Recipe.Walk {
 		if task := step.Task; task != nil && (task.Schema != nil || task.Pydantic.Name != "") {
@@ -167,12 +135,9 @@ func (o *Opened) bindShapes(ctx context.Context, p *flow.Program) error {
 	return errors.Join(errs...)
 }
 
-func (o *Opened) shape(ctx context.Context, r *recipe.Recipe, task *recipe.Task) (shape flow.Shape, err error) {
+func (o *opening) shape(ctx context.Context, r *recipe.Recipe, task *recipe.Task) (shape flow.Shape, err error) {
 	if shape.Schema = task.Schema; shape.Schema == nil {
-		if err := o.boxes[r].checkClass(task.Pydantic); err != nil {
-			return shape, err
-		}
-		class, err := o.boxes[r].python.Class(ctx, task.Pydantic.Name)
+		class, err := o.Boxes[r].Class(ctx, task.Pydantic)
 		if err != nil {
 			return shape, err
 		}
@@ -200,22 +165,14 @@ func askedOf(class *python.Class, reads [][]string) (json.RawMessage, error) {
 	}))
 }
 
-func (t *Toolbox) checkClass(class recipe.Name) error {
-	if t.python != nil {
-		return nil
-	}
-	return fault.New(fault.Invalid, "output_pydantic names the class %s, but the recipe has no %s", class.Name, pythonFile).
-		At(class.Pos).WithHint("define it there, or give a JSON Schema as output_json")
-}
-
 // bindNeeds opens the agents' models and checks what the recipe says that it requires.
-func (o *Opened) bindNeeds(ctx context.Context, p *flow.Program) error {
-	box := o.boxes[p.Recipe]
+func (o *opening) bindNeeds(ctx context.Context, p *flow.Program) error {
+	box := o.Boxes[p.Recipe]
 	if o.Models.None {
-		return box.checkRequires(ctx)
+		return box.CheckRequires(ctx, o.pool.ProviderKey)
 	}
-	return errors.Join(box.checkRequires(ctx), eachWorker(p.Recipe, func(agent *recipe.Agent) error {
-		model, err := o.app.Pool.Open(o.Models.Spec(agent.LLM), box.Env)
+	return errors.Join(box.CheckRequires(ctx, o.pool.ProviderKey), eachWorker(p.Recipe, func(agent *recipe.Agent) error {
+		model, err := o.pool.Open(o.Models.Spec(agent.LLM), box.Env)
 		if err == nil && agent.MaxRPM > 0 {
 			model = llm.Paced(model, agent.MaxRPM)
 		}

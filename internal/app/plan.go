@@ -6,13 +6,14 @@ import (
 	"errors"
 	"path"
 	"slices"
-	"time"
 
 	"praison/internal/agent"
 	"praison/internal/fault"
 	"praison/internal/flow"
 	"praison/internal/recipe"
+	"praison/internal/runner"
 	"praison/internal/template"
+	"praison/internal/toolbox"
 	"praison/internal/tools"
 )
 
@@ -23,7 +24,7 @@ type Plan struct {
 	Description string             `json:"description"`
 	File        string             `json:"file"`
 	Variables   []PlannedVariable  `json:"variables"`
-	Tools       []ToolInfo         `json:"tools"`
+	Tools       []toolbox.ToolInfo `json:"tools"`
 	Permissions recipe.Permissions `json:"permissions"`
 	Steps       []PlannedStep      `json:"steps"`
 	FailIf      string             `json:"fail_if,omitempty"`
@@ -56,14 +57,14 @@ type PlannedStep struct {
 }
 
 // Plan finds all that can be found wrong with a recipe without a model. A variable that in lacks is no error here.
-func (a *App) Plan(ctx context.Context, r *recipe.Recipe, in Input, load bool) (*Plan, error) {
-	o, err := a.boxed(r, Models{})
+func (a *App) Plan(ctx context.Context, r *recipe.Recipe, in runner.Input, load bool) (*Plan, error) {
+	o, err := a.boxed(r, runner.Models{}, "")
 	if err != nil {
 		return nil, err
 	}
 	defer o.Close()
-	p := planner{Opened: o, catalogs: map[*recipe.Recipe]tools.Catalog{}, Plan: Plan{Name: r.Name, Description: r.Description,
-		File: r.File, Permissions: r.Permissions, Variables: []PlannedVariable{}, Tools: []ToolInfo{}}}
+	p := planner{opening: o, catalogs: map[*recipe.Recipe]tools.Catalog{}, Plan: Plan{Name: r.Name, Description: r.Description,
+		File: r.File, Permissions: r.Permissions, Variables: []PlannedVariable{}, Tools: []toolbox.ToolInfo{}}}
 	for _, member := range r.Family() {
 		p.check(ctx, member, load)
 	}
@@ -80,19 +81,19 @@ func (a *App) Plan(ctx context.Context, r *recipe.Recipe, in Input, load bool) (
 	if r.FailIf != nil {
 		p.FailIf = r.FailIf.Source
 	}
-	vars, err := r.Bind(in.given(), NewClock("", time.Now()).Lookup)
+	vars, err := in.Bind(r)
 	if err != nil {
 		vars = template.None
 	}
 	p.steps(r, "", r.Steps, vars)
 	if len(r.Steps) > 0 && r.Steps[0].Task != nil {
-		p.Steps[0].Prompt += o.Env.Redact(flow.UnplacedInput(r.Steps[0].Task, vars, in.text(r)))
+		p.Steps[0].Prompt += o.Env.Redact(flow.UnplacedInput(r.Steps[0].Task, vars, in.FreeText(r)))
 	}
-	box := o.boxes[r]
-	obstacles := []error{flow.CheckOutputFiles(box.NewRun(Caller{Workspace: box.workspace}).Guard, r, vars)}
+	box := o.Boxes[r]
+	obstacles := []error{flow.CheckOutputFiles(box.NewRun(toolbox.Owner{}).Guard, r, vars)}
 	for _, member := range r.Family() {
 		obstacles = append(obstacles, eachWorker(member, func(agent *recipe.Agent) error {
-			return a.Pool.Check(o.Models.Spec(agent.LLM), o.boxes[member].Env)
+			return a.Pool.Check(o.Models.Spec(agent.LLM), o.Boxes[member].Env)
 		}))
 	}
 	p.Obstacles = o.Env.RedactError(errors.Join(obstacles...))
@@ -100,7 +101,7 @@ func (a *App) Plan(ctx context.Context, r *recipe.Recipe, in Input, load bool) (
 }
 
 type planner struct {
-	*Opened
+	*opening
 	Plan
 	catalogs map[*recipe.Recipe]tools.Catalog
 	errs     []error
@@ -111,7 +112,7 @@ func (p *planner) check(ctx context.Context, r *recipe.Recipe, load bool) {
 	for _, warning := range r.Warnings {
 		p.Warnings = append(p.Warnings, warning)
 	}
-	catalog, err := p.boxes[r].Catalog(ctx, load)
+	catalog, err := p.Boxes[r].Catalog(ctx, load)
 	if p.catalogs[r] = catalog; err != nil {
 		p.errs = append(p.errs, err)
 		return
@@ -124,21 +125,21 @@ func (p *planner) check(ctx context.Context, r *recipe.Recipe, load bool) {
 	for _, agent := range r.Agents {
 		all = append(all, agent.Tools...)
 	}
-	for _, name := range distinct(slices.Concat(all, r.Requires.Tools)) {
+	for _, name := range toolbox.Distinct(slices.Concat(all, r.Requires.Tools)) {
 		found, doubt := catalog.Find(name.Name), catalog.Doubt(name.Name)
 		needed := required[name.Name]
 		switch {
 		case found == nil && doubt != nil && doubt.Group == name.Name: // a whole server, which the recipe declares
 		case found == nil && doubt != nil:
-			p.Warnings = append(p.Warnings, doubtful(name, doubt))
+			p.Warnings = append(p.Warnings, toolbox.Doubtful(name, doubt))
 		case found == nil && needed:
-			p.errs = append(p.errs, unknownTool(name, catalog))
+			p.errs = append(p.errs, toolbox.UnknownTool(name, catalog))
 		case found == nil:
-			p.Warnings = append(p.Warnings, unknownTool(name, catalog))
+			p.Warnings = append(p.Warnings, toolbox.UnknownTool(name, catalog))
 		}
 		for _, tool := range found {
-			if needed && !slices.ContainsFunc(p.Tools, func(t ToolInfo) bool { return t.Name == tool.Name && t.Position == tool.Pos.String() }) {
-				p.Tools = append(p.Tools, describe(catalog, tool))
+			if needed && !slices.ContainsFunc(p.Tools, func(t toolbox.ToolInfo) bool { return t.Name == tool.Name && t.Position == tool.Pos.String() }) {
+				p.Tools = append(p.Tools, toolbox.DescribeTool(catalog, tool))
 				if _, err := tool.Checker(); err != nil {
 					p.errs = append(p.errs, err)
 				}
@@ -146,7 +147,7 @@ func (p *planner) check(ctx context.Context, r *recipe.Recipe, load bool) {
 		}
 	}
 	for _, name := range singles {
-		p.errs = append(p.errs, single(name, catalog.Find(name.Name)))
+		p.errs = append(p.errs, toolbox.Single(name, catalog.Find(name.Name)))
 	}
 	for step := range r.Walk {
 		if step.Task != nil && step.Task.Pydantic.Name != "" {
@@ -164,7 +165,7 @@ func (p *planner) check(ctx context.Context, r *recipe.Recipe, load bool) {
 
 func (p *planner) checkClass(ctx context.Context, r *recipe.Recipe, task *recipe.Task, load bool) error {
 	if !load {
-		return p.boxes[r].checkClass(task.Pydantic)
+		return p.Boxes[r].CheckClass(task.Pydantic)
 	}
 	_, err := p.shape(ctx, r, task)
 	return err
@@ -187,7 +188,7 @@ func listed(catalog tools.Catalog, names []recipe.Name) (list []*tools.Tool, kno
 func (p *planner) warnShadows(catalog tools.Catalog) {
 	for _, place := range catalog {
 		for _, tool := range place.Tools {
-			if builtin := p.app.Builtins.Find(tool.Name); place.Kind == tools.FromRecipe && builtin != nil && builtin.Group != "" && builtin.AliasOf == "" {
+			if builtin := p.Host.Builtins.Find(tool.Name); place.Kind == tools.FromRecipe && builtin != nil && builtin.Group != "" && builtin.AliasOf == "" {
 				p.Warnings = append(p.Warnings, fault.New(fault.Invalid, "%s shadows the built-in %s tool of that name", tool.Name, builtin.Group).
 					At(tool.Pos).WithHint("rename it unless it is meant to replace that tool"))
 			}
@@ -205,7 +206,7 @@ func (p *planner) steps(r *recipe.Recipe, parent string, steps []*recipe.Step, v
 		switch task := step.Task; {
 		case task != nil:
 			planned.Kind, planned.Agent = "task", task.Agent.Name
-			planned.Model = p.app.Pool.Name(p.Models.Spec(task.Agent.LLM), p.boxes[r].Env)
+			planned.Model = p.pool.Name(p.Models.Spec(task.Agent.LLM), p.Boxes[r].Env)
 			planned.System = agent.SystemPrompt(fill(task.Agent.Role), fill(task.Agent.Goal), fill(task.Agent.Instructions))
 			planned.Prompt = flow.Prompt(task, task.Schema, fill)
 			offered, _ := listed(p.catalogs[r], task.Tools)

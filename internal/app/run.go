@@ -4,171 +4,82 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"time"
 
 	"praison/internal/flow"
-	"praison/internal/guard"
 	"praison/internal/journal"
-	"praison/internal/llm"
 	"praison/internal/recipe"
+	"praison/internal/runner"
 )
 
-// Request asks for one run with a journal of its own.
-type Request struct {
-	Caller // its ID is made up, and its Workspace may be as typed, or empty
-	Input
-
-	Resume string // a run's id, or "last"
-	From   string // with Resume, the step to run again from
-	Taping
-
-	Events io.Writer                 // if set, gets the journal's new lines as well
-	Watch  func(journal.Event)       // if set, sees each event
-	OnText func(step, delta string)  // if set, gets the model's text as it streams
-	Wrap   func(llm.Model) llm.Model // if set, stands between each agent and its model
-
-	past *attempt
-}
-
-// Start is the data of a journal.RunStart event.
-type Start struct {
-	Recipe    string    `json:"recipe"` // its Identity
-	Workspace string    `json:"workspace"`
-	Began     time.Time `json:"began"` // when the first attempt did, in the user's zone
-	Models
-	Batch  bool `json:"batch,omitempty"`
-	Replay bool `json:"replay,omitempty"` // the replies came from a recording
-}
-
-// Given is the data of a journal.RunInput event.
-type Given struct {
-	Input
-	Masked     []string    `json:"masked,omitempty"`      // variables that held a secret, so a resume needs them again
-	MaskedText bool        `json:"masked_text,omitempty"` // the same of Text
-	Marks      []flow.Mark `json:"steps"`
-	// Verbatim has the bytes of each value that JSON would not give back as it was: spaced JSON, or text that is not UTF-8.
-	// Text is under the empty name.
-	Verbatim map[string][]byte `json:"verbatim,omitempty"`
-}
-
-// Run opens a recipe, runs it once and closes it. Whatever goes wrong is in the result.
-func (a *App) Run(ctx context.Context, r *recipe.Recipe, request Request) Result {
+// Run opens a recipe, runs it once and closes it. resume is the id of a run to go on with, or "last", or empty.
+// Whatever goes wrong is in the result.
+func (a *App) Run(ctx context.Context, r *recipe.Recipe, resume string, options runner.Options) runner.Result {
 	began := time.Now()
-	ctx, cancel := a.Budget(ctx)
-	defer cancel()
-	result, err := a.run(ctx, r, request)
+	result, err := a.run(ctx, r, resume, options)
 	if err != nil {
-		result = NewResult(r.Name, flow.Outcome{}, cmp.Or(context.Cause(ctx), err))
+		result = runner.NewResult(r.Name, flow.Outcome{}, cmp.Or(context.Cause(ctx), err))
 	}
 	result.Metrics.Seconds = journal.SecondsSince(began)
 	return result
 }
 
-func (a *App) run(ctx context.Context, r *recipe.Recipe, request Request) (Result, error) {
-	var models Models
-	if request.Resume != "" {
-		past, err := a.claim(ctx, r, request.Resume)
+func (a *App) run(ctx context.Context, r *recipe.Recipe, resume string, options runner.Options) (runner.Result, error) {
+	var models runner.Models
+	if resume != "" {
+		past, err := a.claim(ctx, r, resume)
 		if err != nil {
-			return Result{}, err
+			return runner.Result{}, err
 		}
-		defer past.file.Close()
-		if err := past.restore(a, r, &request); err != nil {
-			return Result{}, err
+		defer past.Close()
+		if err := a.restore(r, past, &options); err != nil {
+			return runner.Result{}, err
 		}
 		models = past.Models
 	}
-	if err := request.Check(r); err != nil {
-		_, planErr := a.Plan(ctx, r, request.Input, false) // so that all errors come at once
-		return Result{}, errors.Join(err, planErr)
+	if err := options.Check(r); err != nil {
+		_, planErr := a.Plan(ctx, r, options.Input, false) // so that all errors come at once
+		return runner.Result{}, errors.Join(err, planErr)
 	}
-	for _, warning := range request.Unused(r) {
+	for _, warning := range options.Unused(r) {
 		a.User.Notify(warning)
 	}
-	models.None = request.Replay != nil
-	opened, err := a.Open(ctx, r, models)
+	models.None = options.Replay != nil
+	opened, err := a.open(ctx, r, models, options.Workspace)
 	if err != nil {
-		return Result{}, err
+		return runner.Result{}, err
 	}
 	defer opened.Close()
-	return opened.Run(ctx, request), nil
+	return opened.Run(ctx, options), nil
 }
 
-// Run runs the recipe once. To resume a run, use App.Run.
-func (o *Opened) Run(ctx context.Context, request Request) Result {
-	result, err := o.run(ctx, request)
-	if err != nil {
-		return NewResult(o.Recipe.Name, flow.Outcome{}, o.Env.RedactError(err))
-	}
-	return result
-}
-
-func (o *Opened) run(ctx context.Context, request Request) (result Result, err error) {
-	a, began := o.app, time.Now()
-	if request.Workspace, err = a.Workspace(request.Workspace); err != nil {
-		return result, err
-	}
-	if err := o.Allowed(request.Caller); err != nil {
-		return result, err
-	}
-	given := o.given(request.Input)
-	past := request.past
-	if past == nil {
-		past = &attempt{id: journal.NewID(), Start: Start{Began: began}}
-	}
-	first, stale, err := flow.Stale(past.Marks, given.Marks, request.From, past.unfinished(request.From))
-	if err != nil {
-		return result, err
-	}
-	user := cmp.Or[guard.User](request.User, a.User)
-	log := journal.NewLog(user.Notify)
-	if past.file == nil {
-		if past.file, err = a.Runs().Open(past.id); err != nil {
-			user.Notify("this run has no journal, so it cannot be resumed: " + err.Error() + "; PRAISON_HOME names another folder for it")
-		} else {
-			defer past.file.Close()
-			defer a.Prune()
+func (a *App) claim(ctx context.Context, r *recipe.Recipe, id string) (*runner.Claimed, error) {
+	if id == "last" {
+		workspace, err := a.Workspace("")
+		if err == nil {
+			id, err = runner.Last(a.Runs(), r, workspace)
+		}
+		if err != nil {
+			return nil, err
 		}
 	}
-	if past.file != nil {
-		log.To(past.file, "the journal is cut short, so a resume would repeat what follows")
-	}
-	if request.Events != nil {
-		log.To(request.Events, "--events is cut short")
-	}
-	var metrics Metrics
-	watchers := []func(journal.Event){metrics.Count}
-	if request.Watch != nil {
-		watchers = append(watchers, request.Watch)
-	}
-	request.ID = past.id
-	job := Job{Caller: request.Caller, Input: request.Input, Clock: NewClock(past.id, past.Began), OnText: request.OnText, Wrap: request.Wrap,
-		Journal: journal.New(log, 0, past.events, watchers...)}
-	job.Journal.Emit(journal.Event{Type: journal.RunStart, Version: journal.Version, Name: o.Recipe.Name, Text: past.id,
-		Data: Start{Recipe: Identity(o.Recipe), Workspace: request.Workspace, Began: past.Began, Models: o.Models, Replay: request.Replay != nil}})
-	// Stale steps are discarded before the new marks are written, so that a crash between the two loses neither.
-	if first != "" {
-		job.Journal.Emit(journal.Event{Type: journal.Notice, Text: "step " + first + " and all later ones run again"})
-	}
-	job.Journal.DiscardWhere(stale)
-	job.Journal.Emit(journal.Event{Type: journal.RunInput, Data: given})
-
-	finish := o.tape(request.Taping, &job)
-	outcome, err := o.Execute(ctx, job)
-	result = NewResult(o.Recipe.Name, outcome, finish(err))
-	end := journal.Event{Type: journal.RunEnd, Name: o.Recipe.Name}.Ended(began, result.Err)
-	metrics.Seconds = end.Seconds
-	end.Data = metrics
-	job.Journal.Emit(end)
-	result.RunID, result.Metrics, result.Resumable = past.id, metrics, past.file != nil && request.Replay == nil
-	return result, nil
+	return runner.Claim(ctx, a.Runs(), r, id)
 }
 
-// Prune removes old runs, at most once a day.
-func (a *App) Prune() {
-	a.pruning.Do(func() {
-		if err := a.Runs().PruneDaily(a.Settings.Keep); err != nil {
-			a.User.Notify("old runs could not be pruned: " + err.Error())
+// restore gives options a claimed run's own workspace and variables.
+func (a *App) restore(r *recipe.Recipe, past *runner.Claimed, options *runner.Options) error {
+	if a.Settings.Workspace != "" {
+		if workspace, err := a.Workspace(""); err != nil || workspace != past.Workspace {
+			return past.Changed("workspace")
 		}
-	})
+	}
+	host, err := a.host(past.Workspace)
+	if err != nil {
+		return err
+	}
+	env, err := host.Env(r, a.Environ, r.Family(), nil)
+	if err != nil {
+		return err
+	}
+	return past.Restore(env, options)
 }

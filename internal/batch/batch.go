@@ -16,13 +16,15 @@ import (
 	"praison/internal/journal"
 	"praison/internal/llm"
 	"praison/internal/recipe"
+	"praison/internal/runner"
+	"praison/internal/toolbox"
 )
 
 // Options describe a batch.
 type Options struct {
 	Each    string // the file of rows; - is Stdin
 	Out     string // the file of results; empty is Stdout
-	Input   app.Input
+	Input   runner.Input
 	Columns map[string]string // headings, by the variable that they are to give
 	Jobs    int
 	Limit   int // 0 is all rows
@@ -50,9 +52,9 @@ type Tally struct {
 
 // Summary is how far a batch has come. It is also the data of its journal.RunEnd event.
 type Summary struct {
-	ID          string `json:"-"`
-	app.Metrics        // of this attempt
-	Rows        Tally  `json:"rows"`
+	ID             string `json:"-"`
+	runner.Metrics        // of this attempt
+	Rows           Tally  `json:"rows"`
 }
 
 // Batch is one attempt at a batch.
@@ -112,7 +114,7 @@ func (b *Batch) update(change func()) {
 func (b *Batch) Run(ctx context.Context) (err error) {
 	began := time.Now()
 	defer b.update(func() { b.summary.Seconds = time.Since(began).Seconds() })
-	ctx, cancel := b.app.Budget(ctx)
+	ctx, cancel := b.app.Settings.Limit(ctx, time.Now())
 	defer cancel()
 	ctx, b.abort = context.WithCancelCause(ctx)
 	defer b.abort(nil)
@@ -131,7 +133,7 @@ func (b *Batch) Run(ctx context.Context) (err error) {
 	if b.place, err = b.settle(began); err != nil {
 		return err
 	}
-	defer b.app.Prune()
+	defer b.app.Settings.Prune(b.app.Runs(), b.app.User)
 	defer b.place.Close()
 	b.site = NewSite(b.app, b.place.id, b.place.Out)
 	defer b.site.Close()
@@ -149,7 +151,7 @@ func (b *Batch) Run(ctx context.Context) (err error) {
 	}
 
 	b.record(journal.Event{Type: journal.RunStart, Version: journal.Version, Name: b.recipe.Name, Text: b.place.id, Hash: b.place.Print,
-		Data: app.Start{Recipe: app.Identity(b.recipe), Workspace: b.place.workspace, Began: b.place.Began, Models: b.engine.Setup().Models, Batch: true}})
+		Data: runner.Start{Recipe: toolbox.Identity(b.recipe), Workspace: b.place.workspace, Began: b.place.Began, Models: b.engine.Setup().Models, Batch: true}})
 	err = b.env.RedactError(b.work(ctx, feeding))
 	end, summary := journal.Event{Type: journal.RunEnd, Name: b.recipe.Name}.Ended(began, err), b.Summary()
 	summary.Seconds = end.Seconds

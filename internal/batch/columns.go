@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"praison/internal/app"
 	"praison/internal/fault"
 	"praison/internal/recipe"
 	"praison/internal/rows"
+	"praison/internal/runner"
 	"praison/internal/template"
 )
 
@@ -41,7 +41,7 @@ func (s *source) wanted() rows.Wanted {
 }
 
 // input returns a row's variables over those that all rows share. A null, or an empty cell where text will not do, gives none.
-func (s *source) input(fields []rows.Field) app.Input {
+func (s *source) input(fields []rows.Field) runner.Input {
 	in := s.Input
 	in.Vars, in.Private = maps.Clone(in.Vars), true
 	for _, field := range fields {

@@ -13,8 +13,10 @@ import (
 	"praison/internal/journal"
 	"praison/internal/llm"
 	"praison/internal/recipe"
+	"praison/internal/runner"
 	"praison/internal/store"
 	"praison/internal/template"
+	"praison/internal/toolbox"
 )
 
 // Engine runs rows, in this process or elsewhere.
@@ -29,7 +31,7 @@ type Engine interface {
 // Setup is what an engine runs rows with.
 type Setup struct {
 	Print  string // the fingerprint of the recipe, its tools and its models
-	Models app.Models
+	Models runner.Models
 }
 
 // Task is a row to do.
@@ -38,11 +40,11 @@ type Task struct {
 	Row   int
 	Key   string
 	Began time.Time // of the batch, for the built-in variables
-	Input app.Input
+	Input runner.Input
 	Past  []journal.Event // of the row's earlier attempts
 }
 
-func (t Task) clock() *app.Clock { return app.NewClock(t.Batch+t.Key, t.Began) }
+func (t Task) clock() *runner.Clock { return runner.NewClock(t.Batch+t.Key, t.Began) }
 
 // Result is how a row ended.
 type Result struct {
@@ -96,13 +98,13 @@ func (s *Site) claim(row int, files ...string) error {
 
 // Local is the Engine that runs rows in this process. Every other engine ends in one.
 type Local struct {
-	opened    *app.Opened
+	opened    *runner.Opened
 	setup     Setup
 	workspace string
 }
 
 // Open opens a recipe for rows, and fails on all that would fail each of them.
-func Open(ctx context.Context, a *app.App, r *recipe.Recipe, models app.Models) (*Local, error) {
+func Open(ctx context.Context, a *app.App, r *recipe.Recipe, models runner.Models) (*Local, error) {
 	workspace, err := a.Workspace("")
 	if err != nil {
 		return nil, err
@@ -111,7 +113,7 @@ func Open(ctx context.Context, a *app.App, r *recipe.Recipe, models app.Models) 
 	if err != nil {
 		return nil, err
 	}
-	if err := opened.Allowed(app.Caller{Workspace: workspace}); err != nil {
+	if err := opened.Allowed(toolbox.Owner{Workspace: workspace}); err != nil {
 		return nil, errors.Join(err, opened.Close())
 	}
 	return &Local{opened, Setup{fingerprint(opened), opened.Models}, workspace}, nil
@@ -130,8 +132,8 @@ func (l *Local) Run(ctx context.Context, site *Site, task Task, emit func(journa
 	clock := task.clock()
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	outcome, err := l.opened.Execute(ctx, app.Job{Input: task.Input, Clock: clock, Journal: journal.New(nil, task.Row, task.Past, emit),
-		Caller: app.Caller{ID: task.Batch, Workspace: l.workspace, Store: site.store, Protected: site.protected,
+	outcome, err := l.opened.Execute(ctx, runner.Job{Input: task.Input, Clock: clock, Journal: journal.New(nil, task.Row, task.Past, emit),
+		Owner: toolbox.Owner{ID: task.Batch, Workspace: l.workspace, Store: site.store, Protected: site.protected,
 			Scope: "row " + task.Key + " of " + task.Began.UTC().Format(time.RFC3339Nano)},
 		Wrap: func(model llm.Model) llm.Model { return &patient{model, ctx, stop} },
 		Claim: func(abs string) error {
@@ -149,7 +151,7 @@ func (l *Local) Run(ctx context.Context, site *Site, task Task, emit func(journa
 	if err != nil && (ctx.Err() != nil || errors.Is(err, llm.ErrFatal)) {
 		return Result{}, err
 	}
-	ended := app.NewResult("", outcome, err)
+	ended := runner.NewResult("", outcome, err)
 	product.Output, product.Clock = ended.Output, clock.Used()
 	result := Result{Status: ended.Status, Product: product}
 	if err != nil {

@@ -6,10 +6,10 @@ import (
 	"sync"
 	"time"
 
-	"praison/internal/app"
 	"praison/internal/fault"
 	"praison/internal/journal"
 	"praison/internal/rows"
+	"praison/internal/runner"
 	"praison/internal/template"
 )
 
@@ -162,7 +162,7 @@ func (b *Batch) attempt(ctx context.Context, e entry) (Result, error) {
 		}
 		task.Past = append(task.Past, event)
 	}
-	given := app.Input{}
+	given := runner.Input{}
 	for _, field := range b.redact(fields) {
 		given.Set(field.Name, field.Value)
 	}

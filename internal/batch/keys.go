@@ -11,10 +11,10 @@ import (
 	"slices"
 	"strings"
 
-	"praison/internal/app"
 	"praison/internal/journal"
 	"praison/internal/recipe"
 	"praison/internal/rows"
+	"praison/internal/runner"
 )
 
 // key names a row by all that its result follows from, and not by its place, so that rows may be added, removed or sorted.
@@ -56,7 +56,7 @@ func fileKey(name string) key {
 
 // fingerprint changes with all that shapes a result, apart from the variables. Limits such as max_iter
 // are left out, so that raising one for the rows that failed keeps the rest.
-func fingerprint(o *app.Opened) string {
+func fingerprint(o *runner.Opened) string {
 	parts := []any{o.Program.Marks()}
 	for _, r := range o.Recipe.Family() {
 		parts = append(parts, r.Variables, r.FailIf)

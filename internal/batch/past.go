@@ -3,9 +3,9 @@ package batch
 import (
 	"io"
 
-	"praison/internal/app"
 	"praison/internal/fault"
 	"praison/internal/journal"
+	"praison/internal/runner"
 )
 
 // past is where in the journal the earlier attempts left each row.
@@ -18,7 +18,7 @@ type past struct {
 // readPast indexes the journal, and counts what an unfinished batch has used against its budgets.
 func (b *Batch) readPast() (*past, error) {
 	p, log := &past{map[key]span{}, map[key][]span{}, map[key]key{}}, b.place.journal
-	var spent app.Metrics
+	var spent runner.Metrics
 	var samePrint, sameBatch bool
 	budgeted := b.app.Settings.Limits.MaxCost > 0 || b.app.Settings.Limits.MaxTokens > 0
 	atWork := map[int]key{}
@@ -32,7 +32,7 @@ func (b *Batch) readPast() (*past, error) {
 		at, row := span{line.Offset, line.End}, atWork[line.Row]
 		switch {
 		case line.Type == journal.RunStart:
-			start, _ := journal.Payload[app.Start](line.Event)
+			start, _ := journal.Payload[runner.Start](line.Event)
 			samePrint, sameBatch = line.Hash == b.place.Print, start.Began.Equal(b.place.Began)
 			clear(atWork)
 		case line.Type == journal.RunInput:

@@ -11,10 +11,10 @@ import (
 	"sync"
 	"time"
 
-	"praison/internal/app"
 	"praison/internal/atomicfile"
 	"praison/internal/fault"
 	"praison/internal/journal"
+	"praison/internal/toolbox"
 )
 
 const (
@@ -57,7 +57,7 @@ func (b *Batch) settle(now time.Time) (_ *place, err error) {
 	if p.Out, err = resolveOut(b.Out); err != nil {
 		return nil, err
 	}
-	suffix := "-" + journal.Hash(app.Identity(b.recipe), p.workspace, b.source.path, b.Shard)[:8]
+	suffix := "-" + journal.Hash(toolbox.Identity(b.recipe), p.workspace, b.source.path, b.Shard)[:8]
 	kin, err := runs.IDs()
 	if err != nil {
 		return nil, homeless(err)

@@ -12,11 +12,11 @@ import (
 	"strconv"
 	"strings"
 
-	"praison/internal/app"
 	"praison/internal/fault"
 	"praison/internal/journal"
 	"praison/internal/recipe"
 	"praison/internal/rows"
+	"praison/internal/runner"
 )
 
 // maxRows bounds the disk that an endless input takes.
@@ -155,9 +155,9 @@ func (s *source) Close() {
 // Preview is what a batch would do.
 type Preview struct {
 	Rows   int
-	First  app.Input // of the first row that can run
-	Broken error     // the first few rows that cannot
-	Failed int       // how many cannot
+	First  runner.Input // of the first row that can run
+	Broken error        // the first few rows that cannot
+	Failed int          // how many cannot
 }
 
 // Preview reads and checks every row. It runs none, and writes nothing.

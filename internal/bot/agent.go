@@ -7,19 +7,20 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"praison/internal/agent"
-	"praison/internal/app"
 	"praison/internal/fault"
 	"praison/internal/guard"
 	"praison/internal/journal"
 	"praison/internal/llm"
+	"praison/internal/toolbox"
 	"praison/internal/tools"
 )
 
 // runAgent runs the agent loop on a prompt, and takes what came of it into the conversation.
 func (t *turn) runAgent(prompt string) (outcome agent.Outcome, err error) {
-	ctx, cancel := t.bot.app.Budget(t.ctx)
+	ctx, cancel := t.bot.app.Settings.Limit(t.ctx, time.Now())
 	defer cancel()
 	if limit := t.bot.config.Gateway.turnTimeout; limit > 0 {
 		ctx, cancel = context.WithTimeoutCause(ctx, limit, fault.New(fault.Timeout, "the per_turn_timeout of %s ran out", limit))
@@ -64,7 +65,7 @@ func (t *turn) vouch(g *guard.Guard) { g.Vouch(strings.Join(t.state.Vouched, " "
 
 // makeCaller decides what the turn's tools can reach. The threads of a chat share it all.
 func (t *turn) makeCaller() (err error) {
-	t.caller = app.Caller{ID: journal.NewID(), Workspace: t.root, Scope: t.scope(t.Chat), User: t, Approve: t.approveCall,
+	t.caller = toolbox.Owner{ID: journal.NewID(), Workspace: t.root, Scope: t.scope(t.Chat), User: t, Approve: t.approveCall,
 		Chat:   &tools.Chat{Address: t.entry.Address, Origin: t.origin(), Scheduled: t.Schedule != ""},
 		Hidden: slices.Clone(t.bot.hidden), Fixed: t.bot.recipeFolders()}
 	if t.root != "" && !t.allowed.everyone() {

@@ -17,6 +17,7 @@ import (
 	"praison/internal/fault"
 	"praison/internal/journal"
 	"praison/internal/llm"
+	"praison/internal/toolbox"
 )
 
 // idleAfter is how long after its last reply a bot counts as idle.
@@ -35,7 +36,7 @@ type Bot struct {
 	app     *app.App
 	config  *Config
 	console Console
-	box     *app.Toolbox
+	box     *toolbox.Toolbox
 
 	channels []*channel
 	recipes  map[string]*recipeTool // by the name that lists it

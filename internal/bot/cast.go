@@ -8,10 +8,11 @@ import (
 	"strings"
 
 	"praison/internal/agent"
-	"praison/internal/app"
 	"praison/internal/fault"
 	"praison/internal/plaintext"
 	"praison/internal/recipe"
+	"praison/internal/runner"
+	"praison/internal/toolbox"
 	"praison/internal/tools"
 )
 
@@ -69,7 +70,7 @@ func (c *channel) cast(ctx context.Context) error {
 		}
 		err := c.equip(ctx, p, a)
 		if err == nil {
-			a.Model, err = c.bot.app.Pool.Open(app.Models{Forced: c.bot.app.Settings.Model}.Spec(p.LLM), c.bot.box.Env)
+			a.Model, err = c.bot.app.Pool.Open(runner.Models{Forced: c.bot.app.Settings.Model}.Spec(p.LLM), c.bot.box.Env)
 		}
 		if err != nil && !slices.ContainsFunc(errs, func(other error) bool { return other.Error() == err.Error() }) {
 			errs = append(errs, err)
@@ -125,7 +126,7 @@ func (c *channel) equip(ctx context.Context, p *agentConfig, a *actor) error {
 	if c.bot.config.Browser && found["browser"] == nil {
 		a.leftOut = append(a.leftOut, "browser: the agent lists its own tools")
 	}
-	caller := app.Caller{Workspace: cmp.Or(c.root, c.bot.emptyFolders()), User: &turn{channel: c}}
+	caller := toolbox.Owner{Workspace: cmp.Or(c.root, c.bot.emptyFolders()), User: &turn{channel: c}}
 	return errors.Join(append(errs, c.bot.box.Allowed(caller, a.Tools))...)
 }
 

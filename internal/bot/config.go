@@ -11,10 +11,10 @@ import (
 	"strings"
 	"time"
 
-	"praison/internal/app"
 	"praison/internal/fault"
 	"praison/internal/guard"
 	"praison/internal/recipe"
+	"praison/internal/toolbox"
 	"praison/internal/yamldoc"
 )
 
@@ -59,7 +59,7 @@ func Load(path string, environ map[string]string) (_ *Config, err error) {
 	if err != nil {
 		return nil, err
 	}
-	dotenv, err := app.DotEnv(c.Recipe.Folder)
+	dotenv, err := toolbox.DotEnv(c.Recipe.Folder)
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +78,7 @@ func (c *Config) open(path string) (_ *yamldoc.Doc, err error) {
 	} else if err == nil && info.IsDir() {
 		path = filepath.Join(path, "bot.yaml")
 	}
-	if c.Recipe.Folder, err = app.FolderAt(filepath.Dir(path)); err != nil {
+	if c.Recipe.Folder, err = toolbox.FolderAt(filepath.Dir(path)); err != nil {
 		return nil, err
 	}
 	c.Recipe.File, c.Path = path, filepath.Join(c.Recipe.Folder.Dir, filepath.Base(path))

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"praison/internal/agent"
-	"praison/internal/app"
 	"praison/internal/recipe"
+	"praison/internal/toolbox"
 	"praison/internal/yamldoc"
 )
 
@@ -90,7 +90,7 @@ func (r *reader) toolNames(n yamldoc.Node) []recipe.Name {
 			continue
 		}
 		for _, name := range r.Names(item) {
-			path := strings.ContainsAny(name.Name, `/\`) || strings.HasSuffix(name.Name, ".yaml") || strings.HasPrefix(name.Name, app.ReadyPrefix)
+			path := strings.ContainsAny(name.Name, `/\`) || strings.HasSuffix(name.Name, ".yaml") || strings.HasPrefix(name.Name, toolbox.ReadyPrefix)
 			if path && !strings.HasPrefix(name.Name, recipePrefix) {
 				name.Name = recipePrefix + name.Name
 			}

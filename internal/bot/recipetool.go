@@ -7,10 +7,11 @@ import (
 	"path/filepath"
 	"strings"
 
-	"praison/internal/app"
 	"praison/internal/fault"
 	"praison/internal/guard"
 	"praison/internal/recipe"
+	"praison/internal/runner"
+	"praison/internal/toolbox"
 	"praison/internal/tools"
 	"praison/internal/tools/mcp"
 	"praison/internal/tools/packages"
@@ -22,7 +23,7 @@ const recipeGroup = recipePrefix
 // recipeTool is a recipe that an agent lists as a tool. Each call is a run with a journal of its own.
 type recipeTool struct {
 	*tools.Tool
-	opened *app.Opened
+	opened *runner.Opened
 }
 
 func (b *Bot) openRecipe(ctx context.Context, name recipe.Name) (*tools.Tool, error) {
@@ -30,7 +31,7 @@ func (b *Bot) openRecipe(ctx context.Context, name recipe.Name) (*tools.Tool, er
 		return known.Tool, nil
 	}
 	ref := strings.TrimSpace(strings.TrimPrefix(name.Name, recipePrefix))
-	if !filepath.IsAbs(ref) && !strings.HasPrefix(ref, app.ReadyPrefix) && !packages.IsGit(ref) {
+	if !filepath.IsAbs(ref) && !strings.HasPrefix(ref, toolbox.ReadyPrefix) && !packages.IsGit(ref) {
 		ref = b.config.Recipe.Folder.Label + "/" + strings.TrimPrefix(ref, "./")
 	}
 	r, err := b.app.Load(ctx, ref, true)
@@ -39,7 +40,7 @@ func (b *Bot) openRecipe(ctx context.Context, name recipe.Name) (*tools.Tool, er
 	} else if err != nil {
 		return nil, err
 	}
-	opened, err := b.app.Open(ctx, r, app.Models{Secrets: b.config.secrets()})
+	opened, err := b.app.Open(ctx, r, runner.Models{Secrets: b.config.secrets()})
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +63,7 @@ func (r *recipeTool) call(ctx context.Context, run *tools.Run, args json.RawMess
 	if input.Private = run.Guard.Private(); input.Private {
 		caller.Vouch = t.vouch
 	}
-	result := r.opened.Run(ctx, app.Request{Caller: caller, Input: input})
+	result := r.opened.Run(ctx, runner.Options{Owner: caller, Input: input})
 	if result.Output == nil {
 		return tools.Result{}, result.Err
 	}

@@ -11,9 +11,9 @@ import (
 	"strconv"
 	"strings"
 
-	"praison/internal/app"
 	"praison/internal/llm"
 	"praison/internal/plaintext"
+	"praison/internal/toolbox"
 	"praison/internal/tools"
 )
 
@@ -31,7 +31,7 @@ type turn struct {
 	changed bool // the state has to be saved
 	asked   bool // the model was
 
-	caller app.Caller
+	caller toolbox.Owner
 }
 
 // reply is what is sent for a message. Its JSON form is stored.

@@ -18,6 +18,7 @@ import (
 	"praison/internal/flow"
 	"praison/internal/plaintext"
 	"praison/internal/recipe"
+	"praison/internal/runner"
 )
 
 // maxJobs is the most rows that can be at work at once.
@@ -105,7 +106,7 @@ func (s *settings) jobsOr(preset int) (int, error) {
 
 func (c *cli) batchOptions(cmd *cobra.Command, a *app.App, r *recipe.Recipe, f *runFlags) (options batch.Options, err error) {
 	options = batch.Options{Each: f.each, Out: f.out, Fresh: f.fresh, Stdin: os.Stdin, Stdout: c,
-		Engine: func(ctx context.Context) (batch.Engine, error) { return batch.Open(ctx, a, r, app.Models{}) }}
+		Engine: func(ctx context.Context) (batch.Engine, error) { return batch.Open(ctx, a, r, runner.Models{}) }}
 	s, err := c.readSettings(cmd, r.Folder)
 	if err != nil {
 		return options, err
@@ -134,7 +135,7 @@ func (c *cli) batchOptions(cmd *cobra.Command, a *app.App, r *recipe.Recipe, f *
 	return options, errors.Join(errs[:]...)
 }
 
-func (c *cli) batch(cmd *cobra.Command, a *app.App, r *recipe.Recipe, in app.Input, f *runFlags) error {
+func (c *cli) batch(cmd *cobra.Command, a *app.App, r *recipe.Recipe, in runner.Input, f *runFlags) error {
 	options, err := c.batchOptions(cmd, a, r, f)
 	if options.Input = in; err != nil {
 		return err
@@ -160,7 +161,7 @@ func (c *cli) batch(cmd *cobra.Command, a *app.App, r *recipe.Recipe, in app.Inp
 	if summary.ID == "" {
 		return err
 	}
-	result := app.NewResult(r.Name, flow.Outcome{}, err)
+	result := runner.NewResult(r.Name, flow.Outcome{}, err)
 	result.RunID, result.Metrics, result.Output = summary.ID, summary.Metrics, nil
 	c.ran = &result
 	c.note(dim, "run "+summary.ID+": ", tallied(summary.Rows)+", after "+consumed(summary.Metrics))

@@ -9,10 +9,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"praison/internal/app"
 	"praison/internal/batch"
 	"praison/internal/journal"
 	"praison/internal/report"
+	"praison/internal/runner"
 )
 
 // shownOfAKind is how many failed rows, and how many waits for a model, stderr tells of without -v.
@@ -119,10 +119,10 @@ func (l *rowList) Write(lines []byte) (int, error) {
 }
 
 // end writes the rest of the object. With the results in a file, its output is null.
-func (l *rowList) end(result app.Result, tally batch.Tally, out string) error {
+func (l *rowList) end(result runner.Result, tally batch.Tally, out string) error {
 	var rest bytes.Buffer
 	err := journal.Encode(&rest, struct {
-		app.Result
+		runner.Result
 		Output any         `json:"output,omitempty"` // hides the result's
 		Out    string      `json:"out,omitempty"`
 		Rows   batch.Tally `json:"rows"`

@@ -15,6 +15,7 @@ import (
 	"praison/internal/fault"
 	"praison/internal/flow"
 	"praison/internal/recipe"
+	"praison/internal/runner"
 	"praison/internal/tools/packages"
 )
 
@@ -24,9 +25,9 @@ type cli struct {
 	home app.Home
 	json bool // the command reports in JSON, on failure too
 
-	ran      *app.Result // set by a command that was to run a recipe
-	farewell string      // shown after the command's errors
-	reported bool        // stdout already has the command's JSON
+	ran      *runner.Result // set by a command that was to run a recipe
+	farewell string         // shown after the command's errors
+	reported bool           // stdout already has the command's JSON
 }
 
 // Main runs the command line and returns the exit status.
@@ -110,7 +111,7 @@ func (c *cli) wantsJSON(cmd *cobra.Command) bool {
 // failure is the JSON of a command that ended with err.
 func failure(cmd *cobra.Command, err error) any {
 	if cmd.Name() == "run" {
-		return app.NewResult(cmd.Flags().Arg(0), flow.Outcome{}, err)
+		return runner.NewResult(cmd.Flags().Arg(0), flow.Outcome{}, err)
 	}
 	type problem struct {
 		Message string `json:"message"`
@@ -153,7 +154,7 @@ func (c *cli) withRecipe(cmd *cobra.Command, ref string, fetch bool, use func(co
 	r, err := c.load(cmd, ref, fetch)
 	if flawed, ok := errors.AsType[*recipe.Flawed](err); ok {
 		return errors.Join(err, c.withApp(cmd, flawed.Tools.Folder, func(ctx context.Context, a *app.App) error {
-			_, err := a.Plan(ctx, flawed.Tools, app.Input{}, false)
+			_, err := a.Plan(ctx, flawed.Tools, runner.Input{}, false)
 			return err
 		}))
 	}
@@ -172,7 +173,7 @@ func (c *cli) load(cmd *cobra.Command, ref string, fetch bool) (*recipe.Recipe, 
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := s.BudgetSince(cmd.Context(), time.Now())
+	ctx, cancel := s.Limit(cmd.Context(), time.Now())
 	defer cancel()
 	return c.home.Load(ctx, ref, fetch)
 }

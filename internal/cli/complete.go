@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"praison/internal/app"
 	"praison/internal/recipe"
+	"praison/internal/toolbox"
 	"praison/recipes"
 )
 
@@ -56,7 +56,7 @@ func (c *cli) completeTool(cmd *cobra.Command, args []string, typed string) ([]c
 	defer box.Close()
 	catalog, _ := box.Catalog(cmd.Context(), false) // the sources that did load still have names to offer
 	var names []string
-	for _, tool := range app.Describe(catalog) {
+	for _, tool := range toolbox.Describe(catalog) {
 		names = append(names, tool.Name)
 	}
 	return starting(typed, names), cobra.ShellCompDirectiveNoFileComp

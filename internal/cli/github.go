@@ -8,11 +8,11 @@ import (
 	"path/filepath"
 	"strings"
 
-	"praison/internal/app"
 	"praison/internal/dirtree"
 	"praison/internal/fault"
 	"praison/internal/flow"
 	"praison/internal/report"
+	"praison/internal/runner"
 	"praison/internal/tools"
 )
 
@@ -82,7 +82,7 @@ func inCheckout(file, checkout string) (string, bool) {
 
 // stepSummary is HTML without a blank line, so that no text in it is read as Markdown.
 // It leaves out the answer, which goes where the workflow sends stdout and nowhere else.
-func (c *cli) stepSummary(result app.Result, status fault.Status, errs []error) string {
+func (c *cli) stepSummary(result runner.Result, status fault.Status, errs []error) string {
 	text := func(s string) string {
 		return strings.ReplaceAll(html.EscapeString(harmless(tools.Clip(s, maxAnnotation))), "\n", "&#10;")
 	}

@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"praison/internal/app"
 	"praison/internal/fault"
 	"praison/internal/plaintext"
 	"praison/internal/recipe"
+	"praison/internal/runner"
 	"praison/internal/template"
 )
 
@@ -31,7 +31,7 @@ func (f *inputFlags) register(cmd *cobra.Command) {
 }
 
 // read returns the variables. Those that are named win over those of the input, which may also be an argument.
-func (f *inputFlags) read(ctx context.Context, r *recipe.Recipe, argument string) (in app.Input, err error) {
+func (f *inputFlags) read(ctx context.Context, r *recipe.Recipe, argument string) (in runner.Input, err error) {
 	if f.text != "" && argument != "" {
 		return in, fault.New(fault.Invalid, "the input is given twice, as an argument and with --input").WithHint("quote text that has spaces")
 	}

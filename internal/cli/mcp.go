@@ -8,6 +8,7 @@ import (
 
 	"praison/internal/app"
 	"praison/internal/plaintext"
+	"praison/internal/runner"
 	"praison/internal/serve"
 )
 
@@ -33,7 +34,7 @@ func (c *cli) mcpServe() *cobra.Command {
 
 func (c *cli) serveRecipes(cmd *cobra.Command, refs []string) (err error) {
 	c.interactive = false // stdin is the client's
-	server := serve.New(buildInfo().Version, func(result app.Result) {
+	server := serve.New(buildInfo().Version, func(result runner.Result) {
 		if result.Err != nil {
 			c.showError(result.Err)
 		}

@@ -11,6 +11,7 @@ import (
 
 	"praison/internal/app"
 	"praison/internal/recipe"
+	"praison/internal/toolbox"
 	"praison/internal/tools/lua"
 	"praison/internal/tools/packages"
 )
@@ -32,7 +33,7 @@ func (c *cli) toolsAdd() *cobra.Command {
 				}
 				return c.report(struct {
 					OK bool `json:"ok"`
-					app.Added
+					toolbox.Added
 				}{true, added}, func(w io.Writer) {
 					fmt.Fprint(w, "Installed ", added.Name)
 					if added.Commit != "" {

@@ -9,12 +9,12 @@ import (
 	"time"
 
 	"praison/internal/agent"
-	"praison/internal/app"
 	"praison/internal/fault"
 	"praison/internal/journal"
 	"praison/internal/llm"
 	"praison/internal/plaintext"
 	"praison/internal/report"
+	"praison/internal/runner"
 )
 
 // progress shows a run's events on stderr.
@@ -135,7 +135,7 @@ func (p *progress) status(width int) string {
 }
 
 // consumed sums up what a run used.
-func consumed(m app.Metrics) string {
+func consumed(m runner.Metrics) string {
 	text := report.Seconds(m.Seconds) + ", " + plaintext.Count(m.ModelCalls, "model call") + ", " + plaintext.Count(m.ToolCalls, "tool call")
 	if m.ToolErrors > 0 {
 		text += fmt.Sprintf(" (%d failed)", m.ToolErrors)

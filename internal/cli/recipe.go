@@ -17,6 +17,7 @@ import (
 	"praison/internal/flow"
 	"praison/internal/plaintext"
 	"praison/internal/recipe"
+	"praison/internal/runner"
 	"praison/recipes"
 )
 
@@ -26,7 +27,7 @@ func (c *cli) planCommand(cmd *cobra.Command, show func(*app.Plan) error) *cobra
 	cmd.Args, cmd.ValidArgsFunction = between(1, 1), completeRecipe(0)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return c.withRecipe(cmd, args[0], load, func(ctx context.Context, a *app.App, r *recipe.Recipe) error {
-			plan, err := a.Plan(ctx, r, app.Input{}, load)
+			plan, err := a.Plan(ctx, r, runner.Input{}, load)
 			if err != nil {
 				return err
 			}
@@ -80,7 +81,7 @@ func (c *cli) recipeInfo() *cobra.Command {
 	})
 }
 
-func (c *cli) dryRun(ctx context.Context, a *app.App, r *recipe.Recipe, in app.Input, rows *batch.Tally) error {
+func (c *cli) dryRun(ctx context.Context, a *app.App, r *recipe.Recipe, in runner.Input, rows *batch.Tally) error {
 	plan, err := a.Plan(ctx, r, in, false)
 	if err := errors.Join(in.Check(r), err); err != nil {
 		return err
@@ -92,10 +93,10 @@ func (c *cli) dryRun(ctx context.Context, a *app.App, r *recipe.Recipe, in app.I
 	for _, warning := range in.Unused(r) {
 		c.Notify(warning)
 	}
-	result := app.NewResult(r.Name, flow.Outcome{}, nil)
+	result := runner.NewResult(r.Name, flow.Outcome{}, nil)
 	result.Status, result.Output = fault.DryRun, nil
 	return c.report(struct {
-		app.Result
+		runner.Result
 		Plan *app.Plan    `json:"plan"`
 		Rows *batch.Tally `json:"rows,omitempty"`
 	}{result, plan, rows}, func(w io.Writer) { writePlan(w, plan, true) })

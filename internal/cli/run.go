@@ -17,6 +17,7 @@ import (
 	"praison/internal/fault"
 	"praison/internal/recipe"
 	"praison/internal/recording"
+	"praison/internal/runner"
 	"praison/internal/tools/packages"
 )
 
@@ -46,14 +47,14 @@ Exit status: 0 success, 1 rejected by fail_if, 2 bad recipe or call, 3 failed, 4
 		ValidArgsFunction: completeRecipe(0),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if !f.dryRun {
-				c.ran = &app.Result{Recipe: filepath.Base(args[0])}
+				c.ran = &runner.Result{Recipe: filepath.Base(args[0])}
 			}
 			if err := c.checkRunFlags(cmd, &f); err != nil {
 				return err
 			}
 			began := time.Now() // fetching the recipe and waiting for stdin count
 			return c.withRecipe(cmd, args[0], !f.dryRun, func(ctx context.Context, a *app.App, r *recipe.Recipe) error {
-				ctx, cancel := a.Settings.BudgetSince(ctx, began)
+				ctx, cancel := a.Settings.Limit(ctx, began)
 				defer cancel()
 				cmd.SetContext(ctx)
 				in, err := f.read(ctx, r, optional(args, 1))
@@ -103,8 +104,8 @@ func (c *cli) checkRunFlags(cmd *cobra.Command, f *runFlags) error {
 	return errors.Join(errs...)
 }
 
-func (c *cli) run(cmd *cobra.Command, a *app.App, r *recipe.Recipe, in app.Input, f *runFlags) error {
-	request := app.Request{Input: in, Resume: f.resume, From: f.from}
+func (c *cli) run(cmd *cobra.Command, a *app.App, r *recipe.Recipe, in runner.Input, f *runFlags) error {
+	request := runner.Options{Input: in, From: f.from}
 	if f.replay != "" {
 		var err error
 		if request.Replay, err = readRecording(f.replay); err != nil {
@@ -129,7 +130,7 @@ func (c *cli) run(cmd *cobra.Command, a *app.App, r *recipe.Recipe, in app.Input
 	if c.animated {
 		request.OnText = progress.stream
 	}
-	result := a.Run(cmd.Context(), r, request)
+	result := a.Run(cmd.Context(), r, f.resume, request)
 	c.ran = &result
 	c.endLive()
 	switch {

@@ -21,6 +21,7 @@ import (
 	"praison/internal/fault"
 	"praison/internal/llm"
 	"praison/internal/recipe"
+	"praison/internal/toolbox"
 	"praison/internal/yamldoc"
 )
 
@@ -94,7 +95,7 @@ func (c *cli) readSettings(cmd *cobra.Command, folder recipe.Folder) (*settings,
 	}
 	table := s.table()
 	config, configErr := c.readConfig(s, table)
-	dotenv, err := app.DotEnv(folder)
+	dotenv, err := toolbox.DotEnv(folder)
 	if err := errors.Join(configErr, err); err != nil {
 		return nil, fault.WithoutSnippets(err)
 	}

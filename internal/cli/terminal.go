@@ -181,10 +181,10 @@ func (t *terminal) note(style, label, text string) {
 	}
 }
 
-// Log implements app.Console.
+// Log implements toolbox.Console.
 func (t *terminal) Log(line string) { t.note(dim, "  log: ", indent(line, "       ")) }
 
-// Detail implements app.Console.
+// Detail implements toolbox.Console.
 func (t *terminal) Detail(line string) {
 	if t.verbose {
 		t.Log(line)

@@ -14,11 +14,13 @@ import (
 	"praison/internal/agent"
 	"praison/internal/app"
 	"praison/internal/fault"
+	"praison/internal/journal"
+	"praison/internal/toolbox"
 	"praison/internal/tools"
 )
 
 // withToolbox calls use with the tools of a recipe, or with those of no recipe if ref is empty.
-func (c *cli) withToolbox(cmd *cobra.Command, ref string, fetch bool, use func(context.Context, *app.Toolbox) error) error {
+func (c *cli) withToolbox(cmd *cobra.Command, ref string, fetch bool, use func(context.Context, *app.App, *toolbox.Toolbox) error) error {
 	r, err := c.home.LoadTools(cmd.Context(), ref, fetch)
 	if err != nil {
 		return err
@@ -28,7 +30,7 @@ func (c *cli) withToolbox(cmd *cobra.Command, ref string, fetch bool, use func(c
 		if err != nil {
 			return err
 		}
-		return box.Env.RedactError(errors.Join(use(ctx, box), box.Close()))
+		return box.Env.RedactError(errors.Join(use(ctx, a, box), box.Close()))
 	})
 }
 
@@ -41,7 +43,7 @@ func (c *cli) toolsList() *cobra.Command {
 		Args:              between(0, 1),
 		ValidArgsFunction: completeRecipe(0),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return c.withToolbox(cmd, optional(args, 0), load, func(ctx context.Context, box *app.Toolbox) error {
+			return c.withToolbox(cmd, optional(args, 0), load, func(ctx context.Context, _ *app.App, box *toolbox.Toolbox) error {
 				catalog, err := box.Catalog(ctx, load)
 				if err != nil {
 					return err
@@ -52,7 +54,7 @@ func (c *cli) toolsList() *cobra.Command {
 							At(unknown.Pos).WithHint("--load lists them").Error())
 					}
 				}
-				list := app.Describe(catalog)
+				list := toolbox.Describe(catalog)
 				return c.report(list, func(w io.Writer) {
 					fmt.Fprintln(w, "NAME\tSOURCE\tDESCRIPTION")
 					for _, tool := range list {
@@ -66,7 +68,7 @@ func (c *cli) toolsList() *cobra.Command {
 	return c.jsonFlag(cmd)
 }
 
-func toolRow(tool app.ToolInfo) string {
+func toolRow(tool toolbox.ToolInfo) string {
 	source, description := string(tool.Source), oneLine(tool.Description, 100)
 	for _, shadowed := range tool.Shadows {
 		source += ", shadows " + string(shadowed)
@@ -94,7 +96,7 @@ func (c *cli) toolsInfo() *cobra.Command {
 		Args:              toolThenRecipe,
 		ValidArgsFunction: c.completeTool,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return c.withToolbox(cmd, optional(args, 1), load, func(ctx context.Context, box *app.Toolbox) error {
+			return c.withToolbox(cmd, optional(args, 1), load, func(ctx context.Context, _ *app.App, box *toolbox.Toolbox) error {
 				resolution, err := box.Explain(ctx, args[0], load)
 				if err != nil {
 					return err
@@ -107,7 +109,7 @@ func (c *cli) toolsInfo() *cobra.Command {
 	return c.jsonFlag(cmd)
 }
 
-func writeResolution(w io.Writer, r app.Resolution) {
+func writeResolution(w io.Writer, r toolbox.Resolution) {
 	fmt.Fprintf(w, "%s (%s", r.Name, r.Source)
 	if r.AliasOf != "" {
 		fmt.Fprint(w, ", another name for ", r.AliasOf)
@@ -132,8 +134,8 @@ func (c *cli) toolsCall() *cobra.Command {
 		Args:              toolThenRecipe,
 		ValidArgsFunction: c.completeTool,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return c.withToolbox(cmd, optional(args, 1), true, func(ctx context.Context, box *app.Toolbox) error {
-				called, err := box.Call(ctx, args[0], arguments)
+			return c.withToolbox(cmd, optional(args, 1), true, func(ctx context.Context, a *app.App, box *toolbox.Toolbox) error {
+				called, err := a.Call(ctx, box, toolbox.Owner{ID: journal.NewID()}, args[0], arguments)
 				if err != nil {
 					return err
 				}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -42,7 +43,7 @@ A worker takes rows only from a client that has the very same recipe. It calls t
 				return err
 			}
 			a := c.newApp(s)
-			ctx, cancel := a.Budget(cmd.Context())
+			ctx, cancel := a.Settings.Limit(cmd.Context(), time.Now())
 			defer cancel()
 			return errors.Join(c.temporalWorker(ctx, a, r, address, jobs), a.Close())
 		},

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"praison/internal/app"
 	"praison/internal/fault"
 	"praison/internal/recipe"
+	"praison/internal/runner"
 	"praison/internal/template"
 	"praison/internal/yamldoc"
 )
@@ -24,7 +24,7 @@ type Case struct {
 	Name string // its file's, without the extension, then a slash and its key if the file has several
 	Pos  fault.Pos
 
-	input app.Input
+	input runner.Input
 	env   map[string]string
 	files []fixture
 

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"praison/internal/app"
 	"praison/internal/fault"
+	"praison/internal/runner"
 	"praison/internal/tools"
 	"praison/internal/yamldoc"
 )
@@ -97,7 +97,7 @@ func readFile(entry yamldoc.Node) named {
 }
 
 // endedWell reports whether a run's exit status is the expected one.
-func (e *expectation) endedWell(result app.Result) bool {
+func (e *expectation) endedWell(result runner.Result) bool {
 	if e.exit != nil {
 		return result.Status.ExitCode() == *e.exit
 	}
@@ -105,7 +105,7 @@ func (e *expectation) endedWell(result app.Result) bool {
 }
 
 // check holds a run to all but the rubric. After the wrong exit status it says no more, since the rest follows from that.
-func (e *expectation) check(result app.Result, w *world, workspace string) []Failure {
+func (e *expectation) check(result runner.Result, w *world, workspace string) []Failure {
 	if !e.endedWell(result) {
 		wanted := unless(e.error != nil, "0") + unless(e.error == nil, "a failure")
 		if e.exit != nil {
@@ -147,7 +147,7 @@ func failed(pos fault.Pos, format string, args ...any) []Failure {
 	return []Failure{{Message: fmt.Sprintf(format, args...), Pos: pos}}
 }
 
-func (n named) checkStep(result app.Result) []Failure {
+func (n named) checkStep(result runner.Result) []Failure {
 	var ran []string
 	for _, step := range slices.Backward(result.Steps) {
 		if step.Name == n.name {

@@ -7,9 +7,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"praison/internal/app"
 	"praison/internal/fault"
 	"praison/internal/llm"
+	"praison/internal/runner"
 	"praison/internal/template"
 	"praison/internal/tools"
 	"praison/internal/yamldoc"
@@ -24,7 +24,7 @@ const (
 )
 
 // grade has a model hold the output to the case's rubric. An answer that is no verdict is an error, never a pass.
-func (t *trial) grade(ctx context.Context, ended app.Result) ([]Failure, error) {
+func (t *trial) grade(ctx context.Context, ended runner.Result) ([]Failure, error) {
 	if ended.Output == nil {
 		return failed(t.expect.rubricPos, "there is no output to grade: %v", ended.Err), nil
 	}
@@ -32,7 +32,7 @@ func (t *trial) grade(ctx context.Context, ended app.Result) ([]Failure, error) 
 	if err != nil {
 		return nil, fault.Within("the judge", err)
 	}
-	var input any = app.Input{Vars: t.input.Vars, Text: t.input.Text}
+	var input any = runner.Input{Vars: t.input.Vars, Text: t.input.Text}
 	if t.tool.Name != "" {
 		input = t.args
 	}

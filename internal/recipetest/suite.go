@@ -15,6 +15,7 @@ import (
 	"praison/internal/guard"
 	"praison/internal/journal"
 	"praison/internal/recipe"
+	"praison/internal/runner"
 )
 
 // Suite runs cases of one recipe.
@@ -41,14 +42,14 @@ const (
 
 // Result is how one case went.
 type Result struct {
-	Name     string      `json:"name"`
-	File     string      `json:"file"`
-	Verdict  Verdict     `json:"status"`
-	Failures []Failure   `json:"failures"`
-	Ungraded bool        `json:"ungraded,omitempty"` // it has a rubric, which no judge saw
-	Recorded string      `json:"recorded,omitempty"` // the recording that was written
-	Log      []string    `json:"log,omitempty"`
-	Metrics  app.Metrics `json:"metrics"`
+	Name     string         `json:"name"`
+	File     string         `json:"file"`
+	Verdict  Verdict        `json:"status"`
+	Failures []Failure      `json:"failures"`
+	Ungraded bool           `json:"ungraded,omitempty"` // it has a rubric, which no judge saw
+	Recorded string         `json:"recorded,omitempty"` // the recording that was written
+	Log      []string       `json:"log,omitempty"`
+	Metrics  runner.Metrics `json:"metrics"`
 
 	err error
 }
@@ -71,15 +72,15 @@ func (f Failure) String() string {
 
 // Report is how all the cases went. Its JSON form is what --json prints.
 type Report struct {
-	OK      bool         `json:"ok"`
-	Status  fault.Status `json:"status"`
-	Recipe  string       `json:"recipe"`
-	Passed  int          `json:"passed"`
-	Failed  int          `json:"failed"`
-	Errors  int          `json:"errors"`
-	Skipped int          `json:"skipped"`
-	Cases   []Result     `json:"cases"`
-	Metrics app.Metrics  `json:"metrics"`
+	OK      bool           `json:"ok"`
+	Status  fault.Status   `json:"status"`
+	Recipe  string         `json:"recipe"`
+	Passed  int            `json:"passed"`
+	Failed  int            `json:"failed"`
+	Errors  int            `json:"errors"`
+	Skipped int            `json:"skipped"`
+	Cases   []Result       `json:"cases"`
+	Metrics runner.Metrics `json:"metrics"`
 
 	Err error `json:"-"` // nil only if a case passed and none went wrong
 }
@@ -87,7 +88,7 @@ type Report struct {
 // Run runs the cases, and gives done each result, in their order.
 func (s *Suite) Run(ctx context.Context, cases []*Case, done func(Result)) Report {
 	began := time.Now()
-	ctx, cancel := s.App.Budget(ctx)
+	ctx, cancel := s.App.Settings.Limit(ctx, time.Now())
 	defer cancel()
 	results := make([]chan Result, len(cases))
 	for i := range results {

@@ -21,7 +21,9 @@ import (
 	"praison/internal/journal"
 	"praison/internal/llm"
 	"praison/internal/recording"
+	"praison/internal/runner"
 	"praison/internal/template"
+	"praison/internal/toolbox"
 	"praison/internal/tools"
 )
 
@@ -34,9 +36,9 @@ type trial struct {
 	live      bool // real models, hosts and commands answer
 	workspace string
 	apart     *app.App
-	clock     *app.Clock
+	clock     *runner.Clock
 	env       *guard.Env
-	boxes     []*app.Toolbox
+	boxes     []*toolbox.Toolbox
 
 	// Replies come from one of these, and are recorded if they are live.
 	script   *script
@@ -85,7 +87,7 @@ func (t *trial) prepare(scratch string) (err error) {
 	if err := t.furnish(t.workspace); err != nil {
 		return err
 	}
-	t.clock = app.NewClock(t.Name, time.Now())
+	t.clock = runner.NewClock(t.Name, time.Now())
 	var servers tools.Source
 	if !t.live && !t.Update {
 		recorded, err := t.readRecording()
@@ -104,10 +106,10 @@ func (t *trial) prepare(scratch string) (err error) {
 	}
 	vars := maps.Clone(t.Case.env)
 	if t.live { // a case's made-up key must not take the place of the real one
-		dotenv, _ := app.DotEnv(t.Recipe.Folder) // its error comes again when the recipe is opened
+		dotenv, _ := toolbox.DotEnv(t.Recipe.Folder) // its error comes again when the recipe is opened
 		maps.DeleteFunc(vars, func(name, _ string) bool { return guard.SecretName(name) && t.App.Environ[name]+dotenv[name] != "" })
 	}
-	t.apart = t.App.Apart(filepath.Join(scratch, "state"), t.workspace, vars, servers, t.world)
+	t.apart = t.App.Isolated(filepath.Join(scratch, "state"), t.workspace, vars, servers, t.world)
 	return nil
 }
 
@@ -124,9 +126,9 @@ func (t *trial) readRecording() (*recording.Recording, error) {
 }
 
 // connect puts the case's world around the tools, and returns who calls them.
-func (t *trial) connect(ctx context.Context, steps recording.Steps, boxes ...*app.Toolbox) (app.Caller, error) {
+func (t *trial) connect(ctx context.Context, steps recording.Steps, boxes ...*toolbox.Toolbox) (toolbox.Owner, error) {
 	t.boxes, t.env = boxes, boxes[0].Env
-	switch machine := boxes[0].Machine(t.workspace); {
+	switch machine := runner.Machine(t.Recipe, t.env, t.workspace); {
 	case t.live:
 		t.recorder = recording.NewRecorder(machine, steps)
 		t.tape = t.recorder
@@ -136,7 +138,7 @@ func (t *trial) connect(ctx context.Context, steps recording.Steps, boxes ...*ap
 	default:
 		t.script = &script{world: t.world, left: slices.Clone(t.replies)}
 	}
-	return app.Caller{ID: journal.NewID(), Workspace: t.workspace, Hidden: []string{t.App.State},
+	return toolbox.Owner{ID: journal.NewID(), Workspace: t.workspace, Hidden: []string{t.App.State},
 		Tape: t.world, Intercept: t.intercept}, t.resolve(ctx, boxes)
 }
 
@@ -151,11 +153,11 @@ func (t *trial) model(own llm.Model) llm.Model {
 	return t.script
 }
 
-func (t *trial) runRecipe(ctx context.Context) (app.Result, error) {
-	opened, err := t.apart.Open(ctx, t.Recipe, app.Models{None: !t.live})
+func (t *trial) runRecipe(ctx context.Context) (runner.Result, error) {
+	opened, err := t.apart.Open(ctx, t.Recipe, runner.Models{None: !t.live})
 	if err != nil {
 		// A refusal to start is the case's result only where the case says so, and a live run's lack of a key never is.
-		ended := app.NewResult(t.Recipe.Name, flow.Outcome{}, err)
+		ended := runner.NewResult(t.Recipe.Name, flow.Outcome{}, err)
 		if !t.live && t.expect.exit != nil && t.expect.endedWell(ended) {
 			return ended, nil
 		}
@@ -164,30 +166,30 @@ func (t *trial) runRecipe(ctx context.Context) (app.Result, error) {
 	defer opened.Close()
 	caller, err := t.connect(ctx, recording.StepsOf(opened.Program), opened.Toolboxes()...)
 	if err != nil {
-		return app.Result{}, err
+		return runner.Result{}, err
 	}
-	outcome, err := opened.Execute(ctx, app.Job{Caller: caller, Input: t.input, Clock: t.clock, Wrap: t.model,
+	outcome, err := opened.Execute(ctx, runner.Job{Owner: caller, Input: t.input, Clock: t.clock, Wrap: t.model,
 		Journal: journal.New(nil, 0, nil, t.result.Metrics.Count)})
-	return app.NewResult(t.Recipe.Name, outcome, err), nil
+	return runner.NewResult(t.Recipe.Name, outcome, err), nil
 }
 
-func (t *trial) callTool(ctx context.Context) (app.Result, error) {
+func (t *trial) callTool(ctx context.Context) (runner.Result, error) {
 	box, err := t.apart.Toolbox(t.Recipe)
 	if err != nil {
-		return app.Result{}, err
+		return runner.Result{}, err
 	}
 	defer box.Close()
 	caller, err := t.connect(ctx, nil, box)
 	if err != nil {
-		return app.Result{}, err
+		return runner.Result{}, err
 	}
-	called, err := box.CallAs(ctx, caller, t.tool.Name, t.args)
+	called, err := t.apart.Call(ctx, box, caller, t.tool.Name, t.args)
 	t.result.Metrics.ToolCalls++
-	return app.NewResult(t.Recipe.Name, flow.Outcome{Output: template.Value{Text: called.Text}}, called.Err()), err
+	return runner.NewResult(t.Recipe.Name, flow.Outcome{Output: template.Value{Text: called.Text}}, called.Err()), err
 }
 
 // verify returns the ways in which a run was not what the case says.
-func (t *trial) verify(ended app.Result) []Failure {
+func (t *trial) verify(ended runner.Result) []Failure {
 	if t.player != nil {
 		if e, ok := errors.AsType[*fault.Error](t.player.Parted(ended.Output != nil)); ok {
 			return failed(t.Pos, "%v\nif the change is meant, record it again with --update", e.Err)
@@ -206,7 +208,7 @@ func (t *trial) verify(ended app.Result) []Failure {
 // record replaces the case's recording. That of a case with replies has only the tools of MCP servers,
 // and a run that asked nothing of the outside needs none.
 func (t *trial) record() error {
-	file, header := filepath.Join(t.Recipe.Folder.Dir, t.recording), app.Header(t.clock, t.boxes)
+	file, header := filepath.Join(t.Recipe.Folder.Dir, t.recording), runner.Header(t.clock, t.boxes)
 	if t.scripted {
 		t.recorder, header.Builtins = recording.NewRecorder(recording.Machine{}, nil), nil
 	}

@@ -9,11 +9,11 @@ import (
 	"strings"
 	"sync"
 
-	"praison/internal/app"
 	"praison/internal/fault"
 	"praison/internal/guard"
 	"praison/internal/llm"
 	"praison/internal/recipe"
+	"praison/internal/toolbox"
 	"praison/internal/tools"
 )
 
@@ -45,7 +45,7 @@ type call struct {
 func knownAs(tool *tools.Tool) string { return cmp.Or(tool.AliasOf, tool.Name) }
 
 // resolve finds each tool that the case names. A misspelt one would run for real, or be certain never to be called.
-func (w *world) resolve(ctx context.Context, boxes []*app.Toolbox) error {
+func (w *world) resolve(ctx context.Context, boxes []*toolbox.Toolbox) error {
 	var names []recipe.Name
 	for _, s := range w.stubs {
 		names = append(names, s.tool)
@@ -173,16 +173,16 @@ func (m watched) Complete(ctx context.Context, request *llm.Request) (*llm.Reply
 	return reply, err
 }
 
-// Notify implements app.Console.
+// Notify implements toolbox.Console.
 func (w *world) Notify(message string) { w.Log("warning: " + message) }
 
-// Detail implements app.Console.
+// Detail implements toolbox.Console.
 func (w *world) Detail(line string) { w.Log(line) }
 
 // maxLog is how many lines of a case's log are kept.
 const maxLog = 200
 
-// Log implements app.Console.
+// Log implements toolbox.Console.
 func (w *world) Log(line string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()

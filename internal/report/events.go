@@ -6,8 +6,8 @@ import (
 	"io"
 	"iter"
 
-	"praison/internal/app"
 	"praison/internal/journal"
+	"praison/internal/runner"
 )
 
 // events yields the lines of a journal. With a row above 0 it yields only that row of a batch, as if it were a run of its own.
@@ -26,7 +26,7 @@ func events(r io.Reader, name string, row int) iter.Seq2[journal.Line, error] {
 				start = line
 			case line.Row == row:
 				if start.Type != "" {
-					data := payload[app.Start](start.Event)
+					data := payload[runner.Start](start.Event)
 					data.Batch = false
 					start.Time, start.Data = line.Time, data
 					if !yield(start, nil) {

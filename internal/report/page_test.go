@@ -15,10 +15,10 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"praison/internal/agent"
-	"praison/internal/app"
 	"praison/internal/fault"
 	"praison/internal/journal"
 	"praison/internal/llm"
+	"praison/internal/runner"
 	"praison/internal/testenv"
 	"praison/internal/tools"
 )
@@ -34,7 +34,7 @@ func TestPageInChromium(t *testing.T) {
 	step, round, call := journal.Addr{Step: "s<i>"}, journal.Addr{Step: "s<i>", Round: 1}, journal.Addr{Step: "s<i>", Round: 1, Call: 1}
 	appendTo(t, runs,
 		journal.Event{Type: journal.RunStart, Version: 1, Name: markup},
-		journal.Event{Type: journal.RunInput, Data: app.Input{Text: markup}},
+		journal.Event{Type: journal.RunInput, Data: runner.Input{Text: markup}},
 		journal.Event{Type: journal.StepStart, Addr: step, Name: markup},
 		journal.Event{Type: journal.Prompt, Addr: round, Data: agent.Prompt{Messages: []llm.Message{{Role: llm.User, Text: markup}}}},
 		journal.Event{Type: journal.ModelReply, Addr: round, Name: markup, Status: fault.Success, Data: llm.Reply{Message: llm.Message{Text: markup}}},

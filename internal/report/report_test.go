@@ -10,10 +10,10 @@ import (
 	"testing"
 	"time"
 
-	"praison/internal/app"
 	"praison/internal/fault"
 	"praison/internal/journal"
 	"praison/internal/llm"
+	"praison/internal/runner"
 )
 
 // appendTo adds events to the run "r", a second apart.
@@ -45,7 +45,7 @@ func read(t *testing.T, runs journal.Runs) *Run {
 
 // batch is the events of 1,000 rows, of which every tenth fails.
 func batch() []journal.Event {
-	events := []journal.Event{{Type: journal.RunStart, Version: 1, Data: app.Start{Batch: true}}}
+	events := []journal.Event{{Type: journal.RunStart, Version: 1, Data: runner.Start{Batch: true}}}
 	for row := 1; row <= 1000; row++ {
 		at, status := journal.Addr{Step: "a"}, fault.Success
 		if row%10 == 0 {

@@ -6,10 +6,10 @@ import (
 	"strings"
 	"time"
 
-	"praison/internal/app"
 	"praison/internal/fault"
 	"praison/internal/flow"
 	"praison/internal/journal"
+	"praison/internal/runner"
 	"praison/internal/tools"
 )
 
@@ -28,31 +28,31 @@ const (
 
 // Run sums up a run over all its attempts.
 type Run struct {
-	ID        string       `json:"run_id"`
-	Recipe    string       `json:"recipe"`
-	Source    string       `json:"source"` // what recipe run takes for it
-	Workspace string       `json:"workspace"`
-	Status    fault.Status `json:"status"`
-	Error     string       `json:"error,omitempty"`
-	Began     time.Time    `json:"began"`
-	Attempts  int          `json:"attempts"`
-	Replay    bool         `json:"replay,omitempty"`
-	Row       int          `json:"row,omitempty"` // set if this is one row of a batch
-	Models    []string     `json:"models"`        // those that answered
-	StepsDone int          `json:"steps_done"`    // by an agent or a tool
-	Metrics   app.Metrics  `json:"metrics"`
-	Rows      *Rows        `json:"rows,omitempty"` // of a batch
-	Steps     []*Step      `json:"steps,omitempty"`
+	ID        string         `json:"run_id"`
+	Recipe    string         `json:"recipe"`
+	Source    string         `json:"source"` // what recipe run takes for it
+	Workspace string         `json:"workspace"`
+	Status    fault.Status   `json:"status"`
+	Error     string         `json:"error,omitempty"`
+	Began     time.Time      `json:"began"`
+	Attempts  int            `json:"attempts"`
+	Replay    bool           `json:"replay,omitempty"`
+	Row       int            `json:"row,omitempty"` // set if this is one row of a batch
+	Models    []string       `json:"models"`        // those that answered
+	StepsDone int            `json:"steps_done"`    // by an agent or a tool
+	Metrics   runner.Metrics `json:"metrics"`
+	Rows      *Rows          `json:"rows,omitempty"` // of a batch
+	Steps     []*Step        `json:"steps,omitempty"`
 }
 
 // Step sums up a step of the recipe over all its rounds, rows and attempts.
 type Step struct {
-	Name    string       `json:"name"`
-	Actor   string       `json:"actor,omitempty"` // its agent, tool or included recipe
-	Status  fault.Status `json:"status"`          // in the latest attempt that reached it
-	Done    int          `json:"done"`            // how often it succeeded
-	Failed  int          `json:"failed"`
-	Metrics app.Metrics  `json:"metrics"` // the calls of the steps within it are theirs
+	Name    string         `json:"name"`
+	Actor   string         `json:"actor,omitempty"` // its agent, tool or included recipe
+	Status  fault.Status   `json:"status"`          // in the latest attempt that reached it
+	Done    int            `json:"done"`            // how often it succeeded
+	Failed  int            `json:"failed"`
+	Metrics runner.Metrics `json:"metrics"` // the calls of the steps within it are theirs
 }
 
 // Rows is how far the latest attempt at a batch came. Total and Reused are known only once that has ended.
@@ -90,7 +90,7 @@ func (t *tally) take(e journal.Event) {
 		t.begin(e)
 	}
 	t.Latest = e.Time
-	var used app.Metrics
+	var used runner.Metrics
 	used.Count(e)
 	t.Metrics.Merge(used)
 	if e.Type == journal.ModelReply && e.Name != "" && !slices.Contains(t.Models, e.Name) {
@@ -109,14 +109,14 @@ func (t *tally) take(e journal.Event) {
 		t.Open[step.Name]++
 	case e.Type == journal.StepEnd:
 		t.endStep(e)
-	case used != app.Metrics{}:
+	case used != runner.Metrics{}:
 		t.step(e.Step).Metrics.Merge(used)
 	}
 }
 
 func (t *tally) begin(e journal.Event) {
 	t.settle(Killed, t.Latest)
-	start := payload[app.Start](e)
+	start := payload[runner.Start](e)
 	if t.Attempts++; t.Attempts == 1 {
 		t.Began = e.Time
 	}

@@ -13,11 +13,11 @@ import (
 	"time"
 
 	"praison/internal/agent"
-	"praison/internal/app"
 	"praison/internal/fault"
 	"praison/internal/flow"
 	"praison/internal/journal"
 	"praison/internal/llm"
+	"praison/internal/runner"
 	"praison/internal/tools"
 )
 
@@ -143,7 +143,7 @@ func (t *timeline) take(e journal.Event) {
 	switch e.Type {
 	case journal.RunInput:
 		l.key = e.Hash
-		in := payload[app.Input](e)
+		in := payload[runner.Input](e)
 		t.show(l.span, "input", in.Text, nil)
 		for _, name := range slices.Sorted(maps.Keys(in.Vars)) {
 			t.show(l.span, "variable "+name, in.Vars[name].Text, nil)

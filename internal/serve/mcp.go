@@ -10,6 +10,7 @@ import (
 	"io"
 	"path/filepath"
 	"strings"
+	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -17,26 +18,28 @@ import (
 	"praison/internal/fault"
 	"praison/internal/llm"
 	"praison/internal/recipe"
+	"praison/internal/runner"
+	"praison/internal/toolbox"
 	"praison/internal/tools/mcp"
 )
 
 // Server offers the recipes that were added to it.
 type Server struct {
 	server  *sdk.Server
-	ended   func(app.Result)
+	ended   func(runner.Result)
 	recipes map[string]*served // by the tool's name
 }
 
 // served is a recipe that stays open for all its calls.
 type served struct {
-	*app.Opened
+	*runner.Opened
 	app    *app.App
 	budget *llm.Budget   // of all its calls together
 	slots  chan struct{} // one for each call that is running
 }
 
 // New returns a server with no tools. ended is told of each finished run, from any goroutine.
-func New(version string, ended func(app.Result)) *Server {
+func New(version string, ended func(runner.Result)) *Server {
 	options := &sdk.ServerOptions{Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}}}
 	return &Server{sdk.NewServer(&sdk.Implementation{Name: "praison", Version: version}, options), ended, map[string]*served{}}
 }
@@ -52,7 +55,7 @@ func (s *Server) Add(ctx context.Context, a *app.App, r *recipe.Recipe, jobs int
 	if err != nil {
 		return err
 	}
-	opened, err := a.Open(ctx, r, app.Models{})
+	opened, err := a.Open(ctx, r, runner.Models{})
 	if err != nil {
 		return err
 	}
@@ -63,7 +66,7 @@ func (s *Server) Add(ctx context.Context, a *app.App, r *recipe.Recipe, jobs int
 		return fault.New(fault.Invalid, "the current folder is %s, so the tools of %s could reach every file", workspace, r.Name).
 			WithHint("name their folder with --workspace")
 	}
-	if err := opened.Allowed(app.Caller{Workspace: workspace}); err != nil {
+	if err := opened.Allowed(toolbox.Owner{Workspace: workspace}); err != nil {
 		return err
 	}
 	s.server.AddTool(&sdk.Tool{Name: name, Description: opened.Description(), InputSchema: opened.Schema()},
@@ -73,7 +76,7 @@ func (s *Server) Add(ctx context.Context, a *app.App, r *recipe.Recipe, jobs int
 	return nil
 }
 
-func usesTools(opened *app.Opened) bool {
+func usesTools(opened *runner.Opened) bool {
 	for _, program := range opened.Program.Included {
 		if len(program.Tools) > 0 {
 			return true
@@ -127,9 +130,9 @@ func (s *Server) call(ctx context.Context, tool *served, request *sdk.CallToolRe
 	case <-ctx.Done():
 		return failed("cancelled")
 	}
-	ctx, cancel := tool.app.Budget(llm.WithBudget(ctx, tool.budget))
+	ctx, cancel := tool.app.Settings.Limit(llm.WithBudget(ctx, tool.budget), time.Now())
 	defer cancel()
-	result := tool.Run(ctx, app.Request{Input: in, Watch: progress.watch})
+	result := tool.Run(ctx, runner.Options{Input: in, Watch: progress.watch})
 	s.ended(result)
 
 	reply := &sdk.CallToolResult{}

@@ -21,6 +21,7 @@ import (
 	"praison/internal/journal"
 	"praison/internal/llm"
 	"praison/internal/recipe"
+	"praison/internal/runner"
 )
 
 // maxStarts is how many workflows are started at once. A burst would keep the server from handing out the first rows.
@@ -46,7 +47,7 @@ func Dial(ctx context.Context, a *app.App, r *recipe.Recipe, address string) (ba
 	if err != nil {
 		return nil, err
 	}
-	models := app.Models{Forced: a.Settings.Model}
+	models := runner.Models{Forced: a.Settings.Model}
 	if name := a.Pool.Name(llm.Spec{}, env); name != llm.DefaultModel {
 		models.Default = name
 	}

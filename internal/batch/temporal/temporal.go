@@ -23,6 +23,8 @@ import (
 	"praison/internal/journal"
 	"praison/internal/llm"
 	"praison/internal/recipe"
+	"praison/internal/runner"
+	"praison/internal/toolbox"
 )
 
 const (
@@ -84,7 +86,7 @@ func rowWorkflow(ctx workflow.Context, r request) (a answer, err error) {
 }
 
 // setupWorkflow asks any worker what it runs rows with. A local activity does not queue behind rows.
-func setupWorkflow(ctx workflow.Context, models app.Models) (a answer, err error) {
+func setupWorkflow(ctx workflow.Context, models runner.Models) (a answer, err error) {
 	ctx = workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{ScheduleToCloseTimeout: 10 * time.Minute})
 	err = workflow.ExecuteLocalActivity(ctx, setupName, models).Get(ctx, &a)
 	return a, err
@@ -108,7 +110,7 @@ func fitting(events []journal.Event, room int) []journal.Event {
 
 // consumed is what the requests in some events used.
 func consumed(events []journal.Event) llm.Usage {
-	var metrics app.Metrics
+	var metrics runner.Metrics
 	for _, event := range events {
 		metrics.Count(event)
 	}
@@ -141,7 +143,7 @@ func dial(ctx context.Context, a *app.App, r *recipe.Recipe, address string) (co
 }
 
 // details shows the SDK's log under -v.
-type details struct{ app.Console }
+type details struct{ toolbox.Console }
 
 func (d details) Write(line []byte) (int, error) {
 	d.Detail(string(line))

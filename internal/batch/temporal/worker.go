@@ -22,6 +22,7 @@ import (
 	"praison/internal/journal"
 	"praison/internal/llm"
 	"praison/internal/recipe"
+	"praison/internal/runner"
 )
 
 // forgetAfter is how long a worker keeps what the rows of a batch share, once it has none of them.
@@ -48,7 +49,7 @@ type Worker struct {
 // choice is the models that a client asks for.
 type choice struct{ forced, preset string }
 
-func choiceOf(m app.Models) choice { return choice{m.Forced, m.Default} }
+func choiceOf(m runner.Models) choice { return choice{m.Forced, m.Default} }
 
 // visit is what a worker knows of one attempt at a batch.
 type visit struct {
@@ -63,7 +64,7 @@ func (w *Worker) Serve(ctx context.Context, address string) (err error) {
 	host, _ := os.Hostname()
 	w.name, w.engines, w.visits = fmt.Sprintf("%d@%s", os.Getpid(), host), map[choice]*batch.Local{}, map[string]*visit{}
 	defer func() { err = errors.Join(err, w.close()) }()
-	if _, err := w.engine(ctx, app.Models{}); err != nil {
+	if _, err := w.engine(ctx, runner.Models{}); err != nil {
 		return err
 	}
 	c, err := dial(ctx, w.App, w.Recipe, address)
@@ -112,7 +113,7 @@ func (w *Worker) close() error {
 }
 
 // engine opens the recipe once for each choice of models, and keeps it under the choice and under what that came to.
-func (w *Worker) engine(ctx context.Context, models app.Models) (*batch.Local, error) {
+func (w *Worker) engine(ctx context.Context, models runner.Models) (*batch.Local, error) {
 	w.opening.Lock()
 	defer w.opening.Unlock()
 	if engine := w.engines[choiceOf(models)]; engine != nil {
@@ -134,7 +135,7 @@ func (w *Worker) stop(err error) *stop {
 	return &stop{fault.StatusOf(err), fmt.Sprintf("worker %s: %v", w.name, err)}
 }
 
-func (w *Worker) setup(ctx context.Context, models app.Models) (answer, error) {
+func (w *Worker) setup(ctx context.Context, models runner.Models) (answer, error) {
 	engine, err := w.engine(ctx, models)
 	if err != nil {
 		return answer{Stop: w.stop(err)}, ctx.Err()

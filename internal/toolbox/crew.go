@@ -1,4 +1,4 @@
-package app
+package toolbox
 
 import (
 	"cmp"
@@ -45,7 +45,7 @@ type presets []*tools.Tool
 
 func (t *Toolbox) presets() (all presets) {
 	for _, each := range t.recipe.Crew.Presets {
-		tool := tools.Preset(t.app.Builtins.Find(each.Of), each.Args, each.Fixed)
+		tool := tools.Preset(t.Host.Builtins.Find(each.Of), each.Args, each.Fixed)
 		tool.Name, tool.Group, tool.Description = each.Name, "", cmp.Or(each.Description, tool.Description)
 		if args, _ := json.Marshal(each.Args); len(each.Args) > 0 { // texts and numbers
 			tool.Code = string(args)
@@ -72,8 +72,8 @@ func crewCode(r *recipe.Recipe) (files []string) {
 	return files
 }
 
-// crewModel returns the default model that a CrewAI project sets with MODEL or MODEL_NAME, unless PRAISON_MODEL overrules it.
-func (t *Toolbox) crewModel() string {
+// CrewModel returns the default model that a CrewAI project sets with MODEL or MODEL_NAME, unless PRAISON_MODEL overrules it.
+func (t *Toolbox) CrewModel() string {
 	if t.recipe.Crew == nil || t.Env.Get("PRAISON_MODEL") != "" {
 		return ""
 	}

@@ -1,4 +1,4 @@
-package app
+package toolbox
 
 import (
 	"context"
@@ -9,6 +9,7 @@ import (
 
 	"praison/internal/fault"
 	"praison/internal/guard"
+	"praison/internal/llm"
 	"praison/internal/recipe"
 	"praison/internal/tools"
 	"praison/internal/tools/lua"
@@ -27,33 +28,23 @@ const (
 // It owns compiled Lua, Python children and MCP servers, and starts none until a tool needs it.
 type Toolbox struct {
 	*tools.Registry
-	Env *guard.Env
+	Env  *guard.Env
+	Host *Host
 
-	app       *App
-	recipe    *recipe.Recipe
-	python    *python.Source // nil without a tools.py
-	network   *guard.Network
-	workspace string           // the settings'; a caller may have its own
-	kin       []*recipe.Recipe // the recipe that was opened, and all that it includes
+	recipe  *recipe.Recipe
+	python  *python.Source // nil without a tools.py
+	network *guard.Network
+	kin     []*recipe.Recipe // the recipe that was opened, and all that it includes
 }
 
-// Toolbox returns the tools of a recipe, of which a bot fills in only the folder, agents, permissions and servers.
-// The secrets are masked besides those of the environment.
-func (a *App) Toolbox(r *recipe.Recipe, secrets ...string) (*Toolbox, error) {
-	return a.toolbox(r, a.Environ, r.Family(), secrets)
-}
-
-func (a *App) toolbox(r *recipe.Recipe, environ map[string]string, kin []*recipe.Recipe, secrets []string) (*Toolbox, error) {
-	workspace, err := a.Workspace("")
+// Open returns the toolbox of one among the recipes that run together. Its .env goes beneath environ.
+func (h *Host) Open(r *recipe.Recipe, environ map[string]string, kin []*recipe.Recipe, secrets []string) (*Toolbox, error) {
+	env, err := h.Env(r, environ, kin, secrets)
 	if err != nil {
 		return nil, err
 	}
-	env, err := a.env(r, workspace, environ, kin, secrets)
-	if err != nil {
-		return nil, err
-	}
-	t := &Toolbox{app: a, recipe: r, kin: kin, Env: env, workspace: workspace}
-	if t.network, err = guard.NewNetwork(t.Env, slices.Concat(r.Permissions.Hosts, a.Settings.Hosts)); err != nil {
+	t := &Toolbox{Host: h, recipe: r, kin: kin, Env: env}
+	if t.network, err = guard.NewNetwork(t.Env, slices.Concat(r.Permissions.Hosts, h.Hosts)); err != nil {
 		return nil, err
 	}
 	var sources []tools.Source
@@ -63,27 +54,19 @@ func (a *App) toolbox(r *recipe.Recipe, environ map[string]string, kin []*recipe
 		sources, t.python = t.folderSources(r.Folder, tools.FromRecipe)
 	}
 	outer, err := t.outerSources()
-	t.Registry = tools.NewRegistry(slices.Concat(sources, []tools.Source{a.Builtins}, outer)...)
+	t.Registry = tools.NewRegistry(slices.Concat(sources, []tools.Source{h.Builtins}, outer)...)
 	return t, err
 }
 
-// Env returns the variables that a recipe sees, which know all that is secret to it.
-func (a *App) Env(r *recipe.Recipe) (*guard.Env, error) {
-	workspace, err := a.Workspace("")
-	if err != nil {
-		return nil, err
-	}
-	return a.env(r, workspace, a.Environ, r.Family(), nil)
-}
-
-func (a *App) env(r *recipe.Recipe, workspace string, environ map[string]string, kin []*recipe.Recipe, secrets []string) (*guard.Env, error) {
+// Env returns the variables that Open would give a recipe.
+func (h *Host) Env(r *recipe.Recipe, environ map[string]string, kin []*recipe.Recipe, secrets []string) (*guard.Env, error) {
 	dotenv, err := DotEnv(r.Folder)
 	if err != nil {
 		return nil, err
 	}
-	vars := beneath(environ, dotenv)
-	keys := a.Settings.LLM.Secrets(func(name string) string { return vars[name] }, modelsOf(kin...)...)
-	return guard.NewEnv(vars, slices.Concat(secrets, keys, guard.GitSecrets(workspace))...), nil
+	vars := Beneath(environ, dotenv)
+	keys := h.LLM.Secrets(func(name string) string { return vars[name] }, ModelsOf(kin...)...)
+	return guard.NewEnv(vars, slices.Concat(secrets, keys, guard.GitSecrets(h.Workspace))...), nil
 }
 
 func (t *Toolbox) folderSources(folder recipe.Folder, kind tools.Kind) (sources []tools.Source, py *python.Source) {
@@ -98,13 +81,13 @@ func (t *Toolbox) folderSources(folder recipe.Folder, kind tools.Kind) (sources 
 }
 
 func (t *Toolbox) pythonOptions(folder recipe.Folder, kind tools.Kind) python.Options {
-	return python.Options{Dir: folder.Dir, Workspace: t.workspace, Cache: t.app.Cache,
+	return python.Options{Dir: folder.Dir, Workspace: t.Host.Workspace, Cache: t.Host.Cache,
 		Label: path.Join(folder.Label, pythonFile), Kind: kind, Env: t.Env, Warn: t.warn, Log: t.log}
 }
 
 // outerSources returns what is searched after the built-ins: packages, then MCP servers.
 func (t *Toolbox) outerSources() ([]tools.Source, error) {
-	installed, err := packages.Installed(t.app.Packages())
+	installed, err := packages.Installed(t.Host.Packages)
 	if err != nil {
 		return nil, err
 	}
@@ -121,19 +104,19 @@ func (t *Toolbox) outerSources() ([]tools.Source, error) {
 	for _, server := range t.recipe.MCP {
 		servers = append(servers, mcp.Server(server))
 	}
-	if servers != nil && t.app.servers != nil {
-		sources = append(sources, t.app.servers)
+	if servers != nil && t.Host.Servers != nil {
+		sources = append(sources, t.Host.Servers)
 	} else if servers != nil {
 		sources = append(sources, mcp.New(mcp.Options{Servers: servers, Dir: t.recipe.Folder.Dir, Env: t.Env, Warn: t.warn,
-			Log:   func(line string) { t.app.User.Detail(t.Env.Redact(line)) },
-			Taken: func(name string) bool { return t.app.Builtins.Find(name) != nil }}))
+			Log:   func(line string) { t.Host.User.Detail(t.Env.Redact(line)) },
+			Taken: func(name string) bool { return t.Host.Builtins.Find(name) != nil }}))
 	}
 	// Last, because asking it for any name starts Python.
 	return append(sources, python.Installed(t.pythonOptions(t.recipe.Folder, tools.FromPackage))), nil
 }
 
-func (t *Toolbox) warn(message string) { t.app.User.Notify(t.Env.Redact(message)) }
-func (t *Toolbox) log(line string)     { t.app.User.Log(t.Env.Redact(line)) }
+func (t *Toolbox) warn(message string) { t.Host.User.Notify(t.Env.Redact(message)) }
+func (t *Toolbox) log(line string)     { t.Host.User.Log(t.Env.Redact(line)) }
 
 // Close stops all that the tools started.
 func (t *Toolbox) Close() error {
@@ -155,16 +138,16 @@ func (t *Toolbox) Resolve(ctx context.Context, names []recipe.Name) (map[string]
 	}
 	catalog, err := t.Catalog(ctx, false)
 	errs := []error{err}
-	for _, name := range distinct(names) {
+	for _, name := range Distinct(names) {
 		if found[name.Name] == nil {
-			errs = append(errs, unknownTool(name, catalog))
+			errs = append(errs, UnknownTool(name, catalog))
 		}
 	}
 	return nil, t.Env.RedactError(errors.Join(errs...))
 }
 
-// distinct keeps the first mention of each name.
-func distinct(names []recipe.Name) []recipe.Name {
+// Distinct keeps the first mention of each name.
+func Distinct(names []recipe.Name) []recipe.Name {
 	seen := map[string]bool{}
 	return slices.DeleteFunc(slices.Clone(names), func(name recipe.Name) bool {
 		again := seen[name.Name]
@@ -173,7 +156,8 @@ func distinct(names []recipe.Name) []recipe.Name {
 	})
 }
 
-func unknownTool(name recipe.Name, catalog tools.Catalog) error {
+// UnknownTool is the error for a name that resolves nowhere.
+func UnknownTool(name recipe.Name, catalog tools.Catalog) error {
 	var places []string
 	for _, place := range catalog {
 		if len(place.Tools) > 0 || place.Kind == tools.FromRecipe || place.Kind == tools.FromMCP {
@@ -186,7 +170,7 @@ func unknownTool(name recipe.Name, catalog tools.Catalog) error {
 
 func (t *Toolbox) find(ctx context.Context, name string, builtin bool) (*tools.Tool, error) {
 	if builtin {
-		if tool := t.app.Builtins.Find(name); tool != nil {
+		if tool := t.Host.Builtins.Find(name); tool != nil {
 			return tool, nil
 		}
 		return nil, fault.New(fault.Invalid, "there is no built-in tool %q", name)
@@ -198,7 +182,7 @@ func (t *Toolbox) find(ctx context.Context, name string, builtin bool) (*tools.T
 func (t *Toolbox) Tool(ctx context.Context, name recipe.Name) (*tools.Tool, error) {
 	found, err := t.Resolve(ctx, []recipe.Name{name})
 	if err == nil {
-		err = single(name, found[name.Name])
+		err = Single(name, found[name.Name])
 	}
 	if err != nil {
 		return nil, err
@@ -206,11 +190,44 @@ func (t *Toolbox) Tool(ctx context.Context, name recipe.Name) (*tools.Tool, erro
 	return found[name.Name][0], nil
 }
 
-// single refuses a name that stands for a group, where one tool is needed.
-func single(name recipe.Name, found []*tools.Tool) error {
+// Single refuses a name that stands for a group, where one tool is needed.
+func Single(name recipe.Name, found []*tools.Tool) error {
 	if len(found) == 0 || found[0].Group != name.Name && len(found) == 1 || found[0].Name == name.Name {
 		return nil
 	}
 	return fault.New(fault.Invalid, "%s is a group of tools, and one tool is needed here", name.Name).At(name.Pos).
 		WithHint("name one, such as %s", found[0].Name)
+}
+
+// ModelsOf lists the models that recipes' agents name, fallbacks included.
+func ModelsOf(recipes ...*recipe.Recipe) []llm.Spec {
+	var specs []llm.Spec
+	for _, r := range recipes {
+		for _, agent := range r.Agents {
+			specs = append(append(specs, agent.LLM), agent.LLM.Fallback...)
+		}
+	}
+	return specs
+}
+
+// CheckClass refuses an output_pydantic in a recipe without Python.
+func (t *Toolbox) CheckClass(class recipe.Name) error {
+	if t.python != nil {
+		return nil
+	}
+	return fault.New(fault.Invalid, "output_pydantic names the class %s, but the recipe has no %s", class.Name, pythonFile).
+		At(class.Pos).WithHint("define it there, or give a JSON Schema as output_json")
+}
+
+// Class returns the Python class that an output_pydantic names.
+func (t *Toolbox) Class(ctx context.Context, class recipe.Name) (*python.Class, error) {
+	if err := t.CheckClass(class); err != nil {
+		return nil, err
+	}
+	return t.python.Class(ctx, class.Name)
+}
+
+// Interpreter describes the Python that the recipe's tools would run in.
+func (t *Toolbox) Interpreter() (string, error) {
+	return python.Interpreter(t.pythonOptions(t.recipe.Folder, tools.FromRecipe))
 }

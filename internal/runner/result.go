@@ -1,4 +1,4 @@
-package app
+package runner
 
 import (
 	"praison/internal/fault"

@@ -1,4 +1,4 @@
-package app
+package toolbox
 
 import (
 	"context"
@@ -20,10 +20,10 @@ type Added struct {
 
 // AddPackage installs a folder or a git URL, if its tools can be listed. It runs none of the package's Python.
 // An empty name is the source's own.
-func (a *App) AddPackage(ctx context.Context, source, name string) (added Added, err error) {
-	box := &Toolbox{app: a, recipe: &recipe.Recipe{}, Env: guard.NewEnv(a.Environ)}
+func (h *Host) AddPackage(ctx context.Context, source, name string) (added Added, err error) {
+	box := &Toolbox{Host: h, recipe: &recipe.Recipe{}, Env: guard.NewEnv(h.Environ)}
 	added.Tools = []string{}
-	added.Package, err = packages.Add(ctx, a.Packages(), packages.Request{Source: source, Name: name, Env: box.Env,
+	added.Package, err = packages.Add(ctx, h.Packages, packages.Request{Source: source, Name: name, Env: box.Env,
 		Check: func(pkg packages.Package) error {
 			catalog, err := box.packageCatalog(ctx, pkg.Dir, packages.Shown(source))
 			if err != nil {
@@ -55,11 +55,11 @@ func (t *Toolbox) packageCatalog(ctx context.Context, dir, label string) (tools.
 // warnOfClashes names each new tool that a built-in or another package also has, and says which one recipes get.
 func (t *Toolbox) warnOfClashes(ctx context.Context, added Added) {
 	for _, name := range added.Tools {
-		if t.app.Builtins.Find(name) != nil {
+		if t.Host.Builtins.Find(name) != nil {
 			t.warn(fmt.Sprintf("%s is a built-in's name, so recipes get the built-in", name))
 		}
 	}
-	installed, err := packages.Installed(t.app.Packages())
+	installed, err := packages.Installed(t.Host.Packages)
 	for _, other := range installed {
 		if other.Name == added.Name {
 			continue

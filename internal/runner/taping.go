@@ -1,4 +1,4 @@
-package app
+package runner
 
 import (
 	"cmp"
@@ -6,9 +6,12 @@ import (
 
 	"praison/internal/atomicfile"
 	"praison/internal/fault"
+	"praison/internal/guard"
 	"praison/internal/journal"
 	"praison/internal/llm"
+	"praison/internal/recipe"
 	"praison/internal/recording"
+	"praison/internal/toolbox"
 	"praison/internal/tools"
 )
 
@@ -20,13 +23,13 @@ type Taping struct {
 }
 
 // Machine returns what a recording of a run in the workspace must not hold.
-func (t *Toolbox) Machine(workspace string) recording.Machine {
+func Machine(r *recipe.Recipe, env *guard.Env, workspace string) recording.Machine {
 	home, _ := os.UserHomeDir() // with no home there is none to hide
-	return recording.Machine{Workspace: workspace, Recipe: t.recipe.Folder.Dir, Home: home, Redact: t.Env.Redact}
+	return recording.Machine{Workspace: workspace, Recipe: r.Folder.Dir, Home: home, Redact: env.Redact}
 }
 
 // Header returns what the recording of a run with this clock and these tools begins with.
-func Header(clock *Clock, boxes []*Toolbox) recording.Header {
+func Header(clock *Clock, boxes []*toolbox.Toolbox) recording.Header {
 	var registries []*tools.Registry
 	for _, box := range boxes {
 		registries = append(registries, box.Registry)
@@ -35,8 +38,8 @@ func Header(clock *Clock, boxes []*Toolbox) recording.Header {
 }
 
 // replayed reports whether Taping.Replay answers an exchange.
-func (a *App) replayed(name string, effects tools.Effects) bool {
-	return effects == tools.Network && (name == "images" || a.Builtins.Find(name) != nil)
+func (o *Opened) replayed(name string, effects tools.Effects) bool {
+	return effects == tools.Network && (name == "images" || o.Host.Builtins.Find(name) != nil)
 }
 
 // tape puts a job's models and tools behind a player or a recorder. finish takes the job's error and returns the run's.
@@ -44,9 +47,9 @@ func (o *Opened) tape(taping Taping, job *Job) (finish func(error) error) {
 	if taping.Replay == nil && taping.Record == nil {
 		return func(err error) error { return err }
 	}
-	machine, steps := o.boxes[o.Recipe].Machine(job.Workspace), recording.StepsOf(o.Program)
+	machine, steps := Machine(o.Recipe, o.Env, job.Workspace), recording.StepsOf(o.Program)
 	if taping.Replay != nil {
-		player := taping.Replay.Play(machine, steps, o.app.replayed)
+		player := taping.Replay.Play(machine, steps, o.replayed)
 		job.Clock.Fix(taping.Replay.Builtins)
 		job.Tape, job.Wrap = player, func(llm.Model) llm.Model { return player }
 		return func(err error) error {

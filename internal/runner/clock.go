@@ -1,4 +1,4 @@
-package app
+package runner
 
 import (
 	"maps"
@@ -9,6 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"praison/internal/template"
+	"praison/internal/toolbox"
 )
 
 // Clock gives a run its built-in variables, the same each time that it is resumed, and notes which of them it used.
@@ -40,7 +41,7 @@ func (c *Clock) Lookup(name string) (template.Value, bool, error) {
 	value, ok := c.values[name]
 	if !ok {
 		if value, ok = c.value(name); ok {
-			c.values = beneath(c.values, map[string]string{name: value})
+			c.values = toolbox.Beneath(c.values, map[string]string{name: value})
 		}
 	}
 	return template.Value{Text: value}, ok, nil

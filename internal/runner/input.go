@@ -1,4 +1,4 @@
-package app
+package runner
 
 import (
 	"encoding/json"
@@ -71,8 +71,8 @@ func (in *Input) SetFile(r *recipe.Recipe, name, path string, data []byte) error
 	return nil
 }
 
-// text is what the first task sees even if no placeholder asks for it.
-func (in Input) text(r *recipe.Recipe) string {
+// FreeText is what the first task sees even if no placeholder asks for it.
+func (in Input) FreeText(r *recipe.Recipe) string {
 	if named, ok := in.Vars["input"]; ok && !r.Uses("input") {
 		return named.Text
 	}
@@ -91,8 +91,13 @@ func (in Input) given() map[string]template.Value {
 
 // Check reports every variable that a run of the recipe would miss, and every value that does not fit.
 func (in Input) Check(r *recipe.Recipe) error {
-	_, err := r.Bind(in.given(), NewClock("", time.Now()).Lookup)
+	_, err := in.Bind(r)
 	return err
+}
+
+// Bind returns the variables that a run of the recipe would have if it began now.
+func (in Input) Bind(r *recipe.Recipe) (template.Lookup, error) {
+	return r.Bind(in.given(), NewClock("", time.Now()).Lookup)
 }
 
 // Unused warns of each variable that the recipe has no use for, which is likely misspelt.

@@ -1,4 +1,4 @@
-package app
+package toolbox
 
 import (
 	"context"
@@ -13,13 +13,13 @@ import (
 	"praison/internal/tools/python"
 )
 
-// checkRequires holds the machine to the recipe's metadata.
-func (t *Toolbox) checkRequires(ctx context.Context) error {
+// CheckRequires holds the machine to the recipe's metadata.
+func (t *Toolbox) CheckRequires(ctx context.Context, providerKey func(name string) bool) error {
 	requires := t.recipe.Requires
 	var errs []error
 	for _, name := range requires.Env {
 		// A provider's key is asked for when a run opens one of that provider's models.
-		if t.Env.Get(name.Name) == "" && !t.app.Pool.ProviderKey(name.Name) {
+		if t.Env.Get(name.Name) == "" && !providerKey(name.Name) {
 			errs = append(errs, fault.New(fault.MissingDeps, "the recipe requires the variable %s", name.Name).At(name.Pos).
 				WithHint("set it in the environment, or in the recipe's .env"))
 		}

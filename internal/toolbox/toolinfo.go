@@ -1,4 +1,4 @@
-package app
+package toolbox
 
 import (
 	"context"
@@ -28,14 +28,15 @@ func Describe(catalog tools.Catalog) []ToolInfo {
 	for _, place := range catalog {
 		for _, tool := range place.Tools {
 			if !seen[tool.Name] {
-				seen[tool.Name], infos = true, append(infos, describe(catalog, tool))
+				seen[tool.Name], infos = true, append(infos, DescribeTool(catalog, tool))
 			}
 		}
 	}
 	return infos
 }
 
-func describe(catalog tools.Catalog, tool *tools.Tool) ToolInfo {
+// DescribeTool describes one tool of a catalog.
+func DescribeTool(catalog tools.Catalog, tool *tools.Tool) ToolInfo {
 	info := ToolInfo{Name: tool.Name, Source: tool.Source, Description: tool.Description, Parameters: tool.Schema(),
 		Shadows: []tools.Kind{}, AliasOf: tool.AliasOf, Group: tool.Group, Position: tool.Pos.String()}
 	for _, place := range catalog {
@@ -68,15 +69,15 @@ func (t *Toolbox) Explain(ctx context.Context, name string, load bool) (Resoluti
 	}
 	found := catalog.Find(name)
 	if doubt := catalog.Doubt(name); found == nil && doubt != nil {
-		return Resolution{}, doubtful(recipe.Name{Name: name, Pos: doubt.Pos}, doubt)
+		return Resolution{}, Doubtful(recipe.Name{Name: name, Pos: doubt.Pos}, doubt)
 	}
 	if found == nil {
-		return Resolution{}, unknownTool(recipe.Name{Name: name}, catalog)
+		return Resolution{}, UnknownTool(recipe.Name{Name: name}, catalog)
 	}
-	if err := single(recipe.Name{Name: name}, found); err != nil {
+	if err := Single(recipe.Name{Name: name}, found); err != nil {
 		return Resolution{}, err
 	}
-	resolution := Resolution{ToolInfo: describe(catalog, found[0])}
+	resolution := Resolution{ToolInfo: DescribeTool(catalog, found[0])}
 	for _, place := range catalog {
 		searched := Searched{Source: place.Kind, Place: place.Label, Verdict: "not here"}
 		if here := place.Find(name); here != nil {
@@ -91,7 +92,8 @@ func (t *Toolbox) Explain(ctx context.Context, name string, load bool) (Resoluti
 	return resolution, nil
 }
 
-func doubtful(name recipe.Name, doubt *tools.Unknown) error {
+// Doubtful is the error for a name that only a run could resolve.
+func Doubtful(name recipe.Name, doubt *tools.Unknown) error {
 	return fault.New(fault.Invalid, "whether %s exists is known only at run time: %s", name.Name, doubt.Reason).
 		At(name.Pos).WithHint("--load checks it now")
 }

@@ -1,4 +1,4 @@
-package app
+package toolbox
 
 import (
 	"cmp"
@@ -15,10 +15,10 @@ import (
 	"praison/internal/tools/builtin/web"
 )
 
-// Caller says on whose behalf tools are called: a run, a row or a chat.
-type Caller struct {
+// Owner says on whose behalf tools are called: a run, a row or a chat.
+type Owner struct {
 	ID        string       // of the run, whose folder keeps what tools remove
-	Workspace string       // from App.Workspace
+	Workspace string       // absolute, with links resolved; default: the host's
 	Scope     string       // whose memories these are; default: the recipe's
 	User      guard.User   // default: the app's
 	Chat      *tools.Chat  // in a bot
@@ -33,13 +33,13 @@ type Caller struct {
 	Vouch func(*guard.Guard)
 }
 
-// NewRun returns the state of one caller's calls. Closing its Guard ends it.
-func (t *Toolbox) NewRun(caller Caller) *tools.Run {
-	a, r := t.app, t.recipe
-	policy := guard.Policy{Workspace: caller.Workspace, RecipeDir: r.Folder.Dir,
-		OwnDirs: append([]string{a.Config, a.State, a.Cache}, caller.Hidden...), Net: t.network,
-		Network: a.Settings.Network || r.Permissions.Network, NoSandbox: a.Settings.NoSandbox, PassEnv: r.Permissions.Env,
-		Kin: slices.Clone(caller.Fixed)}
+// NewRun returns the state of one owner's calls. Closing its Guard ends it.
+func (t *Toolbox) NewRun(owner Owner) *tools.Run {
+	h, r := t.Host, t.recipe
+	policy := guard.Policy{Workspace: cmp.Or(owner.Workspace, h.Workspace), RecipeDir: r.Folder.Dir,
+		OwnDirs: slices.Concat(h.OwnDirs, owner.Hidden), Net: t.network,
+		Network: h.Network || r.Permissions.Network, NoSandbox: h.NoSandbox, PassEnv: r.Permissions.Env,
+		Kin: slices.Clone(owner.Fixed)}
 	var files []string
 	for _, kin := range t.kin {
 		policy.Python = append(policy.Python, crewCode(kin)...)
@@ -50,17 +50,17 @@ func (t *Toolbox) NewRun(caller Caller) *tools.Run {
 			files = append(files, filepath.Join(kin.Folder.Dir, filepath.Base(kin.File)))
 		}
 	}
-	g := guard.New(policy, t.Env, cmp.Or[guard.User](caller.User, a.User))
-	g.Protect(append(files, caller.Protected...)...)
-	return &tools.Run{ID: caller.ID, Dir: a.Runs().Dir(caller.ID), Scope: cmp.Or(caller.Scope, Identity(r)), Chat: caller.Chat,
-		Recipe: r.Folder.FS, Guard: g, Store: cmp.Or(caller.Store, a.Store), Timeout: r.ToolTimeout,
-		Log: t.log, Find: t.find, Approve: caller.Approve, Intercept: caller.Intercept, Tape: caller.Tape}
+	g := guard.New(policy, t.Env, cmp.Or[guard.User](owner.User, h.User))
+	g.Protect(append(files, owner.Protected...)...)
+	return &tools.Run{ID: owner.ID, Dir: h.Runs.Dir(owner.ID), Scope: cmp.Or(owner.Scope, Identity(r)), Chat: owner.Chat,
+		Recipe: r.Folder.FS, Guard: g, Store: cmp.Or(owner.Store, h.Store), Timeout: r.ToolTimeout,
+		Log: t.log, Find: t.find, Approve: owner.Approve, Intercept: owner.Intercept, Tape: owner.Tape}
 }
 
-// Allowed refuses tools that this machine could not run for the caller.
-func (t *Toolbox) Allowed(caller Caller, listed []*tools.Tool) error {
+// Allowed refuses tools that this machine could not run for the owner.
+func (t *Toolbox) Allowed(owner Owner, listed []*tools.Tool) error {
 	if slices.ContainsFunc(listed, func(tool *tools.Tool) bool { return tool.Effects&tools.Command != 0 }) {
-		guard := t.NewRun(caller).Guard
+		guard := t.NewRun(owner).Guard
 		if err := errors.Join(guard.CheckCommands(), guard.Close()); err != nil {
 			return err
 		}

@@ -1,4 +1,4 @@
-package app
+package runner
 
 import (
 	"context"
@@ -6,19 +6,18 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"time"
 
-	"praison/internal/fault"
 	"praison/internal/flow"
 	"praison/internal/journal"
 	"praison/internal/llm"
 	"praison/internal/template"
+	"praison/internal/toolbox"
 	"praison/internal/tools"
 )
 
 // Job is one execution of an opened recipe, on a journal that the caller keeps: a run, or a row of a batch.
 type Job struct {
-	Caller
+	toolbox.Owner
 	Input
 	Clock   *Clock
 	Journal *journal.Journal
@@ -37,10 +36,10 @@ func (o *Opened) Execute(ctx context.Context, job Job) (outcome flow.Outcome, er
 	}
 	var opened []*tools.Run
 	var mu sync.Mutex
-	engine := flow.Run{Journal: job.Journal, Input: job.text(o.Recipe), Images: job.Images, OnText: job.OnText, Wrap: job.Wrap, Claim: job.Claim,
+	engine := flow.Run{Journal: job.Journal, Input: job.FreeText(o.Recipe), Images: job.Images, OnText: job.OnText, Wrap: job.Wrap, Claim: job.Claim,
 		Untrusted: job.Vouch != nil,
 		Tools: func(p *flow.Program) *tools.Run {
-			r := o.boxes[p.Recipe].NewRun(job.Caller)
+			r := o.Boxes[p.Recipe].NewRun(job.Owner)
 			if job.Vouch != nil {
 				job.Vouch(r.Guard)
 			} else {
@@ -74,13 +73,13 @@ func (o *Opened) Execute(ctx context.Context, job Job) (outcome flow.Outcome, er
 }
 
 // Allowed refuses a recipe that lists a tool which this machine could not run, before anything is paid for.
-func (o *Opened) Allowed(caller Caller) error {
+func (o *Opened) Allowed(caller toolbox.Owner) error {
 	for _, member := range o.Recipe.Family() {
 		listed := slices.Concat(slices.Collect(maps.Values(o.Program.Included[member].Tools))...)
 		if o.Models.None {
-			listed = slices.DeleteFunc(listed, func(tool *tools.Tool) bool { return o.app.replayed(tool.Name, tool.Effects) })
+			listed = slices.DeleteFunc(listed, func(tool *tools.Tool) bool { return o.replayed(tool.Name, tool.Effects) })
 		}
-		if err := o.boxes[member].Allowed(caller, listed); err != nil {
+		if err := o.Boxes[member].Allowed(caller, listed); err != nil {
 			return err
 		}
 	}
@@ -112,25 +111,5 @@ func (o *Opened) remember(ctx context.Context, r *tools.Run, given map[string]te
 	}
 	if err := errors.Join(append(errs, r.Store.AddSession(ctx, r.Scope, string(llm.Assistant), o.Env.Redact(outcome.Output.Text)))...); err != nil {
 		r.Guard.User.Notify("session_search will not find this run: " + err.Error())
-	}
-}
-
-// Budget returns a context that ends when the time in the settings is up.
-func (a *App) Budget(ctx context.Context) (context.Context, context.CancelFunc) {
-	return a.Settings.BudgetSince(ctx, time.Now())
-}
-
-// BudgetSince returns a context that ends once the timeout has passed since began.
-func (s Settings) BudgetSince(ctx context.Context, began time.Time) (context.Context, context.CancelFunc) {
-	ctx = llm.WithBudget(ctx, llm.NewBudget(s.Limits))
-	if s.Timeout <= 0 {
-		return context.WithCancel(ctx)
-	}
-	// Not a deadline: a socket or a server that is told of one may fail just before it, with an error of its own.
-	ctx, cancel := context.WithCancelCause(ctx)
-	timer := time.AfterFunc(s.Timeout-time.Since(began), func() { cancel(fault.New(fault.Timeout, "the --timeout of %s ran out", s.Timeout)) })
-	return ctx, func() {
-		timer.Stop()
-		cancel(nil)
 	}
 }

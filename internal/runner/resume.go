@@ -1,4 +1,4 @@
-package app
+package runner
 
 import (
 	"cmp"
@@ -11,14 +11,16 @@ import (
 	"github.com/tidwall/gjson"
 
 	"praison/internal/fault"
+	"praison/internal/guard"
 	"praison/internal/journal"
 	"praison/internal/llm"
 	"praison/internal/recipe"
 	"praison/internal/template"
+	"praison/internal/toolbox"
 )
 
-// attempt is what a run's earlier attempts left, with its journal claimed.
-type attempt struct {
+// Claimed is what a run's earlier attempts left, with its journal held by this process.
+type Claimed struct {
 	id     string
 	file   *journal.File
 	events []journal.Event
@@ -46,7 +48,7 @@ func (o *Opened) given(in Input) Given {
 }
 
 // unfinished reports whether the step at a path was begun, and did not succeed.
-func (past *attempt) unfinished(step string) bool {
+func (past *Claimed) unfinished(step string) bool {
 	for _, event := range slices.Backward(past.events) {
 		if event.Step == step && (event.Type == journal.StepStart || event.Type == journal.StepEnd) {
 			return event.Status != fault.Success
@@ -55,21 +57,16 @@ func (past *attempt) unfinished(step string) bool {
 	return false
 }
 
-// claim takes over a run of the recipe, so that no other process goes on with it.
-func (a *App) claim(ctx context.Context, r *recipe.Recipe, id string) (past *attempt, err error) {
-	if id == "last" {
-		if id, err = a.last(r); err != nil {
-			return nil, err
-		}
-	}
-	if err := a.Runs().Check(id); err != nil {
+// Claim takes over a run of the recipe, so that no other process goes on with it. The caller closes the result.
+func Claim(ctx context.Context, runs journal.Runs, r *recipe.Recipe, id string) (past *Claimed, err error) {
+	if err := runs.Check(id); err != nil {
 		return nil, err
 	}
-	past = &attempt{id: id}
-	if past.file, err = a.Runs().Open(id); err != nil {
+	past = &Claimed{id: id}
+	if past.file, err = runs.Open(id); err != nil {
 		return nil, err
 	}
-	past.events, err = journal.ReadFile(a.Runs().Path(id))
+	past.events, err = journal.ReadFile(runs.Path(id))
 	var spent Metrics
 	for _, event := range past.events {
 		var decodeErr error
@@ -96,7 +93,7 @@ func (a *App) claim(ctx context.Context, r *recipe.Recipe, id string) (past *att
 		err = fault.New(fault.Invalid, "run %s is a replay, so its replies are no model's", id).WithHint("run the recipe without --resume")
 	case past.Marks == nil:
 		err = fault.New(fault.Invalid, "run %s was stopped before its first step", id).WithHint("run the recipe without --resume")
-	case past.Recipe != Identity(r):
+	case past.Recipe != toolbox.Identity(r):
 		err = fault.New(fault.Invalid, "run %s is of another recipe: %s", id, past.Recipe)
 	}
 	if err != nil {
@@ -106,43 +103,34 @@ func (a *App) claim(ctx context.Context, r *recipe.Recipe, id string) (past *att
 	return past, nil
 }
 
-// last returns the newest run of a recipe in the workspace.
-func (a *App) last(r *recipe.Recipe) (string, error) {
-	workspace, err := a.Workspace("")
-	if err != nil {
-		return "", err
-	}
-	ids, err := a.Runs().IDs()
+// Close gives the run up.
+func (past *Claimed) Close() error { return past.file.Close() }
+
+// Last returns the newest run of a recipe in a workspace.
+func Last(runs journal.Runs, r *recipe.Recipe, workspace string) (string, error) {
+	ids, err := runs.IDs()
 	if err != nil {
 		return "", err
 	}
 	for _, id := range ids {
-		first, _ := a.Runs().First(id)
-		if start, err := journal.Payload[Start](first); err == nil && start.Recipe == Identity(r) && start.Workspace == workspace && !start.Replay {
+		first, _ := runs.First(id)
+		if start, err := journal.Payload[Start](first); err == nil && start.Recipe == toolbox.Identity(r) && start.Workspace == workspace && !start.Replay {
 			return id, nil
 		}
 	}
 	return "", fault.New(fault.Invalid, "%s has no earlier run in this workspace", r.Name).WithHint("praison runs list shows the runs")
 }
 
-// restore gives a request the run's own variables and workspace. The caller may repeat them, but not change them.
-func (past *attempt) restore(a *App, r *recipe.Recipe, request *Request) error {
-	changed := func(what string) error {
-		return fault.New(fault.Invalid, "run %s had another %s", past.id, what).
-			WithHint("leave it out to resume the run as it was, or start a new run without --resume")
-	}
-	if a.Settings.Workspace != "" {
-		if workspace, err := a.Workspace(""); err != nil || workspace != past.Workspace {
-			return changed("workspace")
-		}
-	}
-	a.Settings.Workspace = past.Workspace // a process that resumes a run does nothing else
-	env, err := a.Env(r)
-	if err != nil {
-		return err
-	}
+// Changed is the error for a resume that is given something else than its run had.
+func (past *Claimed) Changed(what string) error {
+	return fault.New(fault.Invalid, "run %s had another %s", past.id, what).
+		WithHint("leave it out to resume the run as it was, or start a new run without --resume")
+}
+
+// Restore gives options the run's own variables. The caller may repeat them, but not change them.
+func (past *Claimed) Restore(env *guard.Env, request *Options) error {
 	if request.Text != "" && env.Redact(request.Text) != past.Text {
-		return changed("input")
+		return past.Changed("input")
 	}
 	if past.MaskedText && request.Text == "" {
 		return fault.New(fault.Invalid, "the input held a secret, which the journal does not keep").WithHint("give it again")
@@ -152,7 +140,7 @@ func (past *attempt) restore(a *App, r *recipe.Recipe, request *Request) error {
 	for _, name := range slices.Sorted(maps.Keys(request.Vars)) {
 		value := request.Vars[name]
 		if had, ok := past.Vars[name]; ok && env.Redact(value.Text) != had.Text {
-			return changed("value of " + name)
+			return past.Changed("value of " + name)
 		}
 		in.Set(name, value) // a new variable is one that an edit of the recipe may need
 	}
@@ -162,6 +150,6 @@ func (past *attempt) restore(a *App, r *recipe.Recipe, request *Request) error {
 		}
 	}
 	in.Private = in.Private || request.Private
-	request.Input, request.Workspace, request.past = in, past.Workspace, past
+	request.Input, request.Workspace, request.Resume = in, past.Workspace, past
 	return nil
 }
