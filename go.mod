@@ -33,7 +33,7 @@ require (
 	github.com/spf13/viper v1.21.0
 	github.com/tidwall/gjson v1.22.1
 	github.com/tidwall/sjson v1.2.5
-	github.com/yuin/goldmark v1.8.8
+	github.com/yuin/goldmark/v2 v2.1.17
 	github.com/yuin/gopher-lua v1.1.2
 	go.temporal.io/api v1.64.4
 	go.temporal.io/sdk v1.53.0
@@ -79,6 +79,7 @@ require (
 	github.com/tidwall/match v1.2.2 // indirect
 	github.com/tidwall/pretty v1.3.2 // indirect
 	github.com/yosida95/uritemplate/v3 v3.0.2 // indirect
+	github.com/yuin/goldmark v1.8.8 // indirect
 	go.yaml.in/yaml/v3 v3.0.6 // indirect
 	golang.org/x/crypto v0.61.0 // indirect
 	golang.org/x/oauth2 v0.36.0 // indirect

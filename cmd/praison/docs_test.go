@@ -10,10 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/yuin/goldmark"
-	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/extension"
-	"github.com/yuin/goldmark/text"
+	"github.com/yuin/goldmark/v2/ast"
+	"github.com/yuin/goldmark/v2/extension"
+	"github.com/yuin/goldmark/v2/parser"
 )
 
 const checkoutRoot = "../.."
@@ -38,7 +37,7 @@ func readManual(t *testing.T) (pages []page) {
 			t.Fatal(err)
 		}
 		p := page{name: strings.TrimPrefix(filepath.ToSlash(file), checkoutRoot+"/")}
-		document := goldmark.New(goldmark.WithExtensions(extension.Table)).Parser().Parse(text.NewReader(source))
+		document := parser.New(parser.WithExtensions(extension.NewTableParser())).Parse(source)
 		p.collect(document, source)
 		pages = append(pages, p)
 	}
@@ -51,16 +50,14 @@ func (p *page) collect(node ast.Node, source []byte) {
 		words := regexp.MustCompile(`[^\pL\pN _-]`).ReplaceAllString(strings.ToLower(plainText(node, source)), "")
 		p.anchors = append(p.anchors, strings.ReplaceAll(words, " ", "-"))
 	case *ast.Link:
-		p.links = append(p.links, string(node.Destination))
+		p.links = append(p.links, node.Destination.Value(source))
 	case *ast.Image:
-		p.links = append(p.links, string(node.Destination))
+		p.links = append(p.links, node.Destination.Value(source))
 	case *ast.CodeSpan:
 		p.spans = append(p.spans, plainText(node, source))
-	case *ast.FencedCodeBlock, *ast.CodeBlock:
-		block := codeBlock{line: strings.Count(string(source[:node.Lines().At(0).Start]), "\n"), text: string(node.Lines().Value(source))}
-		if fenced, ok := node.(*ast.FencedCodeBlock); ok {
-			block.language = string(fenced.Language(source))
-		}
+	case *ast.CodeBlock:
+		block := codeBlock{line: strings.Count(string(source[:node.Value.Segments()[0].Start]), "\n"), text: node.Value.Str(source)}
+		block.language, _ = node.Language(source)
 		p.blocks = append(p.blocks, block)
 	}
 	for child := node.FirstChild(); child != nil; child = child.NextSibling() {
@@ -69,8 +66,11 @@ func (p *page) collect(node ast.Node, source []byte) {
 }
 
 func plainText(node ast.Node, source []byte) (all string) {
-	if leaf, ok := node.(*ast.Text); ok {
-		return string(leaf.Value(source))
+	switch leaf := node.(type) {
+	case *ast.Text:
+		return leaf.Value.Value(source)
+	case *ast.CodeSpan:
+		return leaf.Value.Value(source)
 	}
 	for child := node.FirstChild(); child != nil; child = child.NextSibling() {
 		all += plainText(child, source)

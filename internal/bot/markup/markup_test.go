@@ -14,13 +14,20 @@ import (
 
 func TestTelegram(t *testing.T) {
 	for markdown, want := range map[string]string{
-		"**a *b* c** ~~d~~": "<b>a</b> <i><b>b</b></i> <b>c</b> <s>d</s>",
-		"**a *b***":         "<b>a</b> <i><b>b</b></i>",
+		"**a *b* c** ~~d~~":                       "<b>a</b> <i><b>b</b></i> <b>c</b> <s>d</s>",
+		"1999. a\n2005. b\n\n42.":                 "1999. a\n2005. b\n\n42.",
+		"- a\n  b\n\n  c\n> d":                    "• a\n  b\n\n  c\n  &gt; d",
+		"这是**粗体。**后 ~5 to 10~ **a_b: c**":         "这是<b>粗体。</b>后 ~5 to 10~ <b>a_b: c</b>",
+		"[1]: https://a.example/\n\n<div>\nx":     "[1]: https://a.example/\n\n&lt;div&gt;\nx",
+		"[https://a.example](https://a.example)":  `<a href="https://a.example">https://a.example</a>`,
+		"| a |\n|-|\n| b | extra |":               "<pre>| a |\n| b | extra |</pre>",
+		"| a | b |\n|-|-|\n| `x\\|y` | z |":       "<pre>a    b\nx|y  z</pre>",
+		"**a *b***":                               "<b>a</b> <i><b>b</b></i>",
 		"snake_case_name, 2*3*4, __init__, a * b": "snake_case_name, 2*3*4, __init__, a * b",
 		"**open `open [open](":                    "**open `open [open](",
 		`\*kept\* C:\dir`:                         `*kept* C:\dir`,
 		"## Title\n- one\n  * two\n---":           "<b>Title</b>\n• one\n  • two\n──────────",
-		"`` a`b `` List<T> &amp;":                 "<code>a`b</code> List&lt;T&gt; &amp;amp;",
+		"`` a`b `` List<T> &amp;":                 "<code>a`b</code> List&lt;T&gt; &amp;",
 		"see https://a.example/_x_/(y), *now*":    "see https://a.example/_x_/(y), <i>now</i>",
 		`[a **b**](https://a.example/(x) "t")`:    `<a href="https://a.example/%28x%29">a</a> <b><a href="https://a.example/%28x%29">b</a></b>`,
 		"[me](tg://user?id=1) [x](javascript:y)":  "[me](tg://user?id=1) [x](javascript:y)",
@@ -69,7 +76,7 @@ func TestAnyTextIsAccepted(t *testing.T) {
 		t.Fatal(err)
 	}
 	pieces := rapid.SampledFrom([]string{"*", "**", "_", "~~", "`", "```", "\n", "\n\n", " ", "é", "😀", "<!here>", "&", "# ", "- ", "|", "|-|\n", `\`,
-		"[", "](https://a.example/?a&b)", "https://a.example/", strings.Repeat("é<", 400), strings.Repeat("a ", 500), strings.Repeat(" ", 2100)})
+		"1. ", "\t", "[", "](https://a.example/?a&b)", "https://a.example/", strings.Repeat("é<", 400), strings.Repeat("a ", 500), strings.Repeat(" ", 2100)})
 	rapid.Check(t, func(t *rapid.T) { check(t, strings.Join(rapid.SliceOfN(pieces, 0, 80).Draw(t, "pieces"), "")) })
 }
 

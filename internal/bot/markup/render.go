@@ -24,7 +24,7 @@ func Render(markdown string, limit int, write Dialect) []string {
 		part.Reset()
 		room, blank = limit, true
 	}
-	for _, span := range read(markdown) {
+	for _, span := range spansOf(markdown) {
 		for rest := span.Text; rest != ""; {
 			written := func(end int) string {
 				if span.Text = rest[:end]; strings.TrimSpace(span.Text) == "" {
