@@ -136,7 +136,7 @@ func (c *channel) retry(ctx context.Context, do func() error) error {
 	for waits := newBackOff(); ; {
 		began := time.Now()
 		err := do()
-		if err == nil || ctx.Err() != nil || isPermanent(err) {
+		if err == nil || ctx.Err() != nil || IsPermanent(err) {
 			return err
 		}
 		if time.Since(began) > waits.MaxInterval {
@@ -154,11 +154,6 @@ func (c *channel) retry(ctx context.Context, do func() error) error {
 // newBackOff ends at a wait that keeps a lasting failure under 1,000 connections a day, past which Discord resets the token.
 func newBackOff() *backoff.ExponentialBackOff {
 	return &backoff.ExponentialBackOff{InitialInterval: 250 * time.Millisecond, RandomizationFactor: 0.3, Multiplier: 2, MaxInterval: 2 * time.Minute}
-}
-
-func isPermanent(err error) bool {
-	_, ok := errors.AsType[*fault.Error](err)
-	return ok
 }
 
 // sleep reports whether the time passed before ctx ended.

@@ -2,9 +2,12 @@ package bot
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"time"
+
+	"praison/internal/fault"
 )
 
 // Platform is one account on a chat service. Its methods may be called from several goroutines.
@@ -114,4 +117,10 @@ func HTTPClient() *http.Client {
 	return &http.Client{Transport: transport, Timeout: time.Minute,
 		// A redirect would take the token to a server that the owner did not name.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+}
+
+// IsPermanent reports whether an error would come again however often the call is repeated.
+func IsPermanent(err error) bool {
+	_, ok := errors.AsType[*fault.Error](err)
+	return ok
 }

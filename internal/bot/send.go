@@ -61,7 +61,7 @@ func (c *channel) send(ctx context.Context, post Post, tried time.Time) error {
 		err := c.sendOnce(attempt, post, tried)
 		release()
 		cancel()
-		if err == nil || isPermanent(err) || time.Since(began) > retrySendFor {
+		if err == nil || IsPermanent(err) || time.Since(began) > retrySendFor {
 			return err
 		}
 		if !c.holds.obey(post.Chat, err) && ctx.Err() == nil {
@@ -78,7 +78,7 @@ func (c *channel) send(ctx context.Context, post Post, tried time.Time) error {
 // sendOnce looks for a post that may be out before it sends it. Where it may not look, a repeat is better than a loss.
 func (c *channel) sendOnce(ctx context.Context, post Post, tried time.Time) error {
 	if !tried.IsZero() {
-		if posted, err := c.platform.WasSent(ctx, post, tried); isPermanent(err) {
+		if posted, err := c.platform.WasSent(ctx, post, tried); IsPermanent(err) {
 			c.Warn(fmt.Sprintf("chat %s: a message is sent again, and may show twice: %v", post.Chat, err))
 		} else if posted || err != nil {
 			return err

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"net"
 	"net/http"
 	"slices"
 	"strconv"
@@ -17,18 +18,22 @@ import (
 )
 
 const (
-	discordBot   = "4242"
-	firstChannel = 7_000_000 // direct chats have lower ids
-	readsContent = 1 << 15   // the intent
+	discordBot = "4242"
+	// BotRole is the role that Discord made for the bot, and TeamRole one of people.
+	BotRole, TeamRole = "4243", "77"
+	firstChannel      = 7_000_000 // direct chats have lower ids
+	readsContent      = 1 << 15   // the intent
 )
 
 // discord keeps events only for a session. What is written while there is none is found only in a channel's history.
 type discord struct {
 	*Service
-	conn    *websocket.Conn
-	session string
-	intents int64
-	events  []object // of the session
+	conn      *websocket.Conn
+	session   string
+	intents   int64
+	heartbeat int             // milliseconds
+	deaf      *websocket.Conn // gets no events and no answer to its heartbeats
+	events    []object        // of the session
 
 	history map[string][]object // by channel, oldest first
 	threads map[string]string   // their parents
@@ -38,7 +43,7 @@ type discord struct {
 }
 
 func newDiscord(s *Service) *discord {
-	return &discord{Service: s, history: map[string][]object{}, threads: map[string]string{}, private: map[string]bool{}, nonces: map[string]bool{}}
+	return &discord{Service: s, heartbeat: 41250, history: map[string][]object{}, threads: map[string]string{}, private: map[string]bool{}, nonces: map[string]bool{}}
 }
 
 func (d *discord) user(n int) string { return strconv.Itoa(n) }
@@ -110,14 +115,46 @@ func (d *discord) press(user int, post Post, data string, id int) object {
 func (d *discord) deliver(event object) {
 	if d.session != "" {
 		d.events = append(d.events, object{"op": 0, "s": len(d.events) + 1, "t": event["t"], "d": event["d"]})
-		_ = d.conn.WriteJSON(d.events[len(d.events)-1]) // if it is lost, a resumed session gets it again
+		if d.conn != d.deaf {
+			_ = d.conn.WriteJSON(d.events[len(d.events)-1]) // if it is lost, a resumed session gets it again
+		}
 	}
 }
 
+// drop ends only Discord's half of the connection, to see with which code the bot ends the other.
 func (d *discord) drop() {
 	if d.conn != nil {
-		d.conn.Close()
+		_ = d.conn.NetConn().(*net.TCPConn).CloseWrite() // the bot may be gone
 	}
+}
+
+// Interrupt has Discord's gateway disturb the connection. how is reconnect (opcode 7), invalidate (opcode 9),
+// going away (close code 1001), time out (close code 4009) or go silent.
+func (s *Service) Interrupt(how string) {
+	d := s.wire.(*discord)
+	s.do(func() {
+		switch d.deaf, d.listening = d.conn, false; how {
+		case "reconnect":
+			_ = d.conn.WriteJSON(object{"op": 7})
+		case "invalidate":
+			d.session = ""
+			_ = d.conn.WriteJSON(object{"op": 9, "d": false})
+		case "going away":
+			closeWith(d.conn, websocket.CloseGoingAway)
+		case "time out":
+			d.session = ""
+			closeWith(d.conn, 4009)
+		}
+	})
+}
+
+// Heartbeat sets the interval that Discord's next connections ask for.
+func (s *Service) Heartbeat(interval time.Duration) {
+	s.do(func() { s.wire.(*discord).heartbeat = int(interval.Milliseconds()) })
+}
+
+func closeWith(conn *websocket.Conn, code int) {
+	_ = conn.WriteMessage(websocket.CloseMessage, websocket.FormatCloseMessage(code, ""))
 }
 
 func (d *discord) unacknowledged() int { return max(0, d.presses) }
@@ -128,33 +165,52 @@ func (d *discord) socket(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	defer conn.Close()
-	_ = conn.WriteJSON(object{"op": 10, "d": object{"heartbeat_interval": 41250}})
+	if r.FormValue("v") != "9" || r.FormValue("encoding") != "json" {
+		d.violation("the gateway's address lacks its version or encoding: %s", r.URL)
+	}
+	conn.SetCloseHandler(func(code int, _ string) error {
+		d.do(func() {
+			if conn == d.conn && (code == websocket.CloseNormalClosure || code == websocket.CloseGoingAway) {
+				d.session = ""
+			}
+		})
+		return nil
+	})
+	d.do(func() { _ = conn.WriteJSON(object{"op": 10, "d": object{"heartbeat_interval": d.heartbeat}}) })
 	for {
 		_, data, err := conn.ReadMessage()
 		if err != nil {
 			return
 		}
-		op, body := gjson.GetBytes(data, "op").Int(), gjson.GetBytes(data, "d")
-		d.do(func() {
-			switch {
-			case op == 1:
-				_ = conn.WriteJSON(object{"op": 11})
-			case strings.TrimPrefix(body.Get("token").Str, "Bot ") != Token:
-				_ = conn.WriteMessage(websocket.CloseMessage, websocket.FormatCloseMessage(4004, "Authentication failed."))
-			case op == 2:
-				d.ids++
-				d.conn, d.session, d.intents, d.events, d.listening = conn, strconv.Itoa(d.ids), body.Get("intents").Int(), nil, true
-				d.deliver(object{"t": "READY", "d": object{"session_id": d.session, "user": object{"id": discordBot}}})
-			case op == 6 && body.Get("session_id").Str == d.session:
-				d.conn, d.listening = conn, true
-				for _, event := range d.events[body.Get("seq").Int():] {
-					_ = conn.WriteJSON(event)
-				}
-				d.deliver(object{"t": "RESUMED", "d": object{}})
-			default:
-				_ = conn.WriteJSON(object{"op": 9, "d": false})
-			}
-		})
+		d.do(func() { d.command(conn, r, gjson.GetBytes(data, "op").Int(), gjson.GetBytes(data, "d")) })
+	}
+}
+
+func (d *discord) command(conn *websocket.Conn, r *http.Request, op int64, body gjson.Result) {
+	switch {
+	case conn == d.deaf:
+	case op == 1:
+		_ = conn.WriteJSON(object{"op": 11})
+	case body.Get("token").Str != Token:
+		closeWith(conn, 4004)
+	case op == 2 && body.Get("properties").IsObject():
+		d.ids++
+		d.conn, d.session, d.intents, d.events, d.listening = conn, strconv.Itoa(d.ids), body.Get("intents").Int(), nil, true
+		d.deliver(object{"t": "READY", "d": object{"session_id": d.session, "user": object{"id": discordBot}, "resume_gateway_url": "ws://" + r.Host + "/socket/resume"}})
+	case op != 6:
+		d.violation("opcode %d with %s", op, body.Raw)
+	case r.URL.Path != "/socket/resume/":
+		d.violation("a session is resumed at %s, not at resume_gateway_url", r.URL.Path)
+	case body.Get("session_id").Str != d.session:
+		_ = conn.WriteJSON(object{"op": 9, "d": false})
+	case int(body.Get("seq").Int()) > len(d.events):
+		closeWith(conn, 4007)
+	default:
+		d.conn, d.listening = conn, true
+		for _, event := range d.events[body.Get("seq").Int():] {
+			_ = conn.WriteJSON(event)
+		}
+		d.deliver(object{"t": "RESUMED", "d": object{}})
 	}
 }
 
@@ -182,6 +238,8 @@ func (d *discord) call(r *http.Request, body gjson.Result) (status int, reply an
 		return http.StatusOK, object{"url": "ws://" + r.Host + "/socket"}
 	case r.URL.Path == "/users/@me":
 		return http.StatusOK, object{"id": discordBot, "username": "standin", "bot": true}
+	case route == "GET guilds roles ":
+		return http.StatusOK, []object{{"id": TeamRole}, {"id": BotRole, "managed": true, "tags": object{"bot_id": discordBot}}}
 	case path[0] == "interactions" && body.Get("type").Int() == 6:
 		d.presses--
 	case number(channel) > 2*firstChannel && parent == "":

@@ -5,17 +5,14 @@ package discord
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	api "github.com/bwmarrin/discordgo"
-	"github.com/tidwall/gjson"
 
 	"praison/internal/bot"
 	"praison/internal/bot/markup"
@@ -25,19 +22,19 @@ import (
 
 const (
 	maxText = 2000
-	perRow  = 5   // buttons
-	page    = 100 // messages
+	perRow  = 5 // buttons
 )
 
 // Discord is a bot.Platform.
 type Discord struct {
 	channel *bot.Channel
-	rest    *api.Session // never opened: it keeps the rate limits, whatever becomes of the connection
+	rest    *api.Session // for requests and their rate limits; its socket is never opened
 	me      string
 
 	// Only Listen uses these.
-	gateway  *gateway // the session to resume, if there is one
+	session  session // to resume, if it has an id
 	channels map[string]channelInfo
+	roles    map[string]bool // whether each is the bot's own
 }
 
 // New contacts nobody.
@@ -45,7 +42,7 @@ func New(channel *bot.Channel) *Discord {
 	rest, _ := api.New("Bot " + strings.TrimPrefix(channel.Token, "Bot ")) // it has no way to fail
 	rest.Client, rest.ShouldRetryOnRateLimit, rest.MaxRestRetries, rest.LogLevel = bot.HTTPClient(), false, 0, -1
 	rest.Client.Transport = rebased{rest.Client.Transport, cmp.Or(channel.APIURL, "https://discord.com/api/v"+api.APIVersion)}
-	return &Discord{channel: channel, rest: rest, channels: map[string]channelInfo{}}
+	return &Discord{channel: channel, rest: rest, channels: map[string]channelInfo{}, roles: map[string]bool{}}
 }
 
 // rebased sends requests to the channel's api_url. The library has its own address in variables that all accounts share.
@@ -145,37 +142,6 @@ func (d *Discord) Send(ctx context.Context, post bot.Post) error {
 		_, err := d.rest.Request(http.MethodPost, api.EndpointChannelMessages(channel), message, api.WithContext(ctx))
 		return err
 	})
-}
-
-// WasSent implements bot.Platform. It is for when the nonce has lapsed. A channel's history has no nonces, so it goes by text and time.
-func (d *Discord) WasSent(ctx context.Context, post bot.Post, since time.Time) (bool, error) {
-	latest, err := d.history(cmp.Or(post.Thread, post.Chat), "", api.WithContext(ctx))
-	if code(err) == api.ErrCodeUnknownChannel { // its thread is yet to be made
-		return false, nil
-	}
-	return slices.ContainsFunc(latest, func(m *api.Message) bool {
-		return m.Author != nil && m.Author.ID == d.me && m.Timestamp.After(since) && m.Content == strings.TrimSpace(post.Text)
-	}), classify(err)
-}
-
-// history returns a page of a channel, the newest message first: the one after a message, or else the last.
-func (d *Discord) history(channel, after string, options ...api.RequestOption) (messages []*api.Message, err error) {
-	query := url.Values{"limit": {strconv.Itoa(page)}}
-	if after != "" {
-		query.Set("after", after)
-	}
-	address := api.EndpointChannelMessages(channel)
-	body, err := d.rest.RequestWithBucketID(http.MethodGet, address+"?"+query.Encode(), nil, address, options...)
-	if err != nil {
-		return nil, err
-	}
-	for _, raw := range gjson.ParseBytes(body).Array() {
-		// The library refuses a message for a component that is newer than it is. Only apps write those, so its id is enough.
-		m := &api.Message{ID: raw.Get("id").Str}
-		_ = json.Unmarshal([]byte(raw.Raw), m)
-		messages = append(messages, m)
-	}
-	return messages, nil
 }
 
 // Typing implements bot.Platform. Discord shows it for ten seconds.
