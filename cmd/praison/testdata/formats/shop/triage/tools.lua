@@ -1,0 +1,5 @@
+--- Note that a ticket was seen.
+function note()
+  log("noted")
+  return "done"
+end
