@@ -3,8 +3,12 @@ package agent
 import (
 	"bytes"
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
+
+	"github.com/tidwall/gjson"
 
 	"praison/internal/journal"
 	"praison/internal/llm"
@@ -106,10 +110,21 @@ func StoredMessage(role llm.Role, text string, images []tools.Image) llm.Message
 	return llm.Message{Role: role, Text: text}
 }
 
+var requiredFields = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`,?"required":\[[^\]]*\]`) })
+
+// WithoutRequired returns an answer's schema without its lists of required fields, which grow with what later steps read.
+// A saved answer is checked against today's schema, so it is asked for again only if it lacks such a field.
+func WithoutRequired(schema json.RawMessage) string {
+	if schema == nil {
+		return ""
+	}
+	return requiredFields().ReplaceAllString(gjson.GetBytes(schema, "@ugly").Raw, "")
+}
+
 func (a Authored) hash() string {
-	values := []any{a.Schema}
+	values := []any{WithoutRequired(a.Schema)}
 	for _, message := range a.Messages {
-		values = append(values, message.Role, message.Text)
+		values = append(values, message.Role, strings.Replace(message.Text, gjson.GetBytes(a.Schema, "@ugly").Raw, "", 1))
 	}
 	for _, tool := range a.Tools {
 		values = append(values, tool.Name, tool.Description, tool.Schema)

@@ -4,15 +4,11 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
-	"fmt"
-	"io/fs"
-	"path"
 	"runtime"
 	"slices"
 	"strings"
 
 	"praison/internal/journal"
-	"praison/internal/recipe"
 	"praison/internal/rows"
 	"praison/internal/runner"
 )
@@ -54,66 +50,13 @@ func fileKey(name string) key {
 	return key(sum[:])
 }
 
-// fingerprint changes with all that shapes a result, apart from the variables. Limits such as max_iter
-// are left out, so that raising one for the rows that failed keeps the rest.
+// fingerprint changes with all that shapes a result, apart from the variables: the recipe, and the models that its agents get.
 func fingerprint(o *runner.Opened) string {
-	parts := []any{o.Program.Marks()}
+	parts := []any{o.Program.Fingerprint()}
 	for _, r := range o.Recipe.Family() {
-		parts = append(parts, r.Variables, r.FailIf)
 		for _, agent := range r.Agents {
 			parts = append(parts, o.Models.Spec(agent.LLM).Model)
 		}
-		for _, server := range r.MCP {
-			parts = append(parts, server.Command, server.Args, server.URL)
-		}
-		for _, file := range []string{"tools.lua", "tools.py"} { // one tool may call another that no step lists
-			code, _ := fs.ReadFile(r.Folder.FS, file)
-			parts = append(parts, code)
-		}
-		for step := range r.Walk { // what a mark leaves out, since a resumed run walks the steps anew
-			switch {
-			case step.Repeat != nil && step.Repeat.Until == nil:
-				parts = append(parts, step.Repeat.MaxIterations)
-			case step.If != nil:
-				parts = append(parts, len(step.If.Then))
-			case step.Parallel != nil:
-				parts = append(parts, step.Parallel.Last)
-			case step.Route != nil:
-				for _, branch := range step.Route.Branches {
-					parts = append(parts, branch.Key, len(branch.Steps))
-				}
-			}
-		}
 	}
 	return journal.Hash(parts...)
-}
-
-// ContentHash digests a recipe and the Lua and Python in its folder. It opens nothing, and is the same wherever the folder lies.
-func ContentHash(top *recipe.Recipe) (string, error) {
-	var parts []any
-	for _, r := range top.Family() {
-		parts = append(parts, r.Steps, r.Variables, r.FailIf, r.Permissions, r.Compaction, r.ToolTimeout)
-		for _, server := range r.MCP {
-			parts = append(parts, server.Name, server.Command, server.Args, server.URL)
-		}
-		err := fs.WalkDir(r.Folder.FS, ".", func(name string, entry fs.DirEntry, err error) error {
-			switch ext := path.Ext(name); {
-			case err != nil || name == ".":
-				return err
-			case entry.IsDir():
-				if _, err := fs.Stat(r.Folder.FS, path.Join(name, "pyvenv.cfg")); err == nil || entry.Name()[0] == '.' || entry.Name() == "node_modules" {
-					return fs.SkipDir
-				}
-			case ext == ".lua" || ext == ".py":
-				code, err := fs.ReadFile(r.Folder.FS, name)
-				parts = append(parts, name, journal.Hash(strings.ReplaceAll(string(code), "\r\n", "\n")))
-				return err
-			}
-			return nil
-		})
-		if err != nil {
-			return "", fmt.Errorf("%s: %w", r.Folder.Label, err)
-		}
-	}
-	return journal.Hash(parts...), nil
 }

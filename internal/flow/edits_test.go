@@ -6,7 +6,7 @@ import (
 )
 
 func TestStale(t *testing.T) {
-	before := []Mark{{"a", "1"}, {"each", "2"}, {"each/b", "3"}, {"each/c", "4"}, {"d", "5"}}
+	before := []Mark{{"a", "1", markVersion}, {"each", "2", markVersion}, {"each/b", "3", markVersion}, {"each/c", "4", markVersion}, {"d", "5", markVersion}}
 	paths := []string{"a", "a/#1.1", "each", "each[0]/b", "each[7]/c", "each[7]/c/#2.1", "d", "each[71]/c"}
 	for name, c := range map[string]struct {
 		now        []Mark
@@ -16,8 +16,8 @@ func TestStale(t *testing.T) {
 		unfinished bool
 	}{
 		"unchanged":               {now: before},
-		"a step added last":       {now: append(slices.Clone(before), Mark{"e", "6"})},
-		"edited in a loop":        {now: slices.Replace(slices.Clone(before), 3, 4, Mark{"each/c", "x"}), first: "each/c", stale: paths[4:]},
+		"a step added last":       {now: append(slices.Clone(before), Mark{"e", "6", markVersion})},
+		"edited in a loop":        {now: slices.Replace(slices.Clone(before), 3, 4, Mark{"each/c", "x", markVersion}), first: "each/c", stale: paths[4:]},
 		"a step removed":          {now: before[1:], first: "each", stale: paths},
 		"from a name":             {now: before, from: "b", first: "each/b", stale: paths[3:]},
 		"from a path":             {now: before, from: "each/c", first: "each/c", stale: paths[4:]},
@@ -32,5 +32,12 @@ func TestStale(t *testing.T) {
 		if first != c.first || !slices.Equal(got, c.stale) {
 			t.Errorf("%s: from %q, %v", name, first, got)
 		}
+	}
+}
+
+func TestMarksOfAnotherVersionTellOfNoEdit(t *testing.T) {
+	first, stale, err := Stale([]Mark{{"a", "1", 0}, {"gone", "2", 0}}, []Mark{{"a", "x", markVersion}}, "", false)
+	if err != nil || first != "" || stale("a") || !stale("gone") {
+		t.Errorf("from %q (%v): a is stale: %v, gone is: %v", first, err, stale("a"), stale("gone"))
 	}
 }

@@ -20,6 +20,7 @@ import (
 	"praison/internal/app"
 	"praison/internal/batch"
 	"praison/internal/fault"
+	"praison/internal/flow"
 	"praison/internal/journal"
 	"praison/internal/llm"
 	"praison/internal/recipe"
@@ -125,7 +126,7 @@ type connection struct {
 
 // dial takes the namespace, the API key and TLS from Temporal's own environment variables.
 func dial(ctx context.Context, a *app.App, r *recipe.Recipe, address string) (connection, error) {
-	content, err := batch.ContentHash(r)
+	content, err := flow.Digest(r)
 	if err != nil {
 		return connection{}, err
 	}
