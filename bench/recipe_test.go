@@ -48,3 +48,25 @@ func BenchmarkRecipeLoad(b *testing.B) {
 	b.ReportMetric(float64(spent[2])/float64(spent[1]), "10000/1000-steps")
 	b.ReportMetric(spent[1].Seconds()*100/float64(b.N), "ms/1000-steps")
 }
+
+// BenchmarkLoopOverDocument reports the time of a loop over doc.xs, whose step reads doc.title, for ten times the items.
+// Linear is 10, less what a run takes to start.
+func BenchmarkLoopOverDocument(b *testing.B) {
+	for name, step := range map[string]string{
+		"condition":   `{tool: note, args: {text: x}, condition: 'doc.title == "other" or len(doc.xs) == 0'}`,
+		"placeholder": `{tool: note, args: {text: "{{doc.title}} {{doc.xs.0}}"}}`,
+	} {
+		b.Run(name, func(b *testing.B) {
+			loop := func(items int) func() {
+				dir := folder(b, map[string]string{
+					"agents.yaml": "steps: [{loop: {over: doc.xs}, steps: [" + step + "]}]",
+					"tools.lua":   "function note(text) return text end",
+					"doc.json":    `{"xs": [` + strings.Repeat(`"an item of the list", `, items) + `"last"], "title": "T"}`,
+				})
+				return praison(b, dir, "", "recipe", "run", ".", "--var-file", "doc=doc.json").runner(b)
+			}
+			times := race(b, 3, loop(1000), loop(10000))
+			b.ReportMetric(times[1]/times[0], "10000/1000-items")
+		})
+	}
+}

@@ -81,7 +81,7 @@ func (w *walker) loop(ctx context.Context, s *scope, at string, step *recipe.Ste
 	values, results := make([]template.Value, len(items)), make([][]StepResult, len(items))
 	err = sideBySide(len(items), loop.MaxWorkers, func(i int) error {
 		round := s.fork(fmt.Sprintf("%s[%d]", at, i), &joined)
-		round.vars[loop.Var], round.vars[indexVar] = items[i], template.Value{Text: strconv.Itoa(i), JSON: true}
+		round.vars[loop.Var], round.vars[indexVar] = items[i].Cached(), template.Value{Text: strconv.Itoa(i), JSON: true}
 		round.item, round.looped = &output{name: loop.Var, value: items[i]}, looped
 		err := w.steps(ctx, round, round.lane.at, loop.Steps)
 		if results[i] = round.results; round.previous != s.previous {

@@ -72,29 +72,37 @@ func (w *walker) guardrail(ctx context.Context, tool *tools.Tool, answer string)
 		return "", agent.Rejection(tools.Clip(called.Cause(), maxQuoted))
 	case called.Verdict != agent.Answered:
 		return "", fault.Within("guardrail "+tool.Name, called.Err())
-	case !called.JSON:
-		return answer, nil
 	}
-	return verdictOf(gjson.Parse(called.Text), tool.Name, answer)
+	return verdictOf(called.Text, tool.Name, answer)
 }
 
 // verdictOf reads what a guardrail returned, and gives the answer to keep or a rejection.
-func verdictOf(result gjson.Result, guardrail, answer string) (string, error) {
-	verdict, detail := result, gjson.Result{}
-	if result.IsArray() {
-		verdict, detail = result.Get("0"), result.Get("1")
+// A result that says neither yes nor no is an error, as accepting it would let through what the guardrail meant to stop.
+func verdictOf(text, guardrail, answer string) (string, error) {
+	var result, detail gjson.Result
+	if gjson.Valid(text) {
+		result = gjson.Parse(text)
 	}
-	rejected := verdict.Type == gjson.False
-	if result.IsObject() {
-		rejected = result.Get("error").Str != "" || slices.ContainsFunc(
-			result.Get("[ok,success,valid,is_valid,pass,passed,approved,accepted,allowed]").Array(),
-			func(flag gjson.Result) bool { return flag.Type == gjson.False })
+	flags := []gjson.Result{result}
+	switch items := result.Array(); {
+	case result.IsObject():
+		flags = result.Get("[ok,success,valid,is_valid,pass,passed,approved,accepted,allowed]").Array()
+		if problem := result.Get("error"); !slices.Contains([]string{"", "false", "{}", "[]"}, problem.String()) {
+			flags = append(flags, gjson.Result{Type: gjson.False})
+		}
 		detail = result.Get("[reason,error,message,@this].0")
+	case len(items) == 2 && !items[1].IsBool():
+		flags, detail = items[:1], items[1]
+	case result.IsArray():
+		flags = items
 	}
 	switch {
-	case rejected:
+	case slices.ContainsFunc(flags, func(flag gjson.Result) bool { return flag.Type == gjson.False }):
 		return "", agent.Rejection(cmp.Or(tools.Clip(detail.String(), maxQuoted), guardrail+" said no"))
-	case verdict.Type == gjson.True && (detail.Str != "" || detail.Type == gjson.JSON):
+	case len(flags) == 0 || slices.ContainsFunc(flags, func(flag gjson.Result) bool { return flag.Type != gjson.True }):
+		return "", fault.New(fault.Failed, "the guardrail %s returned %s, which is neither a yes nor a no", guardrail, template.Value{Text: text}.Excerpt()).
+			WithHint(`return true to accept the answer, and false or {"ok": false, "reason": "why"} to reject it`)
+	case result.IsArray() && (detail.Str != "" || detail.Type == gjson.JSON):
 		return detail.String(), nil
 	}
 	return answer, nil

@@ -54,10 +54,9 @@ func refsOf(task *recipe.Task) []template.Ref {
 
 // UnplacedInput returns the end of a prompt that shows the caller's input, unless a placeholder of the task does.
 func UnplacedInput(task *recipe.Task, lookup template.Lookup, input string) string {
-	const distinctive = 32 // a shorter input, such as "hi", can be part of another value by chance
 	if strings.TrimSpace(input) == "" || slices.ContainsFunc(refsOf(task), func(ref template.Ref) bool {
 		value, _, _ := lookup(ref.Name) // an error is reported when the text is filled
-		return value.Text == input || len(input) >= distinctive && strings.Contains(value.Text, input)
+		return value.Holds(input)
 	}) {
 		return ""
 	}
@@ -71,6 +70,6 @@ func placed(s *scope, out *output, refs []template.Ref) bool {
 		if ref.Name == previousVar {
 			value, ok = s.last(), true
 		}
-		return ok && len(ref.Path) == 0 && value == out.value
+		return ok && len(ref.Path) == 0 && value.Text == out.value.Text
 	})
 }

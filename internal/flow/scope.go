@@ -73,6 +73,7 @@ func (s *scope) merge(branch *scope) {
 
 // finish records a step's output. It is new unless the step only passes on what its children gave.
 func (s *scope) finish(step *recipe.Step, value template.Value, isNew bool) {
+	value = value.Cached()
 	out := &output{name: step.Name, sets: step.Sets, value: value}
 	for _, name := range step.Sets {
 		s.vars[name] = value
@@ -84,7 +85,7 @@ func (s *scope) finish(step *recipe.Step, value template.Value, isNew bool) {
 	}
 	if isNew {
 		s.outputs = append(s.outputs, out)
-	} else if s.previous != nil && s.previous.value == value {
+	} else if s.previous != nil && s.previous.value.Text == value.Text {
 		out.name, out.sets, out.parts = s.previous.name, slices.Concat(out.sets, s.previous.sets), s.previous.parts
 	}
 	s.named[step.Name], s.previous, s.item, s.tasked = out, out, nil, s.tasked || step.Tool == nil

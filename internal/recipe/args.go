@@ -62,11 +62,20 @@ func (a Args) join(fill func(template.Text) (template.Value, error)) (json.RawMe
 	return raw, nil
 }
 
-// value is Render for a variable.
+// value is Render for a variable, which remembers the values that went into it.
 func (a Args) value(lookup template.Lookup) (template.Value, error) {
-	if len(a.texts) == 1 && a.json[0] == "" {
-		return a.texts[0].Value(lookup)
+	var parts []template.Value
+	noting := func(name string) (template.Value, bool, error) {
+		part, ok, err := lookup(name)
+		if ok {
+			parts = append(parts, part)
+		}
+		return part, ok, err
 	}
-	raw, err := a.Render(lookup)
-	return template.FromJSON(raw), err
+	if len(a.texts) == 1 && a.json[0] == "" {
+		value, err := a.texts[0].Value(noting)
+		return value.MadeFrom(parts), err
+	}
+	raw, err := a.Render(noting)
+	return template.FromJSON(raw).MadeFrom(parts), err
 }

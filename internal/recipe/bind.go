@@ -110,7 +110,7 @@ func (r *Recipe) included(parent template.Lookup) *binding {
 			}
 		}
 		value, ok, err := parent(name)
-		if weak, isWeak, _ := parent(weakPrefix + name); isWeak && weak == value {
+		if weak, isWeak, _ := parent(weakPrefix + name); isWeak && weak.Text == value.Text {
 			return template.Value{}, false, nil
 		}
 		return value, ok, err
@@ -157,6 +157,7 @@ func (b *binding) resolve(name string) *result {
 	}
 	b.results[name] = nil
 	found = b.first(name)
+	found.value = found.value.Cached()
 	b.results[name] = found
 	return found
 }

@@ -26,8 +26,9 @@ func (c *checker) test(condition *Condition, s *scope) {
 	}
 	_, set := s.output(latestOutput)
 	condition.ownOutput = set || c.recipe.declared[latestOutput] != nil
-	if condition.ownOutput && !set && slices.ContainsFunc(condition.reads(), func(ref template.Ref) bool { return ref.Name == latestOutput }) {
-		c.warn(condition.pos, "the latest output is previous_output", "output here is the variable of that name")
+	if condition.ownOutput && !set && condition.bareOutput {
+		_ = c.errorAt(condition.pos, "output could be the latest output or the variable of that name").
+			WithHint("write previous_output for the latest output, or {{output}} for the variable")
 	}
 	for _, ref := range condition.reads() {
 		ref.Name = condition.variable(ref.Name)
@@ -35,7 +36,8 @@ func (c *checker) test(condition *Condition, s *scope) {
 	}
 	for _, word := range condition.words {
 		if _, set := s.output(word); set || c.recipe.declared[word] != nil {
-			c.warn(condition.pos, "write {{"+word+"}} for the variable, or put quotes around the word", "%s is compared as a word here", word)
+			_ = c.errorAt(condition.pos, "%s could be a word or the variable of that name", word).
+				WithHint("write {{%s}} for the variable, or put quotes around the word", word)
 		}
 	}
 }

@@ -23,13 +23,14 @@ import (
 type Condition struct {
 	Source string
 
-	program *vm.Program     // nil for a phrase, which the latest output must say
+	program *vm.Program     // nil for a word, which must be the latest output's verdict
 	texts   []template.Text // its quoted texts that hold placeholders
 	refs    []*template.Ref
 	words   []string // bare words that it compares as text
 	pos     fault.Pos
 
-	ownOutput bool // the recipe has a variable named output
+	bareOutput bool // it names output outside a placeholder
+	ownOutput  bool // the recipe has a variable named output
 }
 
 // variable returns the variable that a name in the condition means. The recipe alone decides what output is,
@@ -51,7 +52,7 @@ func (c *Condition) Holds(lookup template.Lookup) (bool, error) {
 	} else {
 		var text string
 		text, err = template.Text{Source: "{{" + previousOutput + "}}"}.Render(lookup)
-		result, _ = says(text, c.Source)
+		result = hasVerdict(template.Value{Text: text}, c.Source)
 	}
 	if err != nil {
 		return false, fault.New(fault.Failed, "cannot tell whether %s: %s", c.Source, exprMessage(err)).At(c.pos)
@@ -81,7 +82,7 @@ func exprMessage(err error) string {
 	return err.Error()
 }
 
-// until reads the end of a repeat: an expression, or plain words that the output must say.
+// until reads the end of a repeat: an expression, or the verdict that the output must give.
 func (d *decoder) until(n yamldoc.Node) *Condition {
 	if !n.IsScalar() {
 		return d.condition(n)
@@ -110,6 +111,11 @@ func (d *decoder) condition(n yamldoc.Node) *Condition {
 
 func (c *Condition) compile() error {
 	code, hasPlaceholders := c.code()
+	for _, ref := range c.reads() {
+		if _, err := ref.Filter(template.Value{}); err != nil {
+			return err
+		}
+	}
 	tree, err := parser.Parse(code)
 	if err != nil {
 		return err
@@ -139,7 +145,10 @@ func (c *Condition) code() (code string, hasPlaceholders bool) {
 				piece = fmt.Sprintf("%s(%d)", textFunc, len(c.texts))
 				c.texts, hasPlaceholders = append(c.texts, text), true
 			}
-		} else if ref, ok := leadingRef(rest); ok {
+		} else if ref, ok := leadingRef(rest); ok && ref.Filters != nil {
+			size, piece = len(ref.Raw), fmt.Sprintf("%s(%d)", textFunc, len(c.texts))
+			c.texts, hasPlaceholders = append(c.texts, template.Text{Source: ref.Raw}), true
+		} else if ok {
 			size, piece, hasPlaceholders = len(ref.Raw), varFunc+"("+strconv.Quote(ref.Name)+")", true
 			for _, key := range ref.Path {
 				piece += "[" + strconv.Quote(key) + "]"

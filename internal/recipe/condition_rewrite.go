@@ -16,6 +16,7 @@ import (
 // and lenient about a number or a boolean that arrived as text.
 const (
 	varFunc     = "_var"
+	dataFunc    = "_data" // as varFunc, for a variable of which a field is read
 	textFunc    = "_text"
 	fieldFunc   = "_field"
 	compareFunc = "_compare"
@@ -101,6 +102,7 @@ func (r *rewriter) Visit(node *ast.Node) {
 		} else if n.Value != varFunc && n.Value != textFunc {
 			*node = call(varFunc, &ast.StringNode{Value: n.Value})
 			r.note(*node, n.Value)
+			r.bareOutput = r.bareOutput || n.Value == latestOutput
 		}
 	case *ast.CallNode:
 		r.call(n)
@@ -164,6 +166,9 @@ func (r *rewriter) member(node *ast.Node, n *ast.MemberNode) {
 	owner, ref := "it", r.refOf[n.Node]
 	if ref != nil && ref.Name != "" {
 		owner = strings.Join(append([]string{ref.Name}, ref.Path...), ".")
+	}
+	if variable, ok := n.Node.(*ast.CallNode); ok && variable.Callee.String() == varFunc {
+		variable.Callee = &ast.IdentifierNode{Value: dataFunc}
 	}
 	*node = call(fieldFunc, n.Node, n.Property, &ast.BoolNode{Value: n.Optional}, &ast.StringNode{Value: owner})
 	if ref == nil || n.Optional {

@@ -29,8 +29,10 @@ func TestConditions(t *testing.T) {
 		"{{state}} == in progress": "true", "{{status}} in [approved, done]": "true", "{{url}} == https://a.example/x": "true",
 		"error in {{message}}": "true", "timed out in {{message}}": "true", "{{message}} contains success": "false",
 		"error not in {{message}}": "false", `message matches "^An"`: "true", `url startsWith "https"`: "true",
-		`output contains "approved"`: "false", `output contains "not approved"`: "true",
-		`"{{attack}}" == "y"`: "false", "{{attack}} == y": "false",
+		`output contains "APPROVED"`: "true", `message contains "rror occ"`: "true", `message contains "timed_out"`: "false",
+		"{{ state | trim | upper }} == IN PROGRESS": "true",
+		`output contains "not approved"`:            "true",
+		`"{{attack}}" == "y"`:                       "false", "{{attack}} == y": "false",
 		"report.ok": "false", "{{report.findings.1.level}} == low": "true", "fenced.ok": "true", "report.none == nil": "true",
 		"report.n == 9007199254740992": "false", `"bug" in report.tags`: "false", `"ok" in report`: "true",
 		`any(report.findings, .level == "high") and len(report.findings) > 1`: "true", "(report?.extra ?? 1) > 0": "true",
@@ -59,11 +61,14 @@ func TestConditions(t *testing.T) {
 func TestUntilWords(t *testing.T) {
 	until := mustLoad(t, "agents: {a: }\nsteps: [{agent: a, repeat: {until: approved}}]").Steps[0].Repeat.Until
 	for text, want := range map[string]bool{
-		"approved": true, "**APPROVED**.": true, "No issues. Approved!": true, "No changes needed - approved": true,
-		"I found no problems so it is approved": true, `{"approved": true}`: true, "Approved: no further changes": true,
-		"not approved": false, "NOT_APPROVED": false, "Not yet approved": false, "This **cannot** be approved": false,
-		"It isn’t approved": false, "unapproved": false, "disapproved": false, "preapproved": false, "Approved: No": false,
-		`{"approved": false}`: false, "Not approved. Fix it to get it approved.": false, "": false,
+		"approved": true, "**APPROVED**.": true, "No issues.\n\nApproved!": true, "Approved - no changes needed": true,
+		"## Verdict: **Approved**\r\nIt reads well.": true, "Fine.\n**Final verdict:** approved ✅\n---": true, "Approved, with thanks": true,
+		"<verdict>\napproved\n</verdict>": true, "```\napproved\n```": true, `{"approved": true}`: true, `{"verdict": "Approved"}`: true,
+		`["Approved.", {"verdict": "approved"}]`: true, "Here:\n```json\n{\"verdict\": \"approved\"}\n```": true,
+		"will be approved once fixed": false, "Approved once you fix it": false, "Approved?": false, "Approved? No.": false,
+		"Fix it to hear\napproved\nfrom me": false, `["approved", "rejected"]`: false, `[]`: false, `{"note": "not approved"}`: false,
+		"not approved": false, "NOT_APPROVED": false, "Verdict: not approved": false, "nicht approved": false, "unapproved": false,
+		"Approved: No": false, "Approved: not yet": false, `{"approved": false}`: false, "approved-ish": false, "": false,
 	} {
 		got, err := until.Holds(lookupIn(map[string]template.Value{"previous_output": {Text: text}}, template.None))
 		if err != nil || got != want {
@@ -74,21 +79,23 @@ func TestUntilWords(t *testing.T) {
 
 func TestRoute(t *testing.T) {
 	route := &Route{}
-	for _, key := range []string{"approved", "bug", "bug_report", "not approved", "billing", "技术", "default"} {
+	for _, key := range []string{"approved", "bug", "bug_report", "not approved", "billing", "技术", "c", "c++", "default"} {
 		route.Branches = append(route.Branches, Branch{Key: key})
 	}
 	for text, want := range map[string]string{
-		"Approved.": "approved", "It is not approved": "not approved", "This is a bug report.": "bug_report", "debugging": "default",
-		"Billing, though it mentions a bug": "billing", "Not a bug; billing.": "billing", "这是技术问题": "技术",
-		`{"why": "a bug in it", "kind": "billing"}`: "billing",
+		"Approved.": "approved", "Not approved, sorry": "not approved", "Bug report.": "bug_report", "debugging": "default",
+		"Billing, though it mentions a bug": "billing", "Not a bug; billing.": "default", "技术。不是账单": "技术",
+		`{"why": "a bug in it", "kind": "billing"}`: "billing", "C++": "c++", "C.": "c",
 	} {
 		branch, err := route.Choose(template.Value{Text: text})
 		if err != nil || branch.Key != want {
 			t.Errorf("%q: %v, %v", text, branch, err)
 		}
 	}
+	_, err := route.Choose(template.Value{Text: "Approved.\nOn second thought:\nNot approved."})
+	wantError(t, err, "names both the routes not approved and approved")
 	route.Branches = route.Branches[:2]
-	_, err := route.Choose(template.Value{Text: "other"})
+	_, err = route.Choose(template.Value{Text: "other"})
 	wantError(t, err, `"other" names none of the routes approved, bug`)
 }
 
@@ -97,7 +104,7 @@ func FuzzCondition(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, source string) {
-		says(source, "a")
+		hasVerdict(template.Value{Text: source}, "a")
 		if c := (&Condition{Source: source}); c.compile() == nil {
 			if _, err := c.Holds(sample()); err != nil && strings.Contains(err.Error(), "runtime error: invalid memory") {
 				t.Fatal(err)

@@ -9,8 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"praison/internal/template"
 	"praison/internal/yamldoc"
 )
@@ -18,14 +16,18 @@ import (
 // environment holds the functions that a rewritten expression calls.
 func (c *Condition) environment(variables template.Lookup) map[string]any {
 	lookup := func(name string) (template.Value, bool, error) { return variables(c.variable(name)) }
-	return map[string]any{
-		varFunc: func(name string) (any, error) {
+	variable := func(as func(template.Value) any) func(string) (any, error) {
+		return func(name string) (any, error) {
 			value, ok, err := lookup(name)
 			if !ok && err == nil {
 				err = &MissingError{name}
 			}
-			return operand(value), err
-		},
+			return as(value.Cached()), err
+		}
+	}
+	return map[string]any{
+		varFunc:     variable(operand),
+		dataFunc:    variable(template.Value.Decoded),
 		textFunc:    func(i int) (any, error) { return c.texts[i].Render(lookup) },
 		fieldFunc:   field,
 		compareFunc: compare,
@@ -42,34 +44,10 @@ func (c *Condition) environment(variables template.Lookup) map[string]any {
 
 // operand returns a value as an expression sees it. A text that is nothing but a JSON list or object is that.
 func operand(value template.Value) any {
-	if value.JSON {
-		return decodeJSON(gjson.Parse(value.Text))
-	}
-	if data, ok := value.Data(); ok && data.Raw == strings.TrimSpace(value.Text) {
-		return decodeJSON(data)
+	if data, ok := value.Data(); value.JSON || ok && len(data.Raw) == len(strings.TrimSpace(value.Text)) {
+		return value.Decoded()
 	}
 	return value.Text
-}
-
-// decodeJSON keeps whole numbers whole, which a float would not above 2^53.
-func decodeJSON(data gjson.Result) any {
-	switch {
-	case data.IsObject():
-		object := map[string]any{}
-		for key, value := range data.ForEach {
-			object[key.Str] = decodeJSON(value)
-		}
-		return object
-	case data.IsArray():
-		list := []any{}
-		for _, item := range data.ForEach {
-			list = append(list, decodeJSON(item))
-		}
-		return list
-	case data.Type == gjson.Number:
-		return numberOf(data.Raw)
-	}
-	return data.Value()
 }
 
 func textOf(value any) string {
@@ -120,27 +98,26 @@ func truth(value any) bool {
 // field returns a field or an item of the value that messages call owner. A missing one is an error unless optional.
 func field(value, key any, optional bool, owner string) (any, error) {
 	if text, ok := value.(string); ok {
-		if data, ok := (template.Value{Text: text}).Data(); ok {
-			value = decodeJSON(data)
-		}
+		value = template.Value{Text: text}.Cached().Decoded()
 	}
-	detail := "it is not a JSON object"
-	switch v := value.(type) {
-	case map[string]any:
-		if found, ok := v[textOf(key)]; ok {
-			return found, nil
-		}
-		detail = "it has " + cmp.Or(strings.Join(slices.Sorted(maps.Keys(v)), ", "), "none")
-	case []any:
-		if i, ok := numberOf(key).(int); ok && i >= -len(v) && i < len(v) {
-			return v[(i+len(v))%len(v)], nil
-		}
-		detail = "it is a list of " + strconv.Itoa(len(v))
-	default:
-		detail += " but " + excerpt(value)
+	object, isObject := value.(map[string]any)
+	list, isList := value.([]any)
+	if found, ok := object[textOf(key)]; ok {
+		return found, nil
 	}
-	if optional {
+	if i, ok := numberOf(key).(int); ok && i >= -len(list) && i < len(list) {
+		return list[(i+len(list))%len(list)], nil
+	}
+	var detail string
+	switch {
+	case optional:
 		return nil, nil
+	case isObject:
+		detail = "it has " + cmp.Or(strings.Join(slices.Sorted(maps.Keys(object)), ", "), "none")
+	case isList:
+		detail = "it is a list of " + strconv.Itoa(len(list))
+	default:
+		detail = "it is not a JSON object but " + excerpt(value)
 	}
 	return nil, fmt.Errorf("%s has no field %s (%s)", owner, excerpt(key), detail)
 }
@@ -150,7 +127,7 @@ func compare(operator string, a, b any) (bool, error) {
 	case "==", "!=":
 		return equal(a, b) == (operator == "=="), nil
 	case "contains":
-		return containsText(textOf(a), textOf(b)), nil
+		return strings.Contains(fold(textOf(a)), fold(textOf(b))), nil
 	case "in":
 		switch list := reflect.ValueOf(b); list.Kind() {
 		case reflect.Map:

@@ -79,7 +79,7 @@ func (d *decoder) crewAI(config string) error {
 	c := &crewReader{decoder: d, Crew: &Crew{}, yaml: map[string][]yamldoc.Node{}, foreign: map[string]*yamldoc.Doc{}, named: map[string]string{},
 		byName: map[[2]string]*member{}, byCall: map[*pyread.Value]*member{}}
 	c.Config, c.Roots = d.source.widen(config)
-	d.syntax, d.recipe.Folder, d.recipe.Crew = template.Crew, d.source.Folder, c.Crew
+	d.syntax, d.recipe.Folder, d.recipe.Crew = template.Strict, d.source.Folder, c.Crew
 	if d.recipe.Name = path.Base(path.Dir(c.Config)); d.recipe.Name == "." {
 		d.recipe.Name = filepath.Base(d.source.path)
 	}

@@ -92,15 +92,24 @@ func (d *decoder) text(n yamldoc.Node) template.Text {
 		return template.Text{}
 	}
 	text := template.Text{Source: n.Text(), Syntax: d.syntax, Pos: n.Pos()}
-	for _, after := range strings.Split(text.Source, "{{")[1:] {
-		ref, rest := template.ParseRef(strings.TrimSpace(after))
-		if inner, _, closed := strings.Cut(after, "}}"); closed && ref.Name != "" &&
-			strings.HasPrefix(strings.TrimSpace(rest), "|") && !strings.Contains(text.Source, "${{"+inner) {
-			d.warn(d.find(text.Pos, inner), "placeholders have no filters; a default goes under variables",
-				"{{%s}} is not a placeholder, and stays as it is", inner)
+	const escape = `to keep it as text, write {{"{"}} for its first brace`
+	for _, ref := range text.Refs() {
+		if _, err := ref.Filter(template.Value{}); err != nil && !ref.Optional {
+			_ = d.errorAt(d.find(text.Pos, ref.Raw), "%w", err).WithHint("a default goes under variables; %s", escape)
+		}
+	}
+	for _, code := range text.Expressions() {
+		if d.isVariable(code.Name) {
+			_ = d.errorAt(d.find(text.Pos, code.Raw), "%s is template code, which is not run", code.Raw).
+				WithHint("use a placeholder such as {{%s}}, or an if or loop step; %s", code.Name, escape)
 		}
 	}
 	return text
+}
+
+// isVariable reports whether a name is sure to be a variable's, in a place where it might be plain text.
+func (d *decoder) isVariable(name string) bool {
+	return d.recipe.declared[name] != nil || slices.Contains([]string{topicName, inputName, previousOutput}, name) || name == d.loopVar
 }
 
 // fixed reads a text that is needed before a run has variables.

@@ -309,3 +309,46 @@ func FuzzLoad(f *testing.F) {
 		}
 	})
 }
+
+func TestARoleWithoutTasksWorksUnlessAnotherGivesItWork(t *testing.T) {
+	for text, want := range map[string]string{
+		"roles: {a: , b: {tasks: {t: x}}, c: }":                    "a t c",
+		"roles: {a: {allow_delegation: true, tasks: {t: x}}, b: }": "t",
+		"roles: {a: {tasks: {t: {agent: b}}}, b: }":                "t",
+		"roles: {a: {allow_delegation: true}, b: }":                "a b",
+	} {
+		equalTo(t, stepNames(mustLoad(t, text)), want)
+	}
+}
+
+func TestDependenciesOrderTheTasks(t *testing.T) {
+	const roles = "roles: {a: {tasks: {p: x}}, b: {tasks: {q: {async_execution: true}, r: {async_execution: true}}}}\ndependencies: "
+	for list, want := range map[string]string{
+		"[]": "p parallel q r", "[requests, pandas]": "p parallel q r", "[{task: p, depends_on: q}]": "q p r",
+		"[{p: [r, q]}]": "parallel r q p", "[b, a]": "parallel q r p", "{r: q}": "p q r",
+	} {
+		equalTo(t, stepNames(mustLoad(t, roles+list)), want)
+	}
+	for list, want := range map[string]string{
+		"{p: q, q: p}": "q and p depend on each other", "[{task: p, depends_on: qq}]": `:2: dependencies names "qq"`,
+	} {
+		_, err := loadText(roles + list)
+		wantError(t, err, want)
+	}
+}
+
+func TestWhatCouldBeReadInTwoWaysIsRefused(t *testing.T) {
+	const start = "variables: {output: out.md, limit: 3}\nagents: {a: }\nsteps:\n- "
+	for step, want := range map[string]string{
+		`action: "{{ diff | truncate(5) }}"`:   ":4: {{ diff | truncate(5) }} has the filter truncate(5)",
+		`condition: "{{ x | length }} > 1"`:    "has the filter length",
+		`action: "{{ topic.strip() }}"`:        "{{ topic.strip() }} is template code",
+		`action: "{% if limit %}x{% endif %}"`: "{% if limit %} is template code",
+		`condition: output contains "x"`:       "output could be the latest output or the variable",
+		`condition: "{{n}} == limit"`:          "limit could be a word or the variable",
+	} {
+		_, err := loadText(start + step)
+		wantError(t, err, want)
+	}
+	mustLoad(t, start+`{condition: "{{output}}", action: '{{"{"}}{ topic | e }} {{"{"}}% if limit %} ${{ topic[0] }} {{ other() }}'}`)
+}

@@ -53,59 +53,73 @@ func (d *decoder) praisonAI(root yamldoc.Node) {
 }
 
 // inertRecipeKeys lists the top-level keys that cannot change the result.
-// Listing a tool is what approves it, and dependencies only documents the order of the file.
+// Listing a tool is what approves it.
 func inertRecipeKeys() []string {
 	return []string{
 		"framework", "version", "author", "license", "tags", "verbose", "stream", "history", "approve",
-		"dependencies", "cli", "$schema",
+		"cli", "$schema",
 	}
 }
 
 // work reads the agents, and the steps or else the agents' own tasks.
 func (d *decoder) work(f *yamldoc.Fields) {
 	r := d.recipe
-	type job struct {
-		agent *Agent
-		tasks yamldoc.Node
-	}
-	var jobs []job
+	var tasks []yamldoc.Node // of each agent
 	for _, entry := range append(members(f.Get("roles")), members(f.Get("agents"))...) {
 		fields := entry.Fields()
-		jobs = append(jobs, job{d.agent(memberName(entry, fields), fields), fields.Get("tasks")})
+		d.agent(memberName(entry, fields), fields)
+		tasks = append(tasks, fields.Get("tasks"))
 		d.done(fields, "an agent")
 	}
-	d.delegate(d.recipe.Agents)
+	d.delegate(r.Agents)
 
 	steps, includes := f.Get("steps", "tasks"), f.Get("includes")
 	stepped := len(steps.List()) > 0
-	for _, job := range jobs {
-		if !stepped {
-			r.Steps = append(r.Steps, d.tasks(job.tasks, job.agent)...)
-		} else if job.tasks.Exists() {
-			d.warn(job.tasks.Pos(), "move them to "+steps.Key()+", or remove them",
-				"the tasks of %s do not run, because %s replace them", job.agent.Name, steps.Key())
+	for i, own := range tasks {
+		if stepped && own.Exists() {
+			d.warn(own.Pos(), "move them to "+steps.Key()+", or remove them",
+				"the tasks of %s do not run, because %s replace them", r.Agents[i].Name, steps.Key())
 		}
 	}
 	switch {
-	case stepped && steps.Key() == "tasks":
-		r.Steps = overlap(d.tasks(steps, nil), true)
-	case stepped:
-		r.Steps = d.steps(steps)
-	case len(r.Steps) > 0:
-		r.Steps = overlap(r.Steps, true)
+	case !stepped:
+		r.Steps = d.roleSteps(tasks)
+	case steps.Key() == "tasks":
+		r.Steps = d.tasks(steps, nil)
 	default:
-		for _, agent := range r.Agents {
-			step := d.agentStep(agent, agent.Pos)
-			step.Task.Sees = SeesAll
-			r.Steps = append(r.Steps, step)
-		}
+		r.Steps = d.stepList(steps)
 	}
+	r.Steps = overlap(d.ordered(r.Steps, d.dependencies(f.Get("dependencies"))), !stepped || steps.Key() == "tasks")
 	for _, item := range includes.List() {
 		r.Steps = append(r.Steps, d.includeStep(item))
 	}
 	if len(r.Steps) == 0 {
 		_ = f.Errorf("the recipe has nothing to run").WithHint("add roles with tasks, or agents and steps")
 	}
+}
+
+// roleSteps reads each agent's tasks. As in PraisonAI, an agent with none works on the input in its turn,
+// unless it is there for another's task to name or to hand work to.
+func (d *decoder) roleSteps(tasks []yamldoc.Node) []*Step {
+	own, busy := make([][]*Step, len(tasks)), map[*Agent]bool{}
+	for i, agent := range d.recipe.Agents {
+		own[i] = d.tasks(tasks[i], agent)
+		walk(own[i], func(step *Step) bool {
+			if step.Task != nil && !busy[step.Task.Agent] {
+				for _, member := range step.Task.Agent.Team() {
+					busy[member] = true
+				}
+			}
+			return true
+		})
+	}
+	for i, agent := range d.recipe.Agents {
+		if own[i] == nil && !busy[agent] {
+			step := d.agentStep(agent, agent.Pos)
+			step.Task.Sees, own[i] = SeesAll, []*Step{step}
+		}
+	}
+	return slices.Concat(own...)
 }
 
 // members lists the agents or tasks of a map, or of a list.
@@ -182,7 +196,7 @@ func (s *Step) needsAny(names map[string]bool) bool {
 		refs = append(refs, text.Refs()...)
 	}
 	return slices.ContainsFunc(refs, func(ref template.Ref) bool { return names[ref.Name] }) ||
-		slices.ContainsFunc(s.Task.context, func(name Name) bool { return names[name.Name] })
+		slices.ContainsFunc(slices.Concat(s.Task.context, s.after), func(name Name) bool { return names[name.Name] })
 }
 
 // inertWorkflowKeys lists how progress is shown, and the settings of features that are refused when turned on.

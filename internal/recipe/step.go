@@ -25,8 +25,9 @@ type Step struct {
 	Repeat   *Repeat
 	Include  *Include
 
-	named   bool // the file gives its name
-	overlap bool // async_execution
+	named   bool   // the file gives its name
+	overlap bool   // async_execution
+	after   []Name // the steps and agents that dependencies puts before it
 }
 
 // Task is work for an agent.

@@ -15,13 +15,16 @@ func inertStepKeys() []string {
 }
 
 // steps reads a list of steps.
-func (d *decoder) steps(n yamldoc.Node) []*Step {
+func (d *decoder) steps(n yamldoc.Node) []*Step { return overlap(d.stepList(n), false) }
+
+// stepList is steps without putting the asynchronous ones side by side.
+func (d *decoder) stepList(n yamldoc.Node) []*Step {
 	var steps []*Step
 	for _, item := range n.List() {
 		steps = append(steps, d.step(item, nil))
 		d.loopVar = ""
 	}
-	return overlap(steps, false)
+	return steps
 }
 
 // step reads a step, or an agent's bare name. A task under a role has that role as its owner.

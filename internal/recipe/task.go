@@ -2,7 +2,6 @@ package recipe
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"praison/internal/fault"
@@ -122,7 +121,7 @@ func (d *decoder) toolCall(f *yamldoc.Fields) *ToolCall {
 func (d *decoder) shellCommand(n yamldoc.Node) template.Text {
 	text := template.Text{Source: n.Text()}
 	for _, ref := range text.Refs() {
-		isVariable := d.recipe.declared[ref.Name] != nil || slices.Contains([]string{topicName, inputName, previousOutput, "item"}, ref.Name)
+		isVariable := d.isVariable(ref.Name) || ref.Name == "item"
 		if ref.Optional && (!isVariable || strings.HasSuffix(text.Source[:ref.Offset], "$") && ref.Raw[1] != '{') {
 			continue
 		}

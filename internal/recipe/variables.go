@@ -191,9 +191,15 @@ func (v *Variable) accept(value template.Value) (template.Value, error) {
 		if !data.IsObject() {
 			return wrong("a JSON object")
 		}
-		return template.Value{Text: data.Raw, JSON: true}, nil
+		if !value.JSON {
+			value = template.Value{Text: data.Raw, JSON: true}.MadeFrom([]template.Value{value})
+		}
+	case "string":
+		if value.JSON {
+			value = template.Value{Text: value.Text}
+		}
 	}
-	return template.Value{Text: value.Text}, nil
+	return value, nil
 }
 
 // parseNumber reads a decimal number, and none of the other things that ParseFloat takes, such as "nan".

@@ -2,6 +2,7 @@ package template
 
 import (
 	"iter"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -46,7 +47,7 @@ func (t Text) partAt(at int) (ref Ref, size int) {
 		closer = ">>"
 	case s[0] == '{':
 		if n := nameLength(s[1:]); n > 0 && strings.HasPrefix(s[1+n:], "}") {
-			return Ref{Name: s[1 : 1+n], Raw: s[:n+2], Optional: t.Syntax != Crew}, n + 2
+			return Ref{Name: s[1 : 1+n], Raw: s[:n+2], Optional: t.Syntax != Strict}, n + 2
 		}
 		return Ref{}, 0
 	default:
@@ -58,6 +59,9 @@ func (t Text) partAt(at int) (ref Ref, size int) {
 	escape := ref.Name == "" && closer == "}}" && inner != "" && (inner[0] == '"' || inner[0] == '\'')
 	if escape {
 		ref.Raw, rest, _ = strings.Cut(inner[1:], inner[:1])
+	}
+	if ref.Name != "" && closer == "}}" {
+		ref.Filters, rest = parseFilters(rest)
 	}
 	tail := skipSpaces(rest)
 	if ref.Name == "" && !escape || !strings.HasPrefix(tail, closer) {
@@ -75,6 +79,38 @@ func (t Text) partAt(at int) (ref Ref, size int) {
 	// "costs ${{price}}" and "cat <<EOF >> log" could be either, so the variables decide.
 	ref.Raw, ref.Optional = s[:size], dollar || closer == ">>" && before != after
 	return ref, size
+}
+
+// parseFilters reads "| trim | upper" from the start of s, up to the closing braces.
+func parseFilters(s string) (filters []string, rest string) {
+	const longest = 200 // so that a text of many unclosed braces is read in linear time
+	list, _, closed := strings.Cut(s[:min(len(s), longest)], "}}")
+	names, piped := strings.CutPrefix(skipSpaces(list), "|")
+	if !closed || !piped || nameLength(skipSpaces(names)) == 0 {
+		return nil, s
+	}
+	for name := range strings.SplitSeq(names, "|") {
+		filters = append(filters, strings.TrimSpace(name))
+	}
+	return filters, s[len(list):]
+}
+
+// Expressions lists the Jinja code that the text would pass on as it is, such as {{ name.strip() }} and {% if name %},
+// each with the first variable that it reads.
+func (t Text) Expressions() (found []Ref) {
+	for part := range t.parts() {
+		plain := part.Name == "" && strings.HasPrefix(t.Source[part.Offset:], part.Raw) && !strings.HasSuffix(t.Source[:part.Offset], "$")
+		if !plain || !strings.Contains(part.Raw, "{{") && !strings.Contains(part.Raw, "{%") {
+			continue
+		}
+		code := regexp.MustCompile(`\$?\{\{ *(\w+)[\w.]*(?:[[(]| *[+*~]| (?:if|or) ).*?\}\}|\{%-? *(?:if(?: not)?|for \w+ in) (\w+).*?%\}`)
+		for _, match := range code.FindAllStringSubmatch(part.Raw, -1) {
+			if match[0][0] != '$' {
+				found = append(found, Ref{Name: match[1] + match[2], Raw: match[0]})
+			}
+		}
+	}
+	return found
 }
 
 // ParseRef reads a name and its path, such as rows.0.title or rows[0].title, from the start of s.

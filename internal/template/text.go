@@ -13,7 +13,7 @@ type Syntax int
 // The syntaxes.
 const (
 	Standard Syntax = iota // {{name}}, <<name>>, and {name} if the variable exists
-	Crew                   // the same, but {name} is always a variable
+	Strict                 // the same, but {name} is always a variable
 	Plain                  // nothing
 )
 
@@ -32,9 +32,10 @@ func Literal(s string) Text { return Text{Source: s, Syntax: Plain} }
 type Ref struct {
 	Name     string
 	Path     []string
-	Optional bool   // plain text unless the variable exists, as {name} is
-	Raw      string // as it is written
-	Offset   int    // of Raw in the source
+	Filters  []string // as written after each |
+	Optional bool     // plain text unless the variable exists, as {name} is
+	Raw      string   // as it is written
+	Offset   int      // of Raw in the source
 }
 
 // Refs lists the placeholders in order.
@@ -115,5 +116,25 @@ func (t Text) resolve(part Ref, lookup Lookup) (Value, bool, error) {
 		}
 		name = fmt.Sprint(name, ".", key)
 	}
+	if value, err = part.Filter(value); err != nil {
+		return Value{}, false, fault.New(fault.Invalid, "%w", err).At(t.Pos)
+	}
 	return value, true, nil
+}
+
+// Filter applies the placeholder's filters to a value.
+func (r Ref) Filter(value Value) (Value, error) {
+	for _, name := range r.Filters {
+		switch name {
+		case "trim":
+			value = Value{Text: strings.TrimSpace(value.Text)}
+		case "lower":
+			value = Value{Text: strings.ToLower(value.Text)}
+		case "upper":
+			value = Value{Text: strings.ToUpper(value.Text)}
+		default:
+			return Value{}, fmt.Errorf("%s has the filter %s, and the only filters are trim, lower and upper", r.Raw, name)
+		}
+	}
+	return value, nil
 }

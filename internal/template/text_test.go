@@ -20,6 +20,7 @@ func TestRender(t *testing.T) {
 		"{{x}} {{ x }} <<x>> << x >> {x}":                     "X X X X X",
 		"{{名前}} {{my-agent_output}}":                          "N O",
 		"{{row.title}} {{row.n}} {{row.tags.0}} <<fenced.a>>": "T 1.50 a 1",
+		"{{ x | lower }} {{row.title|lower|trim | upper}}":    "x T",
 		"{{row.tags[1].b}}":                                   "null",
 		"{{sly}}":                                             "{{x}} <<x>> {x}",
 		`{"a":{{x}}} {{{x}}} <<<x>>> costs ${{x}}`:            `{"a":X} {X} <X> costs $X`,
@@ -34,7 +35,7 @@ func TestRender(t *testing.T) {
 func TestPlainText(t *testing.T) {
 	for _, source := range []string{
 		"cat <<EOF\nx\nEOF", "cat <<EOF >> log", "a << 2", "a << 2 >> 1", "${{ secrets.X }}", "${{secrets.X}}", "${{ x }}",
-		`{"a": {"b": 1}}`, `{{"a": 1}}`, "{unknown} { x } {} {1} ${HOME}", "{{", "{{x", "{{x.}}", "{{x y}}", `{{"`, "<<",
+		`{"a": {"b": 1}}`, `{{"a": 1}}`, "{unknown} { x } {} {1} ${HOME}", "{{", "{{x", "{{x.}}", "{{x y}}", "{{ x || y }}", "${{ x | lower }}", `{{"`, "<<",
 	} {
 		if got, err := (Text{Source: source}).Render(sample); got != source || err != nil {
 			t.Errorf("%s: got %q, %v", source, got, err)
@@ -44,11 +45,11 @@ func TestPlainText(t *testing.T) {
 
 func TestWhatIsMissingIsAnErrorAndStaysInAPreview(t *testing.T) {
 	for text, want := range map[Text]string{
-		{Source: "{{ y }}"}:           "{{ y }} has no value; pass --var y=VALUE",
-		{Source: "{y}", Syntax: Crew}: "{y} has no value",
-		{Source: "{{row.titel}}"}:     `row has no field "titel", only ["title" "n" "tags"]`,
-		{Source: "{{row.tags.2}}"}:    `row.tags has no item "2": it is a list of 2`,
-		{Source: "{{x.a}}"}:           `it is not a JSON object but "X"`,
+		{Source: "{{ y }}"}:             "{{ y }} has no value; pass --var y=VALUE",
+		{Source: "{y}", Syntax: Strict}: "{y} has no value",
+		{Source: "{{row.titel}}"}:       `row has no field "titel", only ["title" "n" "tags"]`,
+		{Source: "{{row.tags.2}}"}:      `row.tags has no item "2": it is a list of 2`,
+		{Source: "{{x.a}}"}:             `it is not a JSON object but "X"`,
 	} {
 		if _, err := text.Render(sample); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", text.Source, err)
@@ -68,7 +69,7 @@ func TestValue(t *testing.T) {
 		Literal("{{x}}"):                 {Text: "{{x}}"},
 		{}:                               {},
 	} {
-		if got, err := text.Value(sample); got != want || err != nil {
+		if got, err := text.Value(sample); got.Text != want.Text || got.JSON != want.JSON || err != nil {
 			t.Errorf("%s: got %v, %v", text.Source, got, err)
 		}
 	}

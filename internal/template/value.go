@@ -20,6 +20,8 @@ import (
 type Value struct {
 	Text string
 	JSON bool
+
+	parsed *parsed // nil unless Cached
 }
 
 // Lookup finds a variable. It returns false for one that does not exist.
@@ -87,14 +89,6 @@ func (v Value) Bare() (text string, valid bool) {
 	return text, json.Valid([]byte(text))
 }
 
-// Data returns the JSON object or list that the value is, or that Bare finds in it.
-func (v Value) Data() (gjson.Result, bool) {
-	if text, valid := v.Bare(); valid && strings.IndexAny(text, "[{") == 0 {
-		return gjson.Parse(text), true
-	}
-	return gjson.Result{}, false
-}
-
 func fromResult(r gjson.Result) Value {
 	if r.Type == gjson.String {
 		return Value{Text: r.Str}
@@ -105,24 +99,15 @@ func fromResult(r gjson.Result) Value {
 // Field returns a field of an object, or an item of a list by its index from 0.
 // Its error goes on from the value's name: "report" + " " + error.
 func (v Value) Field(key string) (Value, error) {
+	v = v.Cached()
 	data, ok := v.Data()
 	if !ok {
 		return Value{}, fmt.Errorf("has no field %q: it is not a JSON object but %s", key, v.Excerpt())
 	}
-	var found gjson.Result
-	var keys []string
-	data.ForEach(func(name, value gjson.Result) bool {
-		if data.IsArray() {
-			name.Str = strconv.Itoa(len(keys))
-		}
-		if keys = append(keys, name.Str); name.Str == key {
-			found = value
-		}
-		return !found.Exists()
-	})
-	switch {
-	case found.Exists():
-		return fromResult(found), nil
+	keys, fields := v.fields()
+	switch field, found := fields[key]; {
+	case found:
+		return field, nil
 	case data.IsArray():
 		return Value{}, fmt.Errorf("has no item %q: it is a list of %d, counted from 0", key, len(keys))
 	default:
