@@ -1,9 +1,8 @@
 package python
 
 import (
-	"os"
-	"path/filepath"
-	"strconv"
+	"context"
+	"encoding/json"
 	"sync"
 	"testing"
 	"time"
@@ -50,9 +49,9 @@ func TestFailures(t *testing.T) {
 		"fails":   {"tools.py:9: ValueError: no such order", false, "2"},
 		"exits":   {"tools.py:10: SystemExit: 3", false, "2"},
 		"crashes": {"tools.py:11: crashes: Python ended (exit status 9)", true, "1"},
-		"hangs":   {"tools.py:12: hangs: timed out after 300ms", true, "1"},
-		"waits":   {"waits: timed out", true, "2"},
-		"spins":   {"spins: timed out", true, "1"},
+		"hangs":   {"hangs timed out after 300ms", true, "1"},
+		"waits":   {"waits timed out", true, "2"},
+		"spins":   {"spins timed out", true, "1"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := load(t, folder(t, "tools.py", trouble))
@@ -100,36 +99,28 @@ def alone():
 	wg.Wait()
 }
 
-func TestRowsShareChildrenButNoGlobals(t *testing.T) {
-	f := load(t, folder(t, "lib/state.py", "rows = []\n", "tools.py", `import os
-from lib import state
-log = open("log.txt", "a")
-def visit(row: str):
-    state.rows.append(row)
-    log.write("x")
-    os.environ["ROWS"] = os.environ.get("ROWS", "") + row
-    return [state.rows, os.environ["ROWS"]]
-`))
-	_, err := f.resolve("visit")
+func TestWaitingForATurnIsNotTimed(t *testing.T) {
+	f := load(t, folder(t, "tools.py", trouble))
+	tool, err := f.resolve("count")
 	must(t, err)
-	var wg sync.WaitGroup
-	for job := range 3 {
-		wg.Go(func() {
-			for i := range 10 {
-				row, run := strconv.Itoa(job*10+i), f.newRun()
-				equal(t, f.call(run, "visit", `{"row":"`+row+`"}`), `[["`+row+`"],"`+row+`"]`)
-				equal(t, run.Guard.Close(), nil)
-			}
-		})
-	}
-	wg.Wait()
-	if len(f.pool.all) > 3 {
-		t.Errorf("%d children for 3 jobs", len(f.pool.all))
-	}
-	must(t, f.Close())
-	log, err := os.ReadFile(filepath.Join(f.workspace, "log.txt"))
+	run := f.newRun()
+	done, err := tool.Ready(t.Context(), run)
 	must(t, err)
-	equal(t, len(log), 30)
+	var turnCame time.Time
+	call := tool.Call
+	tool.Call = func(ctx context.Context, run *tools.Run, args json.RawMessage) (tools.Result, error) {
+		if deadline, _ := ctx.Deadline(); deadline.Before(turnCame.Add(tools.DefaultTimeout)) {
+			t.Error("the timeout began before the call's turn")
+		}
+		return call(ctx, run, args)
+	}
+	ready := tool.Ready
+	tool.Ready = func(ctx context.Context, run *tools.Run) (func(), error) {
+		go func() { turnCame = time.Now(); done() }()
+		return ready(ctx, run)
+	}
+	_, err = run.Call(t.Context(), tool, nil)
+	must(t, err)
 }
 
 func TestApprovalIsHonoured(t *testing.T) {

@@ -119,7 +119,7 @@ func (c *child) do(ctx context.Context, run *tools.Run, coroutine bool, op strin
 	}
 	switch {
 	case m.Error != nil:
-		return fault.Reword(c.project.explain(m.Error, c.cmd.Path), c.redact)
+		return fault.Reword(c.project.explain(m.Error, c.program), c.redact)
 	case value == nil:
 		return nil
 	}
@@ -147,7 +147,7 @@ func (c *child) prompt(ctx context.Context, op string, with, value any) error {
 	late := fault.New(fault.Failed, "the import did not end in %s", tools.DefaultTimeout).
 		WithHint("move slow work from the top of the file into the tools")
 	if len(c.project.Files) == 1 {
-		late.Pos = c.project.pos(place{File: c.project.Files[0]})
+		late.Pos = c.project.pos(location{File: c.project.Files[0]})
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, tools.DefaultTimeout, late)
 	defer cancel()

@@ -3,8 +3,9 @@ package python
 import (
 	"bufio"
 	"bytes"
+	"cmp"
+	"context"
 	"embed"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -31,56 +32,78 @@ const (
 
 // child is one Python process. It is safe for concurrent use.
 type child struct {
-	cmd     *exec.Cmd
-	tree    *proc.Tree
-	project project
-	stdin   io.WriteCloser
-	redact  func(string) string
-	idleLog func(string)
-	done    chan struct{} // closed when the process and all that served it have ended
-	writing sync.Mutex
-
-	// These three belong to whoever took the child from its pool.
-	workspace string // where it last ran the files
-	used      bool   // a run has had its globals since then
-	fresh     string // the fingerprint of those globals as they were then, if it was taken
+	tree      *proc.Tree
+	program   string // the interpreter
+	project   project
+	workspace string // where it imported the files
+	stdin     io.WriteCloser
+	redact    func(string) string
+	done      chan struct{} // closed when the process and all that served it have ended
+	writing   sync.Mutex
 
 	mu       sync.Mutex
 	last     int
 	pending  map[int]request
-	log      func(string) // the run's, while one has the child
+	log      func(string) // may be nil
 	lastLine string
 	cause    error // why it ended
 }
 
-func start(cmd *exec.Cmd, p project, cache string, log func(string), redact func(string) string) (*child, error) {
-	boot, sources, err := hostSources()
+// starter starts a process on the given pipes. Its wait returns when the process has ended.
+type starter func(ctx context.Context, stdin, stdout, stderr *os.File) (tree *proc.Tree, wait func() exit, err error)
+
+// exit is how a process ended.
+type exit struct {
+	code int
+	text string
+}
+
+// start runs the host in a new interpreter.
+func start(ctx context.Context, cmd *exec.Cmd, p project, cache string, log func(string), redact func(string) string) (*child, error) {
+	boot, modules, err := hostSources()
 	if err != nil {
 		return nil, err
 	}
 	cmd.Args = append(cmd.Args, "-c", boot, cache)
-	c := &child{cmd: cmd, project: p, idleLog: log, redact: redact, pending: map[int]request{}, done: make(chan struct{})}
-	// The pipes are our own, so that Wait returns when Python ends and not when its last descendant does.
-	replies, repliesEnd, err := os.Pipe()
+	return connect(ctx, func(_ context.Context, stdin, stdout, stderr *os.File) (*proc.Tree, func() exit, error) {
+		cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, stderr
+		tree, err := proc.Start(cmd)
+		if err != nil {
+			return nil, nil, fault.New(fault.MissingDeps, "cannot start Python: %w", err)
+		}
+		return tree, func() exit {
+			_ = cmd.Wait() // ProcessState says the same
+			return exit{cmd.ProcessState.ExitCode(), cmd.ProcessState.String()}
+		}, nil
+	}, modules, cmd.Path, p, log, redact)
+}
+
+// connect starts a process and sends it the host's modules, if it needs them.
+// The pipes are our own, so that waiting ends when Python does and not when its last descendant does.
+func connect(ctx context.Context, start starter, modules []byte, program string, p project, log func(string), redact func(string) string) (*child, error) {
+	stdin, requests, err1 := os.Pipe()
+	replies, stdout, err2 := os.Pipe()
+	prints, stderr, err3 := os.Pipe()
+	defer closeAll(stdin, stdout, stderr)
+	c := &child{program: program, project: p, stdin: requests, log: log, redact: redact, pending: map[int]request{}, done: make(chan struct{})}
+	var wait func() exit
+	err := cmp.Or(err1, err2, err3)
+	if err == nil {
+		c.tree, wait, err = start(ctx, stdin, stdout, stderr)
+	}
 	if err != nil {
+		closeAll(requests, replies, prints)
 		return nil, err
 	}
-	defer repliesEnd.Close()
-	prints, printsEnd, err := os.Pipe()
-	if err != nil {
-		return nil, errors.Join(err, replies.Close())
-	}
-	defer printsEnd.Close()
-	cmd.Stdout, cmd.Stderr = repliesEnd, printsEnd
-	if c.stdin, err = cmd.StdinPipe(); err == nil {
-		c.tree, err = proc.Start(cmd)
-	}
-	if err != nil {
-		return nil, errors.Join(fault.New(fault.MissingDeps, "cannot start Python: %w", err), replies.Close(), prints.Close())
-	}
 	c.writing.Lock()
-	go c.watch(sources, replies, prints)
+	go c.watch(wait, modules, replies, prints)
 	return c, nil
+}
+
+func closeAll(pipes ...io.Closer) {
+	for _, pipe := range pipes {
+		_ = pipe.Close() // a pipe has nothing to save
+	}
 }
 
 // hostSources returns boot.py, and the other modules in the form that it reads.
@@ -103,18 +126,18 @@ func hostSources() (boot string, sources []byte, err error) {
 }
 
 // watch owns the child's goroutines. It is started with the writing lock held.
-func (c *child) watch(sources []byte, replies, prints *os.File) {
+func (c *child) watch(wait func() exit, modules []byte, replies, prints *os.File) {
 	var wg sync.WaitGroup
 	wg.Go(func() {
 		defer c.writing.Unlock()
-		_, _ = c.stdin.Write(sources) // it fails only if the child has ended, which Wait reports
+		_, _ = c.stdin.Write(modules) // it fails only if the child has ended, which wait reports
 	})
 	wg.Go(func() { c.readReplies(replies, &wg) })
 	wg.Go(func() { c.readPrints(prints) })
-	_ = c.cmd.Wait() // ProcessState says the same
+	end := wait()
 	c.tree.Kill()
 	// A descendant that left the tree may hold the pipes open.
-	closePipes := func() { _, _ = replies.Close(), prints.Close() }
+	closePipes := func() { closeAll(c.stdin, replies, prints) }
 	timer := time.AfterFunc(stopGrace, closePipes)
 	wg.Wait()
 	timer.Stop()
@@ -122,22 +145,22 @@ func (c *child) watch(sources []byte, replies, prints *os.File) {
 
 	c.mu.Lock()
 	if c.cause == nil {
-		c.cause = c.death()
+		c.cause = c.death(end)
 	}
 	c.mu.Unlock()
 	close(c.done)
 }
 
-func (c *child) death() error {
+func (c *child) death(end exit) error {
 	said := ""
 	if c.lastLine != "" {
 		said = " after it printed: " + c.lastLine
 	}
 	status := fault.Failed
-	if c.lastLine != "" && (c.cmd.ProcessState.ExitCode() == 127 || strings.HasPrefix(c.lastLine, "Python 3.9 or later")) {
+	if c.lastLine != "" && (end.code == 127 || strings.HasPrefix(c.lastLine, "Python 3.9 or later")) {
 		status = fault.MissingDeps // 127 is from a version manager's shim
 	}
-	return fault.New(status, "Python ended (%s)%s", c.cmd.ProcessState, said)
+	return fault.New(status, "Python ended (%s)%s", end.text, said)
 }
 
 func (c *child) readPrints(pipe io.Reader) {
@@ -160,10 +183,9 @@ func (c *child) print(line string) {
 	log := c.log
 	c.lastLine = tools.Clip(line, 300)
 	c.mu.Unlock()
-	if log == nil {
-		log = c.idleLog
+	if log != nil {
+		log(line)
 	}
-	log(line)
 }
 
 func (c *child) setLog(log func(string)) {
@@ -187,15 +209,25 @@ func (c *child) alive() bool {
 	return c.cause == nil
 }
 
+func (c *child) ended() bool {
+	select {
+	case <-c.done:
+		return true
+	default:
+		return false
+	}
+}
+
 // stop lets an idle child end as a script does, so that its files are flushed, and waits for it.
 func (c *child) stop() {
 	if c.busy() {
 		c.kill(fault.New(fault.Failed, "Python was stopped, because the run ended"))
 	}
-	_ = c.stdin.Close() // Wait has closed it if the child has ended
+	_ = c.stdin.Close() // watch has closed it if the child has ended
 	select {
 	case <-c.done:
 	case <-time.After(exitGrace):
+		c.print(fmt.Sprintf("Python was stopped %s after the run ended: a thread or an exit handler was still at work", exitGrace))
 		c.tree.Kill()
 		<-c.done
 	}

@@ -1,12 +1,12 @@
 package python
 
 import (
+	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strconv"
 	"strings"
 
 	"praison/internal/fault"
@@ -55,8 +55,8 @@ func onPath() (string, error) {
 	return program, nil
 }
 
-// startHost starts a child that may run the recipe's code.
-func startHost(options Options, p project) (*child, error) {
+// startHost starts a child that may run the recipe's code. A parent gets its control socket; any other, nil.
+func startHost(ctx context.Context, options Options, p project, log func(string), control *os.File) (*child, error) {
 	program, err := Interpreter(options)
 	if err != nil {
 		return nil, err
@@ -65,8 +65,8 @@ func startHost(options Options, p project) (*child, error) {
 	// It starts away from the current folder, which Python itself would import from.
 	cmd.Dir = filepath.Dir(program)
 	cmd.Env = append(options.Env.Environ(), "PYTHONPATH="+strings.Join(importPath(options), string(os.PathListSeparator)))
-	if options.Env.Get("PYTHONHASHSEED") == "" { // equal sets then have equal fingerprints in all of this process's children
-		cmd.Env = append(cmd.Env, "PYTHONHASHSEED="+strconv.Itoa(os.Getpid()))
+	if control != nil {
+		cmd.ExtraFiles = []*os.File{control}
 	}
 	if venv := environment(options); venv != "" {
 		cmd.Env = append(cmd.Env, "VIRTUAL_ENV="+venv, "PATH="+cmd.Dir+string(os.PathListSeparator)+options.Env.Get("PATH"))
@@ -75,11 +75,7 @@ func startHost(options Options, p project) (*child, error) {
 	if options.Cache != "" {
 		cache = filepath.Join(absolute(options.Cache), "python")
 	}
-	return start(cmd, p, cache, func(line string) {
-		if options.Log != nil {
-			options.Log(line)
-		}
-	}, options.Env.Redact)
+	return start(ctx, cmd, p, cache, log, options.Env.Redact)
 }
 
 // importPath is PYTHONPATH without the entries that depend on the current folder.
@@ -89,12 +85,12 @@ func importPath(options Options) []string {
 
 // startReader starts a child that only parses. Nothing of the recipe reaches it, neither its .venv nor its .env,
 // and it loads no site-packages and writes no bytecode.
-func startReader(p project) (*child, error) {
+func startReader(ctx context.Context, p project) (*child, error) {
 	program, err := onPath()
 	if err != nil {
 		return nil, err
 	}
 	cmd := exec.Command(program, "-I", "-S", "-B", "-X", "utf8")
 	cmd.Dir = filepath.Dir(program)
-	return start(cmd, p, "", func(string) {}, func(text string) string { return text })
+	return start(ctx, cmd, p, "", nil, func(text string) string { return text })
 }

@@ -1,8 +1,6 @@
 package python
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -51,13 +49,13 @@ func absolute(path string) string {
 
 func (p project) dir() string { return p.Roots[len(p.Roots)-1] }
 
-// place is a line of one of the project's files.
-type place struct {
+// location is a line of one of the project's files.
+type location struct {
 	File string `json:"file"`
 	Line int    `json:"line"`
 }
 
-func (p project) pos(at place) fault.Pos {
+func (p project) pos(at location) fault.Pos {
 	rel, err := filepath.Rel(p.dir(), at.File)
 	if at.File == "" || err != nil {
 		return fault.Pos{}
@@ -70,13 +68,13 @@ type description struct {
 	Tools   []described `json:"tools"`
 	Files   []string    `json:"files"` // every file of the project that it read
 	Unknown []struct {
-		place
+		location
 		Reason string `json:"reason"`
 	} `json:"unknown"`
 }
 
 type described struct {
-	place
+	location
 	Key         string          `json:"key"` // the name by which any child finds it
 	Name        string          `json:"name"`
 	Also        []string        `json:"also"`
@@ -84,37 +82,34 @@ type described struct {
 	Schema      json.RawMessage `json:"schema"`
 	Async       bool            `json:"async"`
 	Approval    bool            `json:"approval"`
+	ReadOnly    bool            `json:"readonly"`
 	Problem     *problem        `json:"problem"`
 	Warnings    []struct {
-		place
+		location
 		Text string `json:"text"` // follows the tool's name
 	} `json:"warnings"`
 }
 
 func (d described) tool(p project, code string) *tools.Tool {
+	effects := tools.Changes
+	if d.ReadOnly {
+		effects = tools.Reads
+	}
 	return &tools.Tool{
-		Name: d.Name, Also: d.Also, Description: d.Description, Schema: tools.Fixed(d.Schema), Pos: p.pos(d.place),
-		Effects: tools.Changes, Queued: !d.Async, NeedsApproval: d.Approval, Code: code,
-		Timeout: -1, // a lease keeps the time, from the moment when the call's turn comes
+		Name: d.Name, Also: d.Also, Description: d.Description, Schema: tools.Fixed(d.Schema), Pos: p.pos(d.location),
+		Effects: effects, Queued: !d.Async, NeedsApproval: d.Approval, Code: code,
 	}
 }
 
-// digest changes when any of the files does.
-func digest(files []string) (string, error) {
-	hash := sha256.New()
-	for _, file := range files {
-		text, err := os.ReadFile(file)
-		if err != nil {
-			return "", err
-		}
-		fmt.Fprintf(hash, "%d\n%s", len(text), text)
-	}
-	return hex.EncodeToString(hash.Sum(nil)), nil
+// digest is the Tool.Code of each of the tools.
+func (d description) digest(p project) (string, error) {
+	text, err := p.sources(d.Files)
+	return text.digest(), err
 }
 
 // problem is an error in the child. One without a status is a tool's answer.
 type problem struct {
-	place
+	location
 	Status  fault.Status `json:"status"`
 	Message string       `json:"message"`
 	Hint    string       `json:"hint"`
@@ -122,7 +117,7 @@ type problem struct {
 }
 
 func (p project) explain(e *problem, interpreter string) error {
-	pos := p.pos(e.place)
+	pos := p.pos(e.location)
 	if e.Status == "" {
 		if pos.File == "" {
 			return fmt.Errorf("%s", e.Message)

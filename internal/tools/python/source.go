@@ -1,5 +1,5 @@
-// Package python gives the tools of a tools.py, run unchanged in a pool of Python children.
-// The children run the embedded praison_host, which needs only Python's standard library.
+// Package python gives the tools of a tools.py, unchanged, in one Python process for each run.
+// The processes run the embedded praison_host, which needs only Python's standard library.
 package python
 
 import (
@@ -50,10 +50,10 @@ type Assigned struct {
 
 // Source is the tools.Source of one tools.py.
 type Source struct {
-	options Options
-	project project
-	pool    *pool
-	claims  func() (map[string]bool, error)
+	options   Options
+	project   project
+	processes *processes
+	sources   func() (sources, error)
 
 	mu     sync.Mutex
 	asked  map[string]bool        // names that the recipe lists, and that no earlier source has
@@ -62,16 +62,13 @@ type Source struct {
 }
 
 // New returns the source for options.Dir/tools.py. It starts and reads nothing. A file that is not there has no tools.
-func New(options Options) *Source {
-	s := newSource(options, projectOf(options))
-	s.claims = sync.OnceValues(func() (map[string]bool, error) { return claims(s.project) })
-	return s
-}
+func New(options Options) *Source { return newSource(options, projectOf(options)) }
 
 func newSource(options Options, p project) *Source {
 	return &Source{
-		options: options, project: p, pool: newPool(options, p),
-		asked: map[string]bool{}, opened: map[string]*tools.Tool{}, warned: map[string]bool{},
+		options: options, project: p, processes: newProcesses(options, p),
+		sources: sync.OnceValues(func() (sources, error) { return p.sources(p.Files) }),
+		asked:   map[string]bool{}, opened: map[string]*tools.Tool{}, warned: map[string]bool{},
 	}
 }
 
@@ -81,10 +78,10 @@ func (s *Source) Place() (tools.Kind, string) { return s.options.Kind, s.options
 // List implements tools.Source. It parses the files with the machine's Python, never the recipe's .venv.
 func (s *Source) List(ctx context.Context) (tools.Listing, error) {
 	var listing tools.Listing
-	if claimed, err := s.claims(); claimed == nil {
+	if text, err := s.sources(); text == nil {
 		return listing, err
 	}
-	c, err := startReader(s.project)
+	c, err := startReader(ctx, s.project)
 	if err != nil {
 		return listing, err
 	}
@@ -93,21 +90,21 @@ func (s *Source) List(ctx context.Context) (tools.Listing, error) {
 	if err := c.prompt(ctx, "list", map[string]any{"project": s.project}, &found); err != nil {
 		return listing, err
 	}
-	code, err := digest(found.Files)
+	code, err := found.digest(s.project)
 	for _, each := range found.Tools {
 		listing.Tools = append(listing.Tools, each.tool(s.project, code))
 	}
 	for _, each := range found.Unknown {
-		listing.Unknown = append(listing.Unknown, tools.Unknown{Pos: s.project.pos(each.place), Reason: each.Reason})
+		listing.Unknown = append(listing.Unknown, tools.Unknown{Pos: s.project.pos(each.location), Reason: each.Reason})
 	}
 	return listing, err
 }
 
-// Open implements tools.Source. It starts a child only for a name that the files' text declares. A name that
-// they compute, or import from a package, is found when no other source has it, and so never hides a built-in.
+// Open implements tools.Source. It starts Python only for a name that the files mention. A name that they compute,
+// or import from a package, is found when no other source has it, and so never hides a built-in.
 func (s *Source) Open(ctx context.Context, names []string) ([]*tools.Tool, error) {
-	claimed, err := s.claims()
-	if claimed == nil {
+	text, err := s.sources()
+	if text == nil {
 		return nil, err
 	}
 	s.mu.Lock()
@@ -118,7 +115,29 @@ func (s *Source) Open(ctx context.Context, names []string) ([]*tools.Tool, error
 	for _, name := range names {
 		s.asked[name] = true
 	}
-	return s.open(ctx, slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !claimed[name] }))
+	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		assigned := slices.ContainsFunc(s.project.Crew.Tools, func(tool Assigned) bool { return tool.Name == name })
+		return s.opened[name] == nil && !assigned && !text.mention(name)
+	})
+	list, err := s.open(ctx, names)
+	if err != nil && !s.mayDeclare(ctx, names) {
+		for _, name := range names {
+			s.opened[name] = nil
+		}
+		return nil, nil // a file that cannot be imported stops only the recipes that need it
+	}
+	return list, err
+}
+
+// mayDeclare is false if a listing leaves no doubt that the files have none of the names.
+func (s *Source) mayDeclare(ctx context.Context, names []string) bool {
+	listing, err := s.List(ctx)
+	return err != nil || listing.Unknown != nil ||
+		slices.ContainsFunc(listing.Tools, func(tool *tools.Tool) bool { return among(names, tool.Name, tool.Also) })
+}
+
+func among(names []string, name string, also []string) bool {
+	return slices.ContainsFunc(names, func(each string) bool { return each == name || slices.Contains(also, each) })
 }
 
 func (s *Source) open(ctx context.Context, names []string) ([]*tools.Tool, error) {
@@ -150,17 +169,18 @@ func (s *Source) open(ctx context.Context, names []string) ([]*tools.Tool, error
 func (s *Source) describe(ctx context.Context, names []string, everything bool) ([]*tools.Tool, error) {
 	var found description
 	with := map[string]any{"names": append([]string{}, names...), "everything": everything}
-	if err := s.pool.prompt(ctx, "describe", with, &found); err != nil {
+	if err := s.processes.prompt(ctx, "describe", with, &found); err != nil {
 		return nil, err
 	}
-	code, err := digest(found.Files)
+	code, err := found.digest(s.project)
 	errs := []error{err}
+	program, _ := Interpreter(s.options) // it has just run
 	var list []*tools.Tool
 	for _, each := range found.Tools {
-		listed := slices.ContainsFunc(append([]string{each.Name}, each.Also...), func(name string) bool { return slices.Contains(names, name) })
+		listed := among(names, each.Name, each.Also)
 		matters := listed || len(names) == 0
 		if each.Problem != nil {
-			err := fault.Within(each.Name, s.pool.explain(each.Problem))
+			err := fault.Within(each.Name, s.options.Env.RedactError(s.project.explain(each.Problem, program)))
 			if listed {
 				errs = append(errs, err)
 			} else if matters {
@@ -170,13 +190,10 @@ func (s *Source) describe(ctx context.Context, names []string, everything bool) 
 		}
 		for _, warning := range each.Warnings {
 			if matters {
-				s.warn(s.project.pos(warning.place).String() + ": " + each.Name + " " + warning.Text)
+				s.warn(s.project.pos(warning.location).String() + ": " + each.Name + " " + warning.Text)
 			}
 		}
-		s.pool.sharing.watch(each.Key)
-		tool := each.tool(s.project, code)
-		tool.Call = s.caller(each, tool)
-		list = append(list, tool)
+		list = append(list, s.bind(each.tool(s.project, code), "call", each.Key, each.Async))
 	}
 	return list, errors.Join(errs...)
 }
@@ -190,7 +207,7 @@ func (s *Source) warn(text string) {
 
 // Close implements tools.Source.
 func (s *Source) Close() error {
-	s.pool.close()
+	s.processes.close()
 	return nil
 }
 
@@ -200,7 +217,7 @@ func Missing(ctx context.Context, options Options, packages []string) ([]string,
 	if len(packages) == 0 {
 		return nil, nil
 	}
-	c, err := startHost(options, projectOf(options))
+	c, err := startHost(ctx, options, projectOf(options), options.Log, nil)
 	if err != nil {
 		return nil, err
 	}

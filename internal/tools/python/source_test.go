@@ -4,26 +4,64 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"praison/internal/fault"
+	"praison/internal/testenv"
 )
 
-func TestOtherNamesStartNoChild(t *testing.T) {
-	f := load(t, folder(t, "tools.py", `"""Uses grep.
+func TestMentioningANameDoesNotTakeIt(t *testing.T) {
+	const mentions = `"""Uses grep.
 def grep(): in a string
 """
 from glob import glob
+from vendor import web_crawl, fetch as edit_file
 from praisonaiagents.tools import read_file  # def ls():
 class Client:
     def search_web(self, query): return 'write_file'
 def mine(): pass
-`))
-	list, err := f.Open(t.Context(), []string{"grep", "glob", "read_file", "ls", "search_web", "write_file"})
+`
+	site := folder(t, "vendor.py", "def web_crawl(): pass\ndef fetch(): pass\n")
+	f := load(t, folder(t, "tools.py", mentions), func(o *Options) { o.Env = env("PYTHONPATH", site) })
+	list, err := f.Open(t.Context(), []string{"delete_file", "read", "min"})
+	must(t, err)
+	equal(t, len(list)+len(f.processes.all), 0)
+
+	others := []string{"grep", "glob", "read_file", "ls", "search_web", "write_file", "web_crawl"}
+	list, err = f.Open(t.Context(), append(others, "edit_file"))
+	must(t, err)
+	equal(t, len(list), 1)
+	equal(t, list[0].Name, "edit_file")
+
+	broken := reload(t, folder(t, "tools.py", mentions)) // without the vendor's package
+	list, err = broken.Open(t.Context(), others)
 	must(t, err)
 	equal(t, len(list), 0)
-	equal(t, len(f.pool.all), 0)
+	_, err = broken.resolve("mine")
+	equal(t, fault.StatusOf(err), fault.MissingDeps)
+}
+
+func TestCodeCoversAllThatAToolCanImport(t *testing.T) {
+	testenv.Need(t, "python3")
+	t.Parallel()
+	files := []string{
+		"tools.py", "import importlib\nimportlib.import_module('plug' + 'in')\ndef go():\n    import os, lib.late as l\n",
+		"plugin.py", "", "lib/__init__.py", "", "lib/late.py", "from . import (\n  deep,\n)\n", "lib/deep.py", "",
+		"unrelated.py", "",
+	}
+	code := func(edit ...string) string {
+		tool, err := reload(t, folder(t, append(files, edit...)...)).resolve("go")
+		must(t, err)
+		return tool.Code
+	}
+	before := code()
+	for pair := range slices.Chunk(files, 2) {
+		if same := code(pair[0], pair[1]+"x = 1\n") == before; same != (pair[0] == "unrelated.py") {
+			t.Errorf("after an edit of %s, the digest is the same: %v", pair[0], same)
+		}
+	}
 }
 
 func TestNamesKnownOnlyAtRunTime(t *testing.T) {
@@ -131,16 +169,6 @@ func TestInterpreterOrder(t *testing.T) {
 	}
 	_, err := Interpreter(Options{Dir: folder(t, ".venv/pyvenv.cfg", ""), Env: env()})
 	equal(t, fault.StatusOf(err), fault.MissingDeps)
-}
-
-func FuzzWithoutStrings(f *testing.F) {
-	f.Add("a = 'x\\'' # \"\nb = \"\"\"c\n\"\"\" 'open\\")
-	f.Fuzz(func(t *testing.T, text string) {
-		code, literals := withoutStrings(text)
-		if strings.ContainsAny(code, "#'") || strings.Count(code, `"`) != 2*len(literals) {
-			t.Errorf("%q became %q", text, code)
-		}
-	})
 }
 
 func TestDamagedCacheIsReplaced(t *testing.T) {

@@ -35,12 +35,13 @@ func listsAsItLoads(t *testing.T, f *fixture) {
 		}
 		listed := listing.Tools[i]
 		equal(t, listed.Description, tool.Description)
+		equal(t, listed.Effects, tool.Effects)
 		equal(t, listed.Pos, tool.Pos)
 		equal(t, listed.Code, tool.Code)
 		equal(t, canonical(t, listed.Schema()), canonical(t, tool.Schema()))
-		claimed, _ := f.claims()
+		text, _ := f.sources()
 		for _, name := range append(tool.Also, tool.Name) {
-			if !claimed[name] {
+			if !text.mention(name) {
 				t.Errorf("the text of the file does not show %s", name)
 			}
 		}
@@ -211,4 +212,45 @@ def greet(name: Annotated[str, Rule(pattern=r"^(?!admin)\w+$")]): return name
 func TestAsyncGenerator(t *testing.T) {
 	f := load(t, folder(t, "tools.py", "async def pages():\n    yield 1\n    yield 2\n"))
 	equal(t, f.call(f.newRun(), "pages", `{}`), "[1,2]")
+}
+
+func TestDeclaringThatAToolOnlyReads(t *testing.T) {
+	f := load(t, folder(t, "tools.py", `from crewai.tools import BaseTool, tool
+def plain():
+    """Look it up.
+
+    :readonly:
+    """
+@tool("decorated")
+def decorated():
+    """Look it up.
+    :readonly:
+    """
+class Documented(BaseTool):
+    """:readonly:"""
+    name: str = "documented"
+    description: str = "Look it up."
+    def _run(self): pass
+class Hinted(BaseTool):
+    name: str = "hinted"
+    description: str = "Look it up."
+    annotations: dict = {"readOnlyHint": True}
+    def _run(self): pass
+class Denied(Hinted):
+    name: str = "denied"
+    annotations: dict = {"readOnlyHint": "false"}
+def get_only():
+    """This is not :readonly: at all."""
+`))
+	listsAsItLoads(t, f)
+	for name, reads := range map[string]bool{"plain": true, "decorated": true, "documented": true, "hinted": true, "denied": false, "get_only": false} {
+		tool, err := f.resolve(name)
+		must(t, err)
+		if reads {
+			equal(t, tool.Effects, tools.Reads)
+			equal(t, tool.Description, "Look it up.")
+		} else {
+			equal(t, tool.Effects, tools.Changes)
+		}
+	}
 }

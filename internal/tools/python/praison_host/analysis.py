@@ -15,11 +15,6 @@ STARTS = {"start", "astart", "run", "arun", "chat", "achat", "launch", "main", "
 STARTS |= {"akickoff", "kickoff_for_each", "kickoff_for_each_async"}
 RUNNERS = ("Agent", "Agents", "AgentTeam", "AgentFlow", "AgentManager", "Workflow", "Crew", "PraisonAI")
 
-# Methods that leave the usual module-level values as they are: tables, patterns, paths and loggers.
-READS = {"get", "items", "keys", "values", "copy", "index", "count", "format", "join", "split", "lower", "upper"}
-READS |= {"match", "fullmatch", "search", "findall", "finditer", "sub", "exists", "read_text", "write_text", "open"}
-READS |= {"debug", "info", "warning", "error", "exception", "critical", "strip", "startswith", "replace"}
-
 
 def is_main_guard(node: ast.If) -> bool:
     return ast.unparse(node.test) in ("__name__ == '__main__'", "'__main__' == __name__")
@@ -52,7 +47,6 @@ class Outline:
         self.path, self.tree = path, tree
         self._top = list(on_import(tree.body))
         self.definitions = {node.name: node for node in self._top if isinstance(node, Definition)}
-        self._variables = {n.id for n in self._top if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
         self._by_line: dict[int, ast.stmt] = {}
 
     def function_at(self, line: int) -> ast.stmt | None:
@@ -76,37 +70,6 @@ class Outline:
             reached.extend([each for each in more if each not in reached])
             nodes += inside
         return nodes
-
-    def keeps_state(self, nodes: list[ast.AST]) -> bool:
-        """Whether the code can change something that outlives its call."""
-        lasting = self._variables | {"self", "cls"} | self.definitions.keys()
-        aliases = set()  # as in order = ORDERS[id], or for order in ORDERS
-        for node in nodes:
-            if isinstance(node, ast.Assign) and root_name(node.value) in self._variables:
-                aliases |= set(map(root_name, node.targets))
-            elif isinstance(node, ast.For) and root_name(node.iter) in self._variables:
-                aliases |= {n.id for n in ast.walk(node.target) if isinstance(n, ast.Name)}
-        setup = {id(n) for f in nodes if isinstance(f, Function) and f.name == "__init__" for n in ast.walk(f)}
-        for node in nodes:
-            if isinstance(node, (ast.Global, ast.Nonlocal)):
-                return True
-            if isinstance(node, ast.arguments) and any(isinstance(d, (ast.List, ast.Dict)) for d in node.defaults):
-                return True
-            if id(node) in setup:
-                continue
-            if isinstance(node, (ast.Attribute, ast.Subscript)) and not isinstance(node.ctx, ast.Load):
-                if root_name(node) in lasting | aliases | {"os"}:
-                    return True
-            elif isinstance(node, ast.Call):
-                callee = node.func
-                if isinstance(callee, ast.Name) and callee.id == "next" and node.args:
-                    callee = ast.Attribute(node.args[0], "next")
-                if not isinstance(callee, ast.Attribute) or callee.attr in READS or callee.attr.endswith("tool"):
-                    continue
-                own_method = isinstance(callee.value, ast.Name) and callee.value.id == "self"
-                if root_name(callee) in lasting and not own_method:
-                    return True
-        return False
 
     def refuse_agents(self) -> None:
         """Raises if importing the file would set an agent to work."""

@@ -188,6 +188,9 @@ class Tool:
             if text and isinstance(properties[name], dict):
                 properties[name].setdefault("description", text)
         target, written = self.target, inspect.unwrap(self.function)
+        hints = getattr(target, "annotations", None)  # as in MCP
+        hinted = hints.get("readOnlyHint") if isinstance(hints, dict) else getattr(hints, "readOnlyHint", None)
+        docs = self._doc, self._description, innermost(target).__doc__
         return {
             "name": self.names[0],
             "also": self.names[1:],
@@ -195,6 +198,7 @@ class Tool:
             "schema": schema if isinstance(explicit, dict) else portable(schema),
             "async": inspect.iscoroutinefunction(written) or inspect.isasyncgenfunction(written),
             "approval": bool(is_declared(target) and getattr(target, "requires_approval", False)),
+            "readonly": hinted is True or any(map(docstring.is_readonly, docs)),
         }
 
     def call(self, given: dict[str, Any]) -> Any:

@@ -5,6 +5,12 @@ from __future__ import annotations
 import inspect
 
 HEADINGS = {"args", "arguments", "parameters", "params", "keyword args", "keyword arguments"}
+READONLY = ":readonly:"
+
+
+def is_readonly(doc: str | None) -> bool:
+    """Whether the author declares, on a line of its own, that the tool only reads."""
+    return READONLY in map(str.strip, (doc or "").splitlines())
 
 
 def indent(line: str) -> int:
@@ -17,7 +23,7 @@ def parse(doc: str | None, names: set[str]) -> tuple[str, dict[str, str]]:
     described: dict[str, str] = {}
     section = entry = ""
     depth = 0
-    lines = inspect.cleandoc(doc or "").splitlines()
+    lines = [line for line in inspect.cleandoc(doc or "").splitlines() if line.strip() != READONLY]
     for line, following in zip(lines, [*lines[1:], ""]):
         text = line.strip()
         underlined = following.strip().startswith("---")

@@ -1,4 +1,4 @@
-"""The recipe's own Python files: found, compiled once, and run anew for each run."""
+"""The recipe's own Python files: how they are found and imported."""
 
 from __future__ import annotations
 
@@ -27,10 +27,7 @@ class Project:
         self._builders = [self.path(name) for name in crew.get("builders") or []]
         self._wanted: list[str] = crew.get("wanted") or []
         self._outlines: dict[str, Outline] = {}
-        self._code: dict[str, CodeType] = {}
-        self._loaded: set[str] = set()
-        self._environ = dict(os.environ)
-        self._path = list(sys.path)
+        self._loaded: list[str] = []  # the names of the modules, each before those that it imports
 
     def path(self, name: str) -> str:
         return os.path.normpath(os.path.join(self.roots[-1], name))
@@ -60,45 +57,29 @@ class Project:
         return sorted(self._outlines)
 
     def modules(self) -> list[ModuleType]:
-        return [sys.modules[name] for name in sorted(self._loaded) if name in sys.modules]
-
-    def code(self, path: str) -> CodeType:
-        if path not in self._code:
-            self._code[path] = compile(self.outline(path).tree, path, "exec", dont_inherit=True)
-        return self._code[path]
+        return [sys.modules[name] for name in self._loaded if name in sys.modules]
 
     def module_name(self, path: str) -> str:
         root = next(root for root in self.roots if path.startswith(os.path.join(root, "")))
         return os.path.splitext(os.path.relpath(path, root))[0].replace(os.sep, ".").removesuffix(".__init__")
 
-    def install(self) -> None:
-        """Makes the recipe's modules importable: after the standard library, and before installed packages."""
-        if self.package:
-            return
-        standard = [i for i, entry in enumerate(self._path) if entry.startswith(os.path.dirname(os.__file__))]
-        after = max(i for i in standard if not self._path[i].endswith("-packages")) + 1
-        self._path[after:after] = self.roots
-        sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
-
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         spec = PathFinder.find_spec(name, path, target)
         if spec and spec.origin and isinstance(spec.loader, SourceFileLoader) and self.owns(spec.origin):
             spec.loader = Loader(name, spec.origin, self)
-            self._loaded.add(name)
-        elif spec and not spec.origin and any(map(self.owns, spec.submodule_search_locations or [])):
-            self._loaded.add(name)  # a folder with no __init__.py keeps its modules as attributes
+            self._loaded.append(name)
         return spec
 
     def load(self, workspace: str) -> list[ModuleType]:
-        self.unload()
-        sys.path[:] = self._path
         os.chdir(workspace)
-        if self.package:  # its modules stay loaded, and so must the variables that they set
+        if self.package:
             spec = importlib.util.find_spec(self.package)
             return [importlib.import_module(self.package)] if spec and spec.origin else []  # a stand-in has no origin
-        for name in os.environ.keys() - self._environ.keys():
-            del os.environ[name]
-        os.environ.update({name: value for name, value in self._environ.items() if os.environ.get(name) != value})
+        # The recipe's modules come after the standard library, and before installed packages.
+        standard = [i for i, entry in enumerate(sys.path) if entry.startswith(os.path.dirname(os.__file__))]
+        after = max(i for i in standard if not sys.path[i].endswith("-packages")) + 1
+        sys.path[after:after] = self.roots
+        sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
         return [self._run(path) for path in self.files]
 
     def _run(self, path: str) -> ModuleType:
@@ -110,28 +91,25 @@ class Project:
         spec = importlib.util.spec_from_file_location(name, path, loader=loader)
         assert spec
         module = sys.modules[name] = importlib.util.module_from_spec(spec)
-        self._loaded.add(name)
+        self._loaded.append(name)
         sys.argv[:] = [path]
         loader.exec_module(module)
         return module
 
-    def unload(self) -> None:
-        """Forgets the recipe's modules, and saves what they wrote to files that they left open."""
-        for name in self._loaded:
-            for value in list(getattr(sys.modules.pop(name, None), "__dict__", {}).values()):
+    def flush(self) -> None:
+        """Saves what the recipe's modules wrote to files that they left open, which Python's exit may not."""
+        for module in self.modules():
+            for value in list(vars(module).values()):
                 if issubclass(type(value), io.IOBase) and not value.closed:
                     value.flush()
-            if "logging" in sys.modules:  # the next run of the module adds its handlers again
-                sys.modules["logging"].getLogger(name).handlers.clear()
-        self._loaded.clear()
 
 
 class Loader(SourceFileLoader):
-    """Keeps compiled code in memory, so that no __pycache__ appears in the recipe."""
+    """Compiles the checked syntax tree, and leaves no __pycache__ in the recipe."""
 
     def __init__(self, name: str, path: str, project: Project) -> None:
         super().__init__(name, path)
         self._project = project
 
     def get_code(self, fullname: str) -> CodeType:
-        return self._project.code(self.path)
+        return compile(self._project.outline(self.path).tree, self.path, "exec", dont_inherit=True)

@@ -7,7 +7,6 @@ every tool. Coroutines run there too, whenever no plain function does.
 from __future__ import annotations
 
 import inspect
-import sys
 from collections.abc import Awaitable
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any
@@ -23,6 +22,8 @@ from .standins import Finder
 if TYPE_CHECKING:
     import asyncio
 
+    from .fork import Parent
+
 
 class Server:
     project: Project
@@ -33,16 +34,21 @@ class Server:
         self._inbox: SimpleQueue[Message | None] = SimpleQueue()
         self._loop: asyncio.AbstractEventLoop | None = None
         self._tasks: dict[int, asyncio.Task[None]] = {}
+        self._parent: Parent | None = None
         self.project = Project({})
 
     def run(self) -> None:
+        if first := self._channel.read():  # the import comes before any thread of ours, which a fork would lose
+            self._handle(first)
+        if self._parent:
+            self._parent.serve()
         self._channel.listen(self._deliver)
         while True:
             while self._loop and self._inbox.empty():
                 self._loop.run_forever()
             request = self._inbox.get()
             if request is None:
-                self.project.unload()
+                self.project.flush()
                 return
             self._handle(request)
 
@@ -86,18 +92,27 @@ class Server:
         self._loop.stop()
         self._loop.run_forever()
 
-    def _unfinished(self) -> set[asyncio.Task[Any]]:
-        return sys.modules["asyncio"].all_tasks(self._loop) if self._loop else set()
+    def op_load(self, project: Message, workspace: str, fork: bool) -> bool:
+        """Imports the recipe's files. Gives True if this process now only forks."""
+        self.project = Project(project)
+        Finder(self._channel).install()
+        if not fork:
+            self.session = Session(self.project, self.project.load(workspace))
+            return False
+        from .fork import Parent
 
-    def op_load(self, project: Message, workspace: str) -> None:
-        """Runs the recipe's files anew, and forgets what an earlier run left."""
-        if not self.project.roots:
-            self.project = Project(project)
-            self.project.install()
-            Finder(self._channel).install()
-        for task in self._unfinished():
-            task.cancel()
-        self.session = Session(self.project, self.project.load(workspace))
+        parent = Parent(self.project, self._channel, self._release)
+        with parent.watching():
+            self.session = Session(self.project, self.project.load(workspace))
+        self._parent = parent if parent.can_fork else None
+        return parent.can_fork
+
+    def _release(self) -> None:
+        """Drops the recipe's objects, as the end of a script does, so that they close what they hold."""
+        del self.session
+        for module in self.project.modules():
+            while vars(module):
+                vars(module).popitem()  # the last first, so that a destructor still has the names above it
 
     def op_describe(self, names: list[str], everything: bool) -> Message:
         return {"tools": self.session.describe(names, everything), "files": self.project.read_files()}
@@ -105,14 +120,11 @@ class Server:
     def op_call(self, name: str, args: Message) -> Any:
         return self.session.tool(name).call(args)
 
-    def op_fingerprint(self, names: list[str]) -> str:
-        return "" if self._unfinished() else self.session.fingerprint(names)
-
     def op_class(self, name: str) -> Message:
         return outputs.describe(self.session.output_class(name), evaluate)
 
-    def op_build(self, name: str, answer: str) -> Message:
-        return outputs.build(self.session.output_class(name), answer, Hints(evaluate))
+    def op_build(self, name: str, args: str) -> Message:
+        return values.result(outputs.build(self.session.output_class(name), args, Hints(evaluate)))
 
     def op_list(self, project: Message) -> Message:
         from .skeleton import Reader

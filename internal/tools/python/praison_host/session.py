@@ -8,7 +8,6 @@ import importlib.util
 import operator
 import os
 import sys
-import threading
 import typing
 from collections.abc import Iterator
 from types import ModuleType
@@ -48,10 +47,6 @@ def evaluate(text: str, module: str) -> Any:
         return Any
 
 
-def surroundings() -> object:
-    return os.getcwd(), dict(os.environ), threading.active_count()
-
-
 class Session:
     def __init__(self, project: Project, modules: list[ModuleType]) -> None:
         self._project, self._modules = project, modules
@@ -61,7 +56,6 @@ class Session:
         self._by_name.update({found.names[0]: found for found in reversed(self._found)})
         self._tools: dict[Found, Tool] = {}
         self._assigned: dict[str, Found] = {}
-        self._surroundings: object = None
 
     def _assign(self, tool: dict[str, Any]) -> Found:
         """Gets a tool in the way that a crew's code does."""
@@ -81,15 +75,16 @@ class Session:
     def _owns(self, module: str) -> bool:
         return self._project.owns(getattr(sys.modules.get(module), "__file__", None) or "")
 
-    def _find(self, name: str) -> Found | None:
-        """Also finds what a file imports from a package, which is a tool only for a recipe that lists it."""
+    def _find(self, name: str, imported: bool = True) -> Found | None:
+        """With imported, also finds what a file imports from a package, which is a tool only if a recipe lists it."""
         if name in self._project.assigned:
             if name not in self._assigned:
                 self._assigned[name] = self._assign(self._project.assigned[name])
             return self._assigned[name]
         for module in self._modules if name not in self._by_name and not name.startswith("_") else []:
             value = getattr(module, name, None)
-            if is_tool(value) and not is_standard(module_of(value)):
+            renamed = getattr(value, "__name__", "") != name  # by the author, who therefore means it as a tool
+            if is_tool(value) and (imported or renamed) and not is_standard(module_of(value)):
                 found = self._by_name[name] = Found(value, [name])
                 self._by_name.setdefault(found.names[0], found)
                 return found
@@ -122,7 +117,7 @@ class Session:
         for name in names:
             found = None
             try:
-                found = self._find(name)
+                found = self._find(name, everything or bool(self._project.package))
                 if found and found not in described:
                     described[found] = {"key": name, **self._describe(self.tool(name))}
             except Exception as error:
@@ -137,7 +132,7 @@ class Session:
         described = tool.describe()
         outline, start, nodes = self._reach(tool)
         if not outline or not start:
-            return {**described, "stateful": True}
+            return described
         namespace = getattr(sys.modules.get(module_of(tool.target)), "__dict__", {})
         for node in nodes:
             if isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
@@ -149,13 +144,7 @@ class Session:
         warnings = list(self._lacking(outline, nodes))
         if getattr(tool.target, "result_as_answer", False):
             warnings.append({**at, "text": "sets result_as_answer, but its result goes to the model like any other"})
-        foreign = any(self._helps(namespace.get(n.id), outline) for n in nodes if isinstance(n, ast.Name))
-        return {**described, **at, "stateful": foreign or outline.keeps_state(nodes), "warnings": warnings}
-
-    def _helps(self, value: Any, outline: Outline) -> bool:
-        """Whether a value comes from another of the recipe's files, whose state the outline does not show."""
-        module = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", "")
-        return isinstance(module, str) and self._owns(module) and sys.modules[module].__file__ != outline.path
+        return {**described, **at, "warnings": warnings}
 
     def _reach(self, tool: Tool) -> tuple[Outline | None, ast.stmt | None, list[ast.AST]]:
         """The file and the definition of a tool, and the code there that a call can run."""
@@ -182,23 +171,10 @@ class Session:
                     spec = importlib.util.find_spec(package)
                 elif not spec:
                     continue
-                if spec and spec.origin and self._project.owns(spec.origin):
-                    self._project.outline(spec.origin)  # it is part of the tool's code
                 offers = getattr(spec and spec.loader, "offers", None)
                 if not spec or (offers and not offers(module, alias.name if module != alias.name else "")):
                     text = f"imports {package} when it is called, and that is not installed"
                     yield {"text": text, "file": outline.path, "line": node.lineno}
-
-    def fingerprint(self, names: list[str]) -> str:
-        """Covers the recipe's modules and the named tools' objects. It is "" once the process itself has changed."""
-        from .fingerprint import fingerprint, variables
-
-        tools = [(tool.target, tool.uses) for tool in map(self.tool, names)]
-        self._surroundings = self._surroundings or surroundings()
-        if self._surroundings != surroundings():
-            return ""
-        outlines = [self._project.outline(path) for path in self._project.read_files()]
-        return fingerprint([*map(variables, self._project.modules()), tools], outlines, self._owns)
 
     def output_class(self, name: str) -> Any:
         for module in self._modules:

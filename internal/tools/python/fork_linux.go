@@ -1,0 +1,25 @@
+package python
+
+import (
+	"os"
+	"syscall"
+)
+
+const canFork = true
+
+func socketPair() (ours, theirs *os.File, err error) {
+	ends, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	return os.NewFile(uintptr(ends[0]), "socket"), os.NewFile(uintptr(ends[1]), "socket"), nil
+}
+
+// sendFiles gives the process at the socket's other end its own handles on the files.
+func sendFiles(socket *os.File, files ...*os.File) error {
+	var descriptors []int
+	for _, file := range files {
+		descriptors = append(descriptors, int(file.Fd()))
+	}
+	return syscall.Sendmsg(int(socket.Fd()), []byte{0}, syscall.UnixRights(descriptors...), nil, syscall.MSG_NOSIGNAL)
+}
