@@ -108,7 +108,7 @@ func toolsCall(c *call, L *glua.LState) int {
 		c.raise(L, fault.New(fault.Failed, "%s needs the chat's next message, which a Lua call cannot wait for", name))
 	}
 	if result.Failed {
-		c.raise(L, fault.New(fault.Invalid, "%s failed: %s", name, result.Text))
+		c.raise(L, fault.New(fault.Invalid, "%s failed: %s", name, tools.Clip(result.Text, 4000)))
 	}
 	if result.Value != nil {
 		return push(L, glua.LString(*result.Value))

@@ -44,6 +44,7 @@ type desk struct {
 	run     *tools.Run
 	tools   []*tools.Tool
 	notices []string
+	asStep  bool // calls are a step's, and not a model's
 }
 
 func (d *desk) Notify(message string) { d.notices = append(d.notices, message) }
@@ -80,7 +81,11 @@ func (d *desk) put(files tree) {
 
 func (d *desk) call(name string, with args) (tools.Result, error) {
 	raw, _ := json.Marshal(with)
-	return d.run.Call(context.Background(), d.tools[slices.IndexFunc(d.tools, func(t *tools.Tool) bool { return t.Name == name })], raw)
+	tool := d.tools[slices.IndexFunc(d.tools, func(t *tools.Tool) bool { return t.Name == name })]
+	if d.asStep {
+		return d.run.Whole(context.Background(), tool, raw)
+	}
+	return d.run.Show(context.Background(), tool, raw, 2*maxRead)
 }
 
 func (d *desk) text(name string, with args) string {

@@ -18,6 +18,14 @@ type hit struct {
 	rows  []string // the line with its context
 }
 
+// size is about how many bytes the hit takes in a result.
+func (h hit) size() (n int64) {
+	for _, row := range h.rows {
+		n += int64(len(h.path) + len(":1234:\n") + len(row))
+	}
+	return n
+}
+
 // firstHits keeps the hits that come first by path and line, in whatever order they arrive,
 // so that a search gives the same result each time and its memory has a bound.
 type firstHits struct {

@@ -20,7 +20,7 @@ import (
 
 // The limits of grep's result.
 const (
-	maxMatches = 200
+	maxMatches = 200 // for a model
 	maxContext = 20
 )
 
@@ -52,9 +52,10 @@ func grep(ctx context.Context, run *tools.Run, args grepArgs) (tools.Result, err
 	if err != nil {
 		return tools.Result{}, err
 	}
-	s := &search{expr: expr, env: g.Env, context: args.Context, perFile: maxMatches + 1, hits: firstHits{limit: maxMatches}}
+	s := &search{expr: expr, env: g.Env, context: args.Context, perFile: most(ctx, maxMatches+1), rowSize: most(ctx, maxRow)}
+	s.hits.limit = most(ctx, maxMatches)
 	if args.FilesOnly {
-		s.context, s.perFile, s.hits.limit = 0, 1, maxNames
+		s.context, s.perFile, s.rowSize, s.hits.limit = 0, 1, 0, most(ctx, maxNames)
 	}
 	w := &walk{guard: g, noIgnore: args.NoIgnore}
 	if info.IsDir() {
@@ -65,14 +66,18 @@ func grep(ctx context.Context, run *tools.Run, args grepArgs) (tools.Result, err
 	if err != nil {
 		return tools.Result{}, err
 	}
-	result := tools.Result{Text: w.report(s.result(args.FilesOnly))}
-	if s.hits.total == 0 {
-		result.Value = new("")
-		if info.IsDir() && args.Glob != "" && !s.searched.Load() {
-			result.Text += "\n[No file fits the glob. Write one such as *.md or *.{js,ts}.]"
-		}
+	if s.size.Load() > maxWhole {
+		return tools.Result{}, fault.New(fault.Invalid, "the matches are over the limit of %d MiB", maxWhole>>20).WithHint("narrow the pattern, path or glob")
 	}
-	return result, nil
+	hits := s.hits.sorted()
+	var notes []string
+	if s.hits.total > len(hits) {
+		notes = append(notes, fmt.Sprintf("[The first %d matches; there are more. Narrow the pattern, path or glob.]", len(hits)))
+	}
+	if info.IsDir() && args.Glob != "" && !s.searched.Load() {
+		notes = append(notes, "[No file fits the glob. Write one such as *.md or *.{js,ts}.]")
+	}
+	return w.result(s.lines(hits, args.FilesOnly), notes), nil
 }
 
 // search is one call of grep.
@@ -81,9 +86,11 @@ type search struct {
 	env     *guard.Env
 	context int
 	perFile int // how many matches of one file can matter
+	rowSize int // how many bytes of a line are shown
 	hits    firstHits
 
-	searched atomic.Bool // some file of the folder was
+	size     atomic.Int64 // about how many bytes the hits take, where their number has no limit
+	searched atomic.Bool  // some file of the folder fit the glob
 }
 
 // named searches a file that the call names, which may be a PDF.
@@ -153,10 +160,9 @@ func (r *rewound) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-// result writes the hits as grep does: path:line:text, with dashes for the lines around.
-func (s *search) result(filesOnly bool) string {
+// lines writes the hits as grep does: path:line:text, with dashes for the lines around.
+func (s *search) lines(hits []hit, filesOnly bool) []string {
 	var lines []string
-	hits := s.hits.sorted()
 	next := 0 // the first line of this file that is not yet written
 	for i, hit := range hits {
 		if filesOnly {
@@ -182,8 +188,5 @@ func (s *search) result(filesOnly bool) string {
 			lines = append(lines, fmt.Sprintf("%s%c%d%c%s", shown(hit.path), mark, next, mark, hit.rows[next-hit.first]))
 		}
 	}
-	if s.hits.total > len(hits) {
-		lines = append(lines, fmt.Sprintf("[The first %d matches; there are more. Narrow the pattern, path or glob.]", len(hits)))
-	}
-	return strings.Join(lines, "\n")
+	return lines
 }

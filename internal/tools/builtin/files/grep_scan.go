@@ -3,6 +3,7 @@ package files
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"io"
 	"slices"
 	"unicode/utf8"
@@ -12,8 +13,8 @@ import (
 )
 
 const (
-	maxRow  = 400      // bytes of a line that are shown
-	maxLine = 32 << 20 // a longer line is searched in pieces of this size
+	maxRow  = 400      // bytes of a line that a model is shown
+	maxLine = 64 << 20 // bytes of a line with its context that can be searched
 )
 
 // scanner searches one file after another, a chunk at a time. It sees text only after secrets are masked,
@@ -47,18 +48,19 @@ func (s *scanner) scan(ctx context.Context, rel string, text io.Reader) error {
 			to = linesBack(data, bytes.LastIndexByte(data, '\n')+1, s.context)
 		}
 		if to <= from && !ended {
-			if len(s.buf) < maxLine {
-				s.buf = slices.Grow(s.buf, len(s.buf))[:2*len(s.buf)]
-				continue
+			if len(s.buf) >= maxLine {
+				return fmt.Errorf("line %d, with its context, is over the limit of %d MiB", line, maxLine>>20)
 			}
-			to = filled
+			s.buf = slices.Grow(s.buf, len(s.buf))[:2*len(s.buf)]
+			continue
 		}
 		counted := from // line is the number of the line here
 		for start, end := range s.matcher.lines(data[from:to]) {
 			line += bytes.Count(data[counted:from+start], []byte("\n"))
 			counted = from + start
-			s.hits.add(s.hit(rel, line, data, from+start, from+end))
-			if matches++; matches == s.perFile {
+			h := s.hit(rel, line, data, from+start, from+end)
+			s.hits.add(h)
+			if matches++; matches == s.perFile || s.hits.limit == endless && s.size.Add(h.size()) > maxWhole {
 				return nil
 			}
 		}
@@ -67,9 +69,6 @@ func (s *scanner) scan(ctx context.Context, rel string, text io.Reader) error {
 		}
 		line += bytes.Count(data[counted:to], []byte("\n"))
 		keep := linesBack(data, to, s.context)
-		if to-keep > len(s.buf)/2 && len(s.buf) >= maxLine {
-			keep = to
-		}
 		filled, from = copy(s.buf, data[keep:]), to-keep
 	}
 }
@@ -86,30 +85,32 @@ func linesBack(data []byte, at, n int) int {
 func (s *scanner) hit(rel string, line int, data []byte, start, end int) hit {
 	h := hit{path: rel, line: line, first: line}
 	for row := range bytes.Lines(data[linesBack(data, start, s.context):start]) {
-		h.rows = append(h.rows, clip(row))
+		h.rows = append(h.rows, s.clip(row))
 		h.first--
 	}
 	row, skipped := data[start:end], ""
-	if len(row) > maxRow { // show the part with the match
-		if from := s.matcher.automaton.firstEnd(row) - maxRow/2; from > 0 {
+	if len(row) > s.rowSize { // show the part with the match
+		if from := s.matcher.automaton.firstEnd(row) - s.rowSize/2; from > 0 {
 			for from < len(row) && !utf8.RuneStart(row[from]) {
 				from++
 			}
 			row, skipped = row[from:], "…"
 		}
 	}
-	h.rows = append(h.rows, skipped+clip(row))
+	h.rows = append(h.rows, skipped+s.clip(row))
 	_, after, _ := bytes.Cut(data[end:], []byte("\n"))
 	for row := range bytes.Lines(after) {
 		if h.first+len(h.rows) > line+s.context {
 			break
 		}
-		h.rows = append(h.rows, clip(row))
+		h.rows = append(h.rows, s.clip(row))
 	}
 	return h
 }
 
-func clip(row []byte) string {
-	row = bytes.TrimRight(row, "\r\n")
-	return tools.Clip(string(row[:min(len(row), maxRow+utf8.UTFMax)]), maxRow)
+func (s *scanner) clip(row []byte) string {
+	if row = bytes.TrimRight(row, "\r\n"); len(row) <= s.rowSize {
+		return string(row)
+	}
+	return tools.Clip(string(row[:min(len(row), s.rowSize+utf8.UTFMax)]), s.rowSize)
 }

@@ -15,12 +15,19 @@ import (
 
 	"praison/internal/fault"
 	"praison/internal/guard"
-	"praison/internal/plaintext"
 	"praison/internal/tools"
 )
 
-// maxNames is how many entries ls and glob show.
+// maxNames is how many entries ls and glob show a model.
 const maxNames = 1000
+
+// most returns a limit on the number of results if a model reads them. Any other caller gets them all.
+func most(ctx context.Context, forModel int) int {
+	if tools.ForModel(ctx) {
+		return forModel
+	}
+	return endless
+}
 
 // Entry is a file or folder in a listing. A symlink that may be followed is described by what it leads to.
 type Entry struct {
@@ -72,26 +79,27 @@ type lsArgs struct {
 	Path string `json:"path,omitempty" jsonschema:"default: the top folder"`
 }
 
-func ls(_ context.Context, run *tools.Run, args lsArgs) (tools.Result, error) {
+func ls(ctx context.Context, run *tools.Run, args lsArgs) (tools.Result, error) {
 	entries, err := List(run.Guard, args.Path)
 	if err != nil {
 		return tools.Result{}, err
 	}
 	if len(entries) == 0 {
-		return tools.Result{Text: "The folder is empty.", Value: new("")}, nil
+		return tools.Result{Note: "The folder is empty."}, nil
 	}
 	var lines []string
-	for _, entry := range entries[:min(len(entries), maxNames)] {
+	for _, entry := range entries[:min(len(entries), most(ctx, maxNames))] {
 		if entry.IsDir {
 			lines = append(lines, shown(entry.Name)+"/")
 		} else {
 			lines = append(lines, fmt.Sprintf("%s (%s)", shown(entry.Name), size(entry.Size)))
 		}
 	}
-	if len(entries) > maxNames {
-		lines = append(lines, fmt.Sprintf("[The first %d of %d entries.]", maxNames, len(entries)))
+	result := tools.Result{Text: strings.Join(lines, "\n")}
+	if len(entries) > len(lines) {
+		result.Note = fmt.Sprintf("[The first %d of %d entries.]", len(lines), len(entries))
 	}
-	return tools.Result{Text: strings.Join(lines, "\n")}, nil
+	return result, nil
 }
 
 // Glob returns the sorted paths, from the top of the guard's workspace, of all files that match a pattern as a shell
@@ -102,8 +110,8 @@ func Glob(ctx context.Context, g *guard.Guard, pattern string) ([]string, error)
 	if err := findNames(ctx, w, "", pattern, false, hits); err != nil {
 		return nil, err
 	}
-	if n := w.unreadable.Load(); n > 0 {
-		return nil, fmt.Errorf("%s: %s could not be read", pattern, plaintext.Count(int(n), "folder"))
+	if missed := w.missed(); missed != "" {
+		return nil, fmt.Errorf("%s: %s", pattern, missed)
 	}
 	paths := make([]string, 0, hits.total)
 	for _, hit := range hits.sorted() {
@@ -120,7 +128,7 @@ type globArgs struct {
 
 func glob(ctx context.Context, run *tools.Run, args globArgs) (tools.Result, error) {
 	w := &walk{guard: run.Guard, noIgnore: args.NoIgnore}
-	hits := &firstHits{limit: maxNames}
+	hits := &firstHits{limit: most(ctx, maxNames)}
 	if err := findNames(ctx, w, args.Path, args.Pattern, true, hits); err != nil {
 		return tools.Result{}, err
 	}
@@ -128,14 +136,11 @@ func glob(ctx context.Context, run *tools.Run, args globArgs) (tools.Result, err
 	for _, hit := range hits.sorted() {
 		lines = append(lines, shown(hit.path))
 	}
-	if hits.total > maxNames {
-		lines = append(lines, fmt.Sprintf("[The first %d of %d files. Narrow the pattern or the path.]", maxNames, hits.total))
+	var notes []string
+	if hits.total > len(lines) {
+		notes = append(notes, fmt.Sprintf("[The first %d of %d files. Narrow the pattern or the path.]", len(lines), hits.total))
 	}
-	result := tools.Result{Text: w.report(strings.Join(lines, "\n"))}
-	if hits.total == 0 {
-		result.Value = new("")
-	}
-	return result, nil
+	return w.result(lines, notes), nil
 }
 
 // findNames walks the part of the folder dir where pattern can match. With deep set, one with no slash matches at any depth.

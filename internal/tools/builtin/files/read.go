@@ -15,8 +15,11 @@ import (
 	"praison/internal/tools"
 )
 
-// maxRead is the most text that one read returns. The pipeline shows it to a model a page at a time.
-const maxRead = 4 << 20
+// The most text that one call returns. The pipeline shows a model its share a page at a time.
+const (
+	maxRead  = 4 << 20  // to a model
+	maxWhole = 64 << 20 // to a step or a script
+)
 
 // chunkSize is how much of a file is in memory while it is scanned.
 const chunkSize = 64 << 10
@@ -41,7 +44,8 @@ func readFile(ctx context.Context, run *tools.Run, args readArgs) (tools.Result,
 		return readImage(args.Path, file, mime, info.Size())
 	}
 	if !isText(head) && !isPDF(head) {
-		return tools.Textf("%s is a binary file (%s, %s), so it is not shown.", args.Path, binaryType(head), size(info.Size()))
+		what := fmt.Sprintf("%s is a binary file (%s, %s)", args.Path, binaryType(head), size(info.Size()))
+		return tools.Result{Note: what + ", so it is not shown.", Incomplete: what + ", so it has no text"}, nil
 	}
 	text, err := textOf(ctx, file, head, info.Size())
 	if err != nil {
@@ -70,16 +74,14 @@ func readImage(name string, file *os.File, mime string, length int64) (tools.Res
 	if _, err := io.ReadFull(file, data); err != nil {
 		return tools.Result{}, guard.PathError(name, err)
 	}
-	return tools.Result{
-		Text:   fmt.Sprintf("%s is an image (%s, %s).", name, mime, size(length)),
-		Images: []tools.Image{{MIME: mime, Data: data}},
-	}, nil
+	what := fmt.Sprintf("%s is an image (%s, %s)", name, mime, size(length))
+	return tools.Result{Images: []tools.Image{{MIME: mime, Data: data}}, Note: what + ".", Incomplete: what + ", which only a model can look at"}, nil
 }
 
 func readLines(ctx context.Context, args readArgs, length int64, text func() io.Reader) (tools.Result, error) {
 	first, last := max(args.StartLine, 1), args.EndLine
 	if args.StartLine < 0 || last < -1 {
-		all, err := scanLines(ctx, text(), endless, endless)
+		all, err := scanLines(ctx, text(), endless, endless, 0)
 		if err != nil {
 			return tools.Result{}, guard.PathError(args.Path, err)
 		}
@@ -96,30 +98,35 @@ func readLines(ctx context.Context, args readArgs, length int64, text func() io.
 	if last < first {
 		return tools.Result{}, fault.New(fault.Invalid, "end_line %d is before start_line %d", last, first)
 	}
-	got, err := scanLines(ctx, text(), first, last)
+	limit := maxWhole
+	if tools.ForModel(ctx) {
+		limit = maxRead
+	}
+	got, err := scanLines(ctx, text(), first, last, limit)
 	switch {
 	case err != nil:
 		return tools.Result{}, guard.PathError(args.Path, err)
 	case got.lines == 0:
-		return tools.Result{Text: fmt.Sprintf("[%s is empty.]", args.Path), Value: new("")}, nil
+		return tools.Result{Note: fmt.Sprintf("[%s is empty.]", args.Path)}, nil
 	case len(got.text) == 0:
 		return tools.Result{}, fault.New(fault.Invalid, "%s has %s, so there is no line %d", args.Path, plaintext.Count(got.lines, "line"), first)
 	}
-	// Notes come first, because a model may not page to the end.
-	note := ""
-	if len(got.text) > maxRead {
-		got.text = got.text[:maxRead]
+	result := tools.Result{NoteFirst: true} // a model may not page to the end
+	if len(got.text) > limit {
+		got.text = got.text[:limit]
+		result.Incomplete = fmt.Sprintf("the text of %s is over the limit of %d MiB; set start_line and end_line to read a part", args.Path, limit>>20)
+		result.Note = fmt.Sprintf("[This is only the first %d MiB of line %d.]", limit>>20, first)
 		if end := bytes.LastIndexByte(got.text, '\n') + 1; end > 0 {
 			got.text = got.text[:end]
-			note = fmt.Sprintf("[%s is %s, and this is only lines %d to %d. Set start_line and end_line for others.]\n",
+			result.Note = fmt.Sprintf("[%s is %s, and this is only lines %d to %d. Set start_line and end_line for others.]",
 				args.Path, size(length), first, first-1+bytes.Count(got.text, []byte("\n")))
-		} else {
-			note = fmt.Sprintf("[This is only the first %d MiB of line %d.]\n", maxRead>>20, first)
 		}
 	} else if !utf8.Valid(got.text) {
-		note = fmt.Sprintf("[%s is not valid UTF-8, so some characters show as \uFFFD.]\n", args.Path)
+		result.Incomplete = args.Path + " is not UTF-8 text; save the file as UTF-8"
+		result.Note = fmt.Sprintf("[%s is not valid UTF-8, so some characters show as \uFFFD.]", args.Path)
 	}
-	return tools.Result{Text: note + string(got.text)}, nil
+	result.Text = string(got.text)
+	return result, nil
 }
 
 // endless is a line number that no file reaches.
@@ -130,12 +137,12 @@ type scanned struct {
 	lines int // how many were begun when the scan stopped
 }
 
-// scanLines collects lines first to last, and stops as soon as it has them or more than maxRead bytes.
-func scanLines(ctx context.Context, r io.Reader, first, last int) (scanned, error) {
+// scanLines collects lines first to last, and stops as soon as it has them or more than limit bytes.
+func scanLines(ctx context.Context, r io.Reader, first, last, limit int) (scanned, error) {
 	var got scanned
 	buf := make([]byte, chunkSize)
 	line := 1 // of the next byte
-	for line <= last && len(got.text) <= maxRead {
+	for line <= last && len(got.text) <= limit {
 		if err := ctx.Err(); err != nil {
 			return got, err
 		}

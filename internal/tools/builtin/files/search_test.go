@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"praison/internal/guard"
+	"praison/internal/tools"
 	"praison/internal/testenv"
 )
 
@@ -105,7 +106,7 @@ func TestGrepContextAcrossChunks(t *testing.T) {
 				want = append(want, "--")
 			}
 			mark := map[bool]string{true: ":", false: "-"}[isHit(line)]
-			want, last = append(want, fmt.Sprint("f", mark, i+1, mark, clip([]byte(line)))), i
+			want, last = append(want, fmt.Sprint("f", mark, i+1, mark, tools.Clip(line, maxRow))), i
 		}
 		if want == nil {
 			want = []string{"No matches."}

@@ -2,20 +2,24 @@ package files
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
 	"praison/internal/guard"
 	"praison/internal/plaintext"
+	"praison/internal/tools"
 )
 
 // maxIgnoreFile is how much of a .gitignore is read.
@@ -33,9 +37,11 @@ type walk struct {
 	enters   func(rel string) bool       // of a folder
 	visit    func(found) error           // an error counts the file as unreadable
 
-	ctx                 context.Context
-	group               errgroup.Group
-	ignored, unreadable atomic.Int64
+	ctx        context.Context
+	group      errgroup.Group
+	ignored    atomic.Bool
+	mu         sync.Mutex
+	unreadable []string // each path with its cause
 }
 
 // found is a file that a walk came to.
@@ -112,9 +118,7 @@ func (w *walk) addIgnores(rules *ignores, prefix, name string) *ignores {
 
 func (w *walk) enter(dir folder, prefix string, rules *ignores) {
 	entries, err := dir.entries()
-	if err != nil {
-		w.unreadable.Add(1)
-	}
+	w.miss(path.Clean(prefix), err)
 	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == ".gitignore" }) {
 		rules = w.addIgnores(rules, prefix, ".gitignore")
 	}
@@ -141,17 +145,15 @@ func (w *walk) each(in *visiting, entries []fs.DirEntry) {
 			return
 		case entry.IsDir() && !w.enters(rel), !entry.IsDir() && !w.wants(rel, name), name == ".git", in.hides(name):
 		case in.ignores.ignored(rel, name, entry.IsDir()):
-			w.ignored.Add(1)
+			w.ignored.Store(true)
 		case entry.IsDir():
 			if dir, err := in.folder.folder(name); err != nil {
-				w.unreadable.Add(1)
+				w.miss(rel, err)
 			} else {
 				w.fork(func() { w.enter(dir, rel+"/", in.ignores) })
 			}
 		case entry.Type().IsRegular(), entry.Type()&fs.ModeSymlink != 0 && w.leadsToFile(rel):
-			if w.visit(found{rel, name, in, !entry.Type().IsRegular()}) != nil {
-				w.unreadable.Add(1)
-			}
+			w.miss(rel, w.visit(found{rel, name, in, !entry.Type().IsRegular()}))
 		}
 	}
 }
@@ -160,6 +162,8 @@ func (w *walk) leadsToFile(rel string) bool {
 	file, _, err := openFile(w.guard, "./"+rel)
 	if err == nil {
 		file.Close()
+	} else if errors.Is(err, fs.ErrPermission) {
+		w.miss(rel, fs.ErrPermission)
 	}
 	return err == nil
 }
@@ -172,16 +176,32 @@ func (w *walk) open(f found) (io.ReadCloser, error) {
 	return f.in.reader(f.name)
 }
 
-// report ends a search's result with what the walk left out, where the model could be misled without it.
-func (w *walk) report(result string) string {
-	if result == "" {
-		result = "No matches."
-		if w.ignored.Load() > 0 {
-			result += " What .gitignore names was not searched; set no_ignore to search it."
-		}
+// miss notes a path that could not be read, unless err is nil.
+func (w *walk) miss(rel string, err error) {
+	if err != nil {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.unreadable = append(w.unreadable, guard.PathError(rel, err).Error())
 	}
-	if n := w.unreadable.Load(); n > 0 {
-		result += fmt.Sprintf("\n[%s could not be read.]", plaintext.Count(int(n), "path"))
+}
+
+// missed says what a finished walk could not read, or returns "" if it read everything.
+func (w *walk) missed() string {
+	if len(w.unreadable) == 0 {
+		return ""
 	}
-	return result
+	return fmt.Sprintf("%s could not be read (%s)", plaintext.Count(len(w.unreadable), "path"), slices.Min(w.unreadable))
+}
+
+// result gives a search's lines, with its notes and with what the walk left out.
+func (w *walk) result(lines, notes []string) tools.Result {
+	if len(lines) == 0 && w.ignored.Load() {
+		notes = slices.Insert(notes, 0, "No matches. What .gitignore names was not searched; set no_ignore to search it.")
+	} else if len(lines) == 0 {
+		notes = slices.Insert(notes, 0, "No matches.")
+	}
+	if n := len(w.unreadable); n > 0 {
+		notes = append(notes, fmt.Sprintf("[%s could not be read.]", plaintext.Count(n, "path")))
+	}
+	return tools.Result{Text: strings.Join(lines, "\n"), Note: strings.Join(notes, "\n"), Incomplete: w.missed()}
 }

@@ -18,7 +18,7 @@ const (
 	maxContent   = 256 << 10
 	defaultLimit = 5
 	maxLimit     = 100
-	excerptSize  = 1200 // characters shown of a past message
+	excerptSize  = 1200 // characters of a past message that a model is shown
 )
 
 // Tools returns the family's tools.
@@ -112,7 +112,10 @@ func searchSessions(ctx context.Context, run *tools.Run, args searchArgs) (tools
 		}
 		text := exchange[0].At.Format("(2006-01-02 15:04)")
 		for _, message := range exchange {
-			text += "\n" + message.Tag + ": " + store.Excerpt(message.Text, args.Query, excerptSize)
+			if tools.ForModel(ctx) {
+				message.Text = store.Excerpt(message.Text, args.Query, excerptSize)
+			}
+			text += "\n" + message.Tag + ": " + message.Text
 		}
 		return text, err
 	})
@@ -128,7 +131,7 @@ func search(ctx context.Context, run *tools.Run, kind store.Kind, args searchArg
 		return tools.Result{}, err
 	}
 	if len(notes) == 0 {
-		return tools.Textf("No stored %s matches. Other words may, and the query * shows the newest.", kind)
+		return tools.Result{Note: fmt.Sprintf("No stored %s matches. Other words may, and the query * shows the newest.", kind)}, nil
 	}
 	var shown, lines []string
 	for _, note := range notes {

@@ -58,7 +58,7 @@ func listSchedules(ctx context.Context, run *tools.Run, _ struct{}) (tools.Resul
 		return tools.Result{}, err
 	}
 	if len(schedules) == 0 {
-		return tools.Textf("There are no schedules.")
+		return tools.Result{Note: "There are no schedules."}, nil
 	}
 	lines := make([]string, len(schedules))
 	for i, schedule := range schedules {

@@ -46,9 +46,9 @@ func listTodos(ctx context.Context, run *tools.Run, args listTodosArgs) (tools.R
 	case err != nil:
 		return tools.Result{}, err
 	case len(todos) == 0 && args == listTodosArgs{}:
-		return tools.Textf("The todo list is empty.")
+		return tools.Result{Note: "The todo list is empty."}, nil
 	case len(todos) == 0:
-		return tools.Textf("No todo matches.")
+		return tools.Result{Note: "No todo matches."}, nil
 	}
 	lines := make([]string, len(todos))
 	for i, todo := range todos {

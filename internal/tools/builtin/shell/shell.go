@@ -57,7 +57,7 @@ func execute(ctx context.Context, run *tools.Run, args arguments) (tools.Result,
 	timeout, hint := timeLimit(run.Timeout, args.Timeout)
 	command := guard.Command{Argv: proc.Shell(args.Command), Dir: args.Cwd, Env: args.Env, Stdin: args.Stdin, Timeout: timeout}
 	room := tools.DefaultMaxOutput
-	forModel := tools.Offered(ctx, name) // and not for a step, which takes the whole output
+	forModel := tools.ForModel(ctx)
 	if forModel {
 		command.MaxOutput = room
 	}
@@ -72,13 +72,13 @@ func execute(ctx context.Context, run *tools.Run, args arguments) (tools.Result,
 	if outcome.Note != "" {
 		result.Text += "\nsandbox: " + outcome.Note
 	}
-	switch {
-	case forModel:
-	case !outcome.Cut:
+	if !forModel {
+		if outcome.Cut {
+			result.Incomplete = fmt.Sprintf("the output is over the limit of %d MiB; send it to a file", guard.DefaultMaxOutput>>20)
+			return result, nil
+		}
 		result.Value = &outcome.Stdout
-	default: // the step would take part of the output for all of it
-		result.Failed = true
-		result.Text += fmt.Sprintf("\nthe output is over the limit of %d MiB; send it to a file", guard.DefaultMaxOutput>>20)
+		room += 2 * len(outcome.Stderr) // a script reads stderr from the text, so none of it may be left out
 	}
 	result.Text += streams(outcome, room-len(result.Text))
 	return result, nil

@@ -20,15 +20,19 @@ func TestMain(m *testing.M) {
 }
 
 // call runs the tool unconfined, as every system can: the guard's own tests cover the sandbox.
-func call(t *testing.T, args arguments, offered ...*tools.Tool) (tools.Result, error) {
+func call(t *testing.T, args arguments) (tools.Result, error) {
+	raw, _ := json.Marshal(args)
+	return newRun(t).Whole(t.Context(), Tools()[0], raw)
+}
+
+func newRun(t *testing.T) *tools.Run {
 	workspace, err := filepath.EvalSymlinks(t.TempDir())
 	if err != nil {
 		t.Fatal(err)
 	}
 	g := guard.New(guard.Policy{Workspace: workspace, NoSandbox: true}, guard.NewEnv(map[string]string{"PATH": "/usr/bin:/bin"}), nil)
-	defer g.Close()
-	raw, _ := json.Marshal(args)
-	return (&tools.Run{Guard: g}).Call(tools.WithOffered(t.Context(), offered), Tools()[0], raw)
+	t.Cleanup(func() { g.Close() })
+	return &tools.Run{Guard: g}
 }
 
 func TestAFailureShowsBothStreams(t *testing.T) {
@@ -38,7 +42,7 @@ func TestAFailureShowsBothStreams(t *testing.T) {
 	}
 }
 
-func TestTheModelGetsHeadAndTailAndAStepGetsAll(t *testing.T) {
+func TestAStepGetsBothStreamsWhole(t *testing.T) {
 	const lines = 90_000
 	result, err := call(t, arguments{Command: fmt.Sprintf(`seq %d; seq 20000 >&2; echo last >&2`, lines)})
 	if err != nil {
@@ -49,14 +53,15 @@ func TestTheModelGetsHeadAndTailAndAStepGetsAll(t *testing.T) {
 			t.Errorf("the text lacks %q", want)
 		}
 	}
-	if got := strings.Count(*result.Value, "\n"); len(result.Text) > tools.DefaultMaxOutput || got != lines || result.Failed {
+	_, stderr, _ := strings.Cut(result.Text, "\nstderr:\n")
+	if got := strings.Count(*result.Value, "\n"); strings.Count(stderr, "\n") != 20000 || got != lines || result.Failed {
 		t.Errorf("the text has %d bytes and the value %d lines; failed: %t", len(result.Text), got, result.Failed)
 	}
 }
 
 func TestTheModelIsToldHowMuchIsLeftOut(t *testing.T) {
 	const size = 1_000_000
-	result, err := call(t, arguments{Command: fmt.Sprintf(`head -c %d /dev/zero`, size)}, Tools()...)
+	result, err := newRun(t).Show(t.Context(), Tools()[0], fmt.Appendf(nil, `{"command": "head -c %d /dev/zero"}`, size), 0)
 	want := fmt.Sprintf(" %d bytes left out", size-strings.Count(result.Text, "\x00"))
 	if err != nil || result.Failed || result.Value != nil || !strings.Contains(result.Text, want) {
 		t.Errorf("want %q, got %q, failed: %t, %v", want, strings.ReplaceAll(result.Text, "\x00", ""), result.Failed, err)
@@ -65,7 +70,7 @@ func TestTheModelIsToldHowMuchIsLeftOut(t *testing.T) {
 
 func TestOutputOverTheLimitIsNoValue(t *testing.T) {
 	result, err := call(t, arguments{Command: fmt.Sprintf(`head -c %d /dev/zero`, guard.DefaultMaxOutput+1024)})
-	if err != nil || !result.Failed || result.Value != nil || !strings.Contains(result.Text, "over the limit of 64 MiB") {
+	if err == nil || !strings.Contains(err.Error(), "over the limit of 64 MiB") {
 		t.Errorf("got %.100q, failed: %t, %v", result.Text, result.Failed, err)
 	}
 }

@@ -36,17 +36,19 @@ func list(ctx context.Context, run *tools.Run, _ struct{}) (tools.Result, error)
 		return tools.Result{}, err
 	}
 	if len(all) == 0 {
-		return tools.Textf("There are no skills.")
+		return tools.Result{Note: "There are no skills."}, nil
 	}
-	lines := make([]string, len(all))
-	for i, s := range all {
-		lines[i] = fmt.Sprintf("- %s: %s", s.name, plaintext.OneLine(s.description))
-		if s.broken != nil {
-			lines[i] = fmt.Sprintf("- %s cannot be loaded: %v", s.name, s.broken)
-			run.Guard.User.Notify(s.broken.Error())
+	var lines, broken []string
+	for _, s := range all {
+		if s.broken == nil {
+			lines = append(lines, fmt.Sprintf("- %s: %s", s.name, plaintext.OneLine(s.description)))
+			continue
 		}
+		broken = append(broken, fmt.Sprintf("- %s cannot be loaded: %v", s.name, s.broken))
+		run.Guard.User.Notify(s.broken.Error())
 	}
-	return tools.Result{Text: strings.Join(lines, "\n")}, nil
+	note := strings.Join(broken, "\n")
+	return tools.Result{Text: strings.Join(lines, "\n"), Note: note, Incomplete: strings.TrimPrefix(note, "- ")}, nil
 }
 
 type viewArgs struct {
@@ -85,13 +87,14 @@ func view(ctx context.Context, run *tools.Run, args viewArgs) (tools.Result, err
 		return tools.Result{Text: text}, nil
 	}
 	others, err := s.others()
-	if len(others) > 0 {
-		text = strings.TrimRight(text, "\n") + "\n\nThe skill's other files, which skill_view shows by file_path:\n- " + strings.Join(others, "\n- ")
-		if dir := s.onDisk(run); dir != "" {
-			text += "\nFor commands, they are in " + dir
-		}
+	if err != nil || len(others) == 0 {
+		return tools.Result{Text: text}, err
 	}
-	return tools.Result{Text: text}, err
+	note := "The skill's other files, which skill_view shows by file_path:\n- " + strings.Join(others, "\n- ")
+	if dir := s.onDisk(run); dir != "" {
+		note += "\nFor commands, they are in " + dir
+	}
+	return tools.Result{Text: strings.TrimRight(text, "\n") + "\n", Note: note}, nil
 }
 
 // others names the skill's files besides SKILL.md.

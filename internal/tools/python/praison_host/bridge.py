@@ -20,7 +20,6 @@ from .problems import Problem
 Fields = dict[str, Any]
 
 MAX_LINES = 2000  # of a read that names no limit
-PARTIAL = re.compile(r"\[.*(, and this is only lines \d+ to|This is only the first \d+ MiB).*\]\n")
 
 
 class Failed(Exception):
@@ -90,10 +89,7 @@ class Bridge:
         max_line_chars: int = 2000,
     ) -> str:
         try:
-            result = self._call("read_file", path=filepath)
-            text = str(result.get("value", result["text"]))
-            if PARTIAL.match(text):
-                raise Failed("it is too large to read whole")
+            text = str(self._call("read_file", path=filepath)["text"])
         except Failed as error:
             return f"Error reading file {filepath}: {error}"
         if not line_numbers and offset is None and limit is None:
@@ -179,8 +175,6 @@ class Bridge:
         try:
             result = self._call("execute_command", command=command_line(command), cwd=cwd, env=env, timeout=timeout)
             head, streams = result["text"].partition("\n")[::2]
-            if "value" not in result:
-                raise Failed("the output is too large; send it to a file")
             code, stdout = int(head.removeprefix("exit status: ")), result["value"]
             rest = ("\n" + streams).replace("\nstdout:\n" + stdout.removesuffix("\n"), "", 1)
             stderr = rest.partition("\nstderr:\n")[2]
