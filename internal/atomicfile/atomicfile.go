@@ -1,5 +1,5 @@
 // Package atomicfile replaces a file so that a reader, or a crash, finds the old content or the new and never a part.
-// The new file keeps the old one's mode and, where the system allows, its owner.
+// It also locks, adds to and moves the files of a folder that several processes change.
 package atomicfile
 
 import (
@@ -12,6 +12,7 @@ import (
 )
 
 // Write replaces or creates the file at path, in a folder that exists. perm is the mode of a new file, less the umask.
+// An old file passes on its mode and, where the system allows, its owner.
 func Write(path string, data []byte, perm fs.FileMode) error {
 	return Stream(path, perm, Bytes(data))
 }
@@ -42,39 +43,56 @@ func Stream(path string, perm fs.FileMode, fill func(io.Writer) error) error {
 }
 
 // StreamIn is Stream for an entry of an open folder. It refuses to replace anything but a regular file.
-func StreamIn(dir *os.Root, name string, perm fs.FileMode, fill func(io.Writer) error) (err error) {
-	temp := ".praison-" + rand.Text()[:12] + ".tmp"
-	defer func() {
-		if failure, ok := errors.AsType[*fs.PathError](err); ok && filepath.Base(failure.Path) == temp {
-			err = &fs.PathError{Op: "write", Path: name, Err: failure.Err}
-		}
-	}()
+func StreamIn(dir *os.Root, name string, perm fs.FileMode, fill func(io.Writer) error) error {
 	old, err := replaceable(dir.Lstat, name)
 	if err != nil {
 		return err
 	}
+	return replace(Entry{dir, name}, rand.Text()[:12], old, perm, fill, func() error { return nil })
+}
+
+// replace fills a temporary file and, unless ready objects, renames it to the entry. Where the system has files without
+// a name, it gets its name only for the rename, so that a process which is killed while it writes leaves nothing behind.
+func replace(to Entry, id string, old fs.FileInfo, perm fs.FileMode, fill func(io.Writer) error, ready func() error) (err error) {
+	temp := tempName(id)
+	defer func() {
+		if failure, ok := errors.AsType[*fs.PathError](err); ok && filepath.Base(failure.Path) == temp {
+			err = &fs.PathError{Op: "write", Path: to.Name, Err: failure.Err}
+		}
+	}()
 	if old != nil {
 		perm = 0o600 // until it has the old file's owner and mode
 	}
-	file, err := dir.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
-	if err != nil {
-		return err
+	file, publish := createUnnamed(to, temp, perm)
+	if file == nil {
+		if file, err = to.Dir.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm); err != nil {
+			return err
+		}
+		publish = func() error {
+			if err := file.Close(); err != nil { // a network file system reports a full disk only now
+				return err
+			}
+			return to.Dir.Rename(temp, to.Name)
+		}
 	}
 	err = fill(file)
 	if err == nil && old != nil {
 		err = inherit(file, old)
 	}
-	if closeErr := file.Close(); err == nil {
-		err = closeErr
+	if err == nil {
+		err = ready()
 	}
 	if err == nil {
-		err = dir.Rename(temp, name)
+		err = publish()
 	}
+	file.Close()
 	if err != nil {
-		_ = dir.Remove(temp) // the first error is the one to report
+		_ = to.Dir.Remove(temp) // the first error is the one to report
 	}
 	return err
 }
+
+func tempName(id string) string { return ".praison-" + id + ".tmp" }
 
 // replaceable returns the regular file that has the name, or nil if nothing has it.
 func replaceable(lstat func(string) (fs.FileInfo, error), name string) (fs.FileInfo, error) {

@@ -64,3 +64,52 @@ func TestReaderNeverSeesAPart(t *testing.T) {
 		}
 	}
 }
+
+func entryIn(t *testing.T, dir string) Entry {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { root.Close() })
+	return Entry{root, "f"}
+}
+
+func TestAFileHasNoNameWhileItIsWritten(t *testing.T) {
+	dir := t.TempDir()
+	file, _ := createUnnamed(entryIn(t, dir), "probe", 0o600)
+	if file == nil {
+		t.Skip("this file system has no unnamed files")
+	}
+	file.Close()
+	for before := range 2 { // first a new file, then one that exists
+		err := Stream(filepath.Join(dir, "f"), 0o666, func(io.Writer) error {
+			if entries, _ := os.ReadDir(dir); len(entries) != before {
+				t.Errorf("a kill would leave %v", entries)
+			}
+			return nil
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func TestReplaceUndoesNoChangeMadeWithoutTheLock(t *testing.T) {
+	entry := entryIn(t, t.TempDir())
+	for _, c := range []struct {
+		interruptions int
+		want          string
+		err           error
+	}{{2, "++edit", nil}, {100, "++edit" + strings.Repeat("+", 10), errChanged}} {
+		err := entry.Replace(0o666, func() (data []byte, err error) {
+			old, _ := entry.Dir.ReadFile("f")
+			if c.interruptions--; c.interruptions >= 0 {
+				err = entry.Append(0o666, []byte("+"))
+			}
+			return append(old, "edit"...), err
+		})
+		if got, _ := entry.Dir.ReadFile("f"); string(got) != c.want || !errors.Is(err, c.err) {
+			t.Errorf("got %q, %v; want %q, %v", got, err, c.want, c.err)
+		}
+	}
+}

@@ -3,15 +3,12 @@ package guard
 import (
 	"bytes"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
 
-	"praison/internal/atomicfile"
-	"praison/internal/dirtree"
 	"praison/internal/fault"
 )
 
@@ -115,39 +112,6 @@ func descend(dir *os.Root, name string, create bool) (*os.Root, error) {
 	return next, nil
 }
 
-// WriteFile replaces or creates a file of the workspace atomically, with its folders, and keeps its mode.
-func (g *Guard) WriteFile(path string, data []byte) error {
-	if err := CheckMask(path, data); err != nil {
-		return err
-	}
-	return g.Rewrite(path, atomicfile.Bytes(data))
-}
-
-// Rewrite is WriteFile for content that fill produces. The caller passes whatever is new in it to CheckMask.
-func (g *Guard) Rewrite(path string, fill func(io.Writer) error) error {
-	abs, err := g.Resolve(path, true)
-	if err != nil {
-		return err
-	}
-	if path == "" || os.IsPathSeparator(path[len(path)-1]) {
-		return fault.New(fault.Invalid, "the path %q names no file", path)
-	}
-	if err := g.checkContent(path, abs); err != nil {
-		return err
-	}
-	dir, name, err := g.Parent(abs, true)
-	if err != nil {
-		return PathError(path, err)
-	}
-	defer dir.Close()
-	// Replacing a file needs no right to the file itself, so the system would not refuse.
-	if old, err := dir.Lstat(name); err == nil && old.Mode().IsRegular() && old.Mode()&0o222 == 0 {
-		return fault.New(fault.Denied, "%s is read-only: its mode is %#o", path, old.Mode().Perm()).
-			WithHint("the user can allow it with chmod u+w")
-	}
-	return PathError(path, atomicfile.StreamIn(dir, name, 0o666, fill))
-}
-
 // checkContent refuses a file that is hidden for what it holds, whatever its name.
 func (g *Guard) checkContent(shown, abs string) error {
 	file, err := g.openResolved(abs)
@@ -172,51 +136,7 @@ func holdsKey(file *os.File) bool {
 func CheckMask(path string, text []byte) error {
 	if bytes.Contains(text, []byte(Mask)) {
 		return fault.New(fault.Denied, "%s was not written: the text holds %s, which stands for a secret", path, Mask).
-			WithHint("leave that part out, or change only the text around it with edit_file")
+			WithHint("change only the text around it, with edit_file")
 	}
 	return nil
-}
-
-// CheckMove refuses to move or remove the resolved entry from if that would take anything protected with it,
-// or put anything at a protected path under to. An empty to is a removal.
-func (g *Guard) CheckMove(from, to string) error {
-	if from == g.Policy.Workspace {
-		return fault.New(fault.Denied, "the workspace itself cannot be moved or removed").WithHint("name something inside it")
-	}
-	err := filepath.WalkDir(from, func(abs string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return PathError(g.Rel(abs), err)
-		}
-		if err := g.permit(g.Rel(abs), abs, true); err != nil {
-			return err
-		}
-		if entry.Type().IsRegular() && keyLike(entry) {
-			if err := g.checkContent(g.Rel(abs), abs); err != nil {
-				return err
-			}
-		}
-		if to == "" {
-			return nil
-		}
-		moved := to + abs[len(from):]
-		return g.permit(g.Rel(moved), moved, true)
-	})
-	if err != nil {
-		return err
-	}
-	// What does not exist yet is protected too, and a link moved into its parent's place would redirect it.
-	for _, zone := range g.layout().zones {
-		for _, end := range [...]string{from, to} {
-			if _, holds := dirtree.Below(fold(end), zone.folded); holds {
-				return zone.rule.refuse(g.Rel(zone.path))
-			}
-		}
-	}
-	return nil
-}
-
-// keyLike reports whether a file has the size of a private key, which spares opening the rest.
-func keyLike(entry fs.DirEntry) bool {
-	info, err := entry.Info()
-	return err == nil && info.Size() > 64 && info.Size() < 16<<10
 }

@@ -20,14 +20,11 @@ type editArgs struct {
 }
 
 func editFile(_ context.Context, run *tools.Run, args editArgs) (tools.Result, error) {
-	if err := mayWrite(run.Guard, args.Path, args.NewString); err != nil {
-		return tools.Result{}, err
-	}
 	if args.OldString == "" {
 		return tools.Result{}, fault.New(fault.Invalid, "old_string is empty").WithHint("give the text to replace")
 	}
 	var replaced, line int
-	err := change(run.Guard, args.Path, false, func(text []byte) ([]byte, error) {
+	err := change(run.Guard, args.Path, args.NewString, func(text []byte) ([]byte, error) {
 		found := occurrences(text, args.OldString, run.Guard.Env.SecretSpans(text))
 		if len(found) == 0 {
 			return nil, notFound(args, text, run.Guard.Env)
@@ -35,7 +32,7 @@ func editFile(_ context.Context, run *tools.Run, args editArgs) (tools.Result, e
 		if len(found) > 1 && !args.ReplaceAll {
 			return nil, ambiguous(args.Path, text, found)
 		}
-		line = lineAt(text, found[0].Start)
+		replaced, line = 0, lineAt(text, found[0].Start)
 		replacement := withLineEnd(args.NewString, lineEnd(text))
 		edited, at := make([]byte, 0, len(text)+len(replacement)), 0
 		for _, span := range found {

@@ -13,8 +13,8 @@ import (
 	"pgregory.net/rapid"
 
 	"praison/internal/guard"
-	"praison/internal/tools"
 	"praison/internal/testenv"
+	"praison/internal/tools"
 )
 
 func project(t *testing.T) *desk {

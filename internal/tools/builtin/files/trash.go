@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strconv"
 
+	"praison/internal/atomicfile"
 	"praison/internal/fault"
 	"praison/internal/guard"
 	"praison/internal/plaintext"
@@ -74,7 +75,7 @@ func discard(ctx context.Context, run *tools.Run, dir string, names ...string) e
 	defer bin.Close()
 	run.Guard.User.Notify(fmt.Sprintf("deleted files are kept in %s until the run is pruned", trash))
 	for i, name := range names {
-		if err := moveOut(ctx, run.Guard, filepath.Join(dir, name), place{bin, name}); err != nil {
+		if err := run.Guard.Remove(ctx, filepath.Join(dir, name), atomicfile.Entry{Dir: bin, Name: name}); err != nil {
 			return fmt.Errorf("%w (%d of %s deleted)", err, i, plaintext.Count(len(names), "item"))
 		}
 	}

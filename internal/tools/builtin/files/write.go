@@ -5,16 +5,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"io/fs"
 	"slices"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 
-	"praison/internal/atomicfile"
 	"praison/internal/fault"
 	"praison/internal/guard"
 	"praison/internal/plaintext"
@@ -23,9 +22,6 @@ import (
 
 // maxEdit is the size of the largest file that can be changed in part, which is done in memory.
 const maxEdit = 128 << 20
-
-// changing keeps a change from undoing one that overlaps it. The runs of a process share the file system, so they share this.
-var changing sync.Mutex
 
 type writeArgs struct {
 	Path    string `json:"path"`
@@ -39,30 +35,90 @@ func writeFile(_ context.Context, run *tools.Run, args writeArgs) (tools.Result,
 		return tools.Result{}, err
 	}
 	if args.Append {
-		err := change(g, args.Path, true, func(text []byte) ([]byte, error) {
-			return append(text, withLineEnd(args.Content, lineEnd(text))...), nil
-		})
+		err := g.Append(args.Path, func() ([]byte, error) { return addition(g, args.Path, args.Content) })
 		return done(err, "Added %s to %s.", size(int64(len(args.Content))), args.Path)
 	}
-	changing.Lock()
-	defer changing.Unlock()
-	data := []byte(args.Content)
-	if strings.Contains(args.Content, "\uFFFD") {
-		old, _ := readWhole(g, args.Path) // what cannot be read was not shown
-		if text, _ := decode(old); !utf8.Valid(text) {
-			return tools.Result{}, fault.New(fault.Invalid, "%s was not written: it is not UTF-8, and \uFFFD would replace the characters that it stands for", args.Path).
-				WithHint("change the text around them with edit_file, or write a new file")
+	var data []byte
+	err := g.Rewrite(args.Path, func() ([]byte, error) {
+		if strings.Contains(args.Content, "\uFFFD") {
+			old, _ := readWhole(g, args.Path) // what cannot be read was not shown
+			if text, _ := decode(old); !utf8.Valid(text) {
+				return nil, fault.New(fault.Invalid, "%s was not written: it is not UTF-8, and \uFFFD would replace the characters that it stands for", args.Path).
+					WithHint("change the text around them with edit_file, or write a new file")
+			}
+		}
+		data = []byte(args.Content)
+		if old, err := g.Open(args.Path); err == nil { // what cannot be read has no style to keep
+			head, _ := readHead(old)
+			old.Close()
+			if isText(head) {
+				text, charset := decode(head)
+				data = encode([]byte(withLineEnd(args.Content, lineEnd(text))), charset)
+			}
+		}
+		return data, nil
+	})
+	return done(err, "Wrote %s to %s.", size(int64(len(data))), args.Path)
+}
+
+// addition returns the bytes that add content to a file, in the encoding and with the line ends that its start has.
+func addition(g *guard.Guard, name, content string) ([]byte, error) {
+	file, err := g.Open(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return []byte(content), nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	head, err := readHead(file)
+	if err != nil {
+		return nil, err
+	}
+	if !isText(head) {
+		return nil, notText(name)
+	}
+	text, charset := decode(head)
+	if charset == nil && !isASCII(content) {
+		if ok, err := startsAsUTF8(file); err != nil || !ok {
+			return nil, cmp.Or(err, wouldMix(name))
 		}
 	}
-	if old, err := g.Open(args.Path); err == nil { // what cannot be read has no style to keep
-		head, _ := readHead(old)
-		old.Close()
-		if isText(head) {
-			text, charset := decode(head)
-			data = encode([]byte(withLineEnd(args.Content, lineEnd(text))), charset)
+	// The encoder writes a byte order mark before the first character, so that character is one to drop.
+	lead := encode([]byte("\n"), charset)
+	return encode([]byte("\n"+withLineEnd(content, lineEnd(text))), charset)[len(lead):], nil
+}
+
+// startsAsUTF8 judges a file by the chunk that holds its first character beyond ASCII, so that a longer file costs no more.
+func startsAsUTF8(file io.ReaderAt) (bool, error) {
+	buf := make([]byte, chunkSize)
+	for at := int64(0); ; at += chunkSize {
+		n, err := file.ReadAt(buf, at)
+		if err != nil && err != io.EOF {
+			return false, err
+		}
+		if first := slices.IndexFunc(buf[:n], func(c byte) bool { return c >= utf8.RuneSelf }); first > 0 {
+			at += int64(first) - chunkSize // read again from there, so that the chunk's end does not split it
+		} else if first == 0 || err == io.EOF {
+			text := buf[:n]
+			for len(text) > chunkSize-utf8.UTFMax && !utf8.Valid(text) { // the chunk's end may split a later one
+				text = text[:len(text)-1]
+			}
+			return utf8.Valid(text), nil
 		}
 	}
-	return done(g.WriteFile(args.Path, data), "Wrote %s to %s.", size(int64(len(data))), args.Path)
+}
+
+func isASCII(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf })
+}
+
+func notText(name string) error {
+	return fault.New(fault.Invalid, "%s is not a text file, so it cannot be changed in part", name)
+}
+
+func wouldMix(name string) error {
+	return fault.New(fault.Invalid, "%s is not UTF-8, so only ASCII text can be put in it, and nothing changed", name).
+		WithHint("use only ASCII characters, or have the user save the file as UTF-8")
 }
 
 type insertArgs struct {
@@ -72,12 +128,10 @@ type insertArgs struct {
 }
 
 func insertFile(_ context.Context, run *tools.Run, args insertArgs) (tools.Result, error) {
-	if err := mayWrite(run.Guard, args.Path, args.Content); err != nil {
-		return tools.Result{}, err
-	}
 	var after int
-	err := change(run.Guard, args.Path, false, func(text []byte) ([]byte, error) {
+	err := change(run.Guard, args.Path, args.Content, func(text []byte) ([]byte, error) {
 		at := 0
+		after = 0
 		for line := range bytes.Lines(text) {
 			if args.Line != nil && after == *args.Line {
 				break
@@ -112,22 +166,32 @@ func mayWrite(g *guard.Guard, name, added string) error {
 	return guard.CheckMask(name, []byte(added))
 }
 
-// change replaces a file's text by what edit makes of it, in the file's own encoding.
-func change(g *guard.Guard, name string, create bool, edit func(text []byte) ([]byte, error)) error {
-	changing.Lock()
-	defer changing.Unlock()
-	data, err := readWhole(g, name)
-	if err != nil && (!create || !errors.Is(err, fs.ErrNotExist)) {
+// change replaces a file's text by what edit makes of it, in the file's own encoding. added is the text that edit puts in.
+// edit is called again if another program changes the file meanwhile.
+func change(g *guard.Guard, name, added string, edit func(text []byte) ([]byte, error)) error {
+	if err := mayWrite(g, name, added); err != nil {
 		return err
 	}
-	text, charset := decode(data)
-	if !isText(data) || charset != nil && !bytes.Equal(encode(text, charset), data) {
-		return fault.New(fault.Invalid, "%s is not a text file, so it cannot be changed in part", name)
-	}
-	if text, err = edit(text); err != nil {
+	file, _, err := openFile(g, name) // before Rewrite, which would create the folders of a mistaken path
+	if err != nil {
 		return err
 	}
-	return g.Rewrite(name, atomicfile.Bytes(encode(text, charset)))
+	file.Close()
+	return g.Rewrite(name, func() ([]byte, error) {
+		data, err := readWhole(g, name)
+		if err != nil {
+			return nil, err
+		}
+		text, charset := decode(data)
+		if !isText(data) || charset != nil && !bytes.Equal(encode(text, charset), data) {
+			return nil, notText(name)
+		}
+		if !isASCII(added) && !utf8.Valid(text) {
+			return nil, wouldMix(name)
+		}
+		text, err = edit(text)
+		return encode(text, charset), err
+	})
 }
 
 func readWhole(g *guard.Guard, name string) ([]byte, error) {

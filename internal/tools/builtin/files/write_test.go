@@ -41,6 +41,37 @@ func TestWhatCouldNotBeShownIsNotOverwritten(t *testing.T) {
 	d.holds(tree{"latin": "caf\xe9 = 2\n", "utf8": "\uFFFD"})
 }
 
+func TestUTF8IsNotMixedIntoAnotherEncoding(t *testing.T) {
+	padding := strings.Repeat("x", chunkSize-1)
+	files := tree{"latin": "caf\xe9 = 1\n", "late": padding + padding + "\xe9 = 1\n"}
+	d := newDesk(t, files)
+	for path := range files {
+		d.fails("edit_file", args{"path": path, "old_string": "= 1", "new_string": "= é"}, "is not UTF-8")
+		d.fails("insert_file", args{"path": path, "content": "é"}, "is not UTF-8")
+		d.fails("write_file", args{"path": path, "content": "é", "append": true}, "is not UTF-8")
+	}
+	d.holds(files)
+	for _, old := range []string{"ascii", padding + "漢", strings.Repeat("漢", chunkSize)} { // a chunk ends inside a character
+		d.put(tree{"f": old})
+		d.text("write_file", args{"path": "f", "content": "é", "append": true})
+		d.holds(tree{"f": old + "é"})
+	}
+}
+
+func TestAppendWritesInPlaceButNotThroughAHardLink(t *testing.T) {
+	d := newDesk(t, tree{"log": "a\n", ".git/config": "x\n", "bin": "\x00"})
+	writer, err := os.OpenFile(filepath.Join(d.top, "log"), os.O_WRONLY|os.O_APPEND, 0)
+	d.must(err)
+	defer writer.Close()
+	d.must(os.Link(filepath.Join(d.top, ".git/config"), filepath.Join(d.top, "link")))
+	d.text("write_file", args{"path": "log", "content": "b\n", "append": true})
+	d.text("write_file", args{"path": "link", "content": "y\n", "append": true})
+	d.fails("write_file", args{"path": "bin", "content": "y\n", "append": true}, "not a text file")
+	_, err = writer.WriteString("c\n")
+	d.must(err)
+	d.holds(tree{"log": "a\nb\nc\n", ".git/config": "x\n", "link": "x\ny\n"})
+}
+
 func TestRefusedChangesLeaveTheFile(t *testing.T) {
 	files := tree{"f": "x = 1\n\ty = 2\nx = 1\naaa\nKEY=" + secret + "\ntop-half\nlow-half\n", "bin": "x\x00", ".git/config": "x"}
 	d := newDesk(t, files)
@@ -55,7 +86,8 @@ func TestRefusedChangesLeaveTheFile(t *testing.T) {
 	d.fails("insert_file", args{"path": "f", "content": guard.Mask}, "was not written")
 	d.fails("insert_file", args{"path": "f", "content": "x", "line": 6}, "inside a secret")
 	d.fails("insert_file", args{"path": "f", "content": "x", "line": 8}, "has 7 lines")
-	d.fails("insert_file", args{"path": "missing", "content": "x"}, "no such file")
+	d.fails("insert_file", args{"path": "new/missing", "content": "x"}, "no such file")
+	d.holds(tree{"new": ""})
 	d.fails("edit_file", args{"path": "bin", "old_string": "x", "new_string": "y"}, "not a text file")
 	d.fails("edit_file", args{"path": ".git/config", "old_string": "x", "new_string": "y"}, "read-only")
 	d.fails("write_file", args{"path": "dir/", "content": "x"}, "names no file")

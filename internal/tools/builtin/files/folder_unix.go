@@ -64,19 +64,3 @@ func (d descriptor) Read(p []byte) (int, error) {
 }
 
 func (d descriptor) Close() error { return unix.Close(int(d)) }
-
-func rename(from, to place) error {
-	source, err := from.dir.Open(".")
-	if err != nil {
-		return err
-	}
-	defer source.Close()
-	target, err := to.dir.Open(".")
-	if err != nil {
-		return err
-	}
-	defer target.Close()
-	return unix.Renameat(int(source.Fd()), from.name, int(target.Fd()), to.name)
-}
-
-func crossesDevices(err error) bool { return errors.Is(err, unix.EXDEV) }

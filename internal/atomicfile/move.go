@@ -1,4 +1,4 @@
-package files
+package atomicfile
 
 import (
 	"context"
@@ -9,51 +9,45 @@ import (
 	"time"
 )
 
-// place is a name in an open folder.
-type place struct {
-	dir  *os.Root
-	name string
-}
+func (e Entry) join(name string) Entry { return Entry{e.Dir, filepath.Join(e.Name, name)} }
 
-func (p place) join(name string) place { return place{p.dir, filepath.Join(p.name, name)} }
-
-// transfer moves an entry. Across file systems, the original goes only when all of its copy is on the disk.
-func transfer(ctx context.Context, from, to place) error {
+// Move moves an entry. Across file systems, the original goes only when all of its copy is on the disk.
+func Move(ctx context.Context, from, to Entry) error {
 	if err := rename(from, to); !crossesDevices(err) {
 		return err
 	}
 	if err := duplicate(ctx, from, to); err != nil {
-		_ = to.dir.RemoveAll(to.name) // the first error is the one to report
+		_ = to.Dir.RemoveAll(to.Name) // the first error is the one to report
 		return err
 	}
-	return from.dir.RemoveAll(from.name)
+	return from.Dir.RemoveAll(from.Name)
 }
 
 // duplicate copies an entry with its modes and times. Pipes and sockets hold no data, and are left out.
-func duplicate(ctx context.Context, from, to place) error {
+func duplicate(ctx context.Context, from, to Entry) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	info, err := from.dir.Lstat(from.name)
+	info, err := from.Dir.Lstat(from.Name)
 	switch {
 	case err != nil:
 		return err
 	case info.Mode()&fs.ModeSymlink != 0:
-		target, err := from.dir.Readlink(from.name)
+		target, err := from.Dir.Readlink(from.Name)
 		if err != nil {
 			return err
 		}
-		return to.dir.Symlink(target, to.name)
+		return to.Dir.Symlink(target, to.Name)
 	case !info.IsDir() && !info.Mode().IsRegular():
 		return nil
 	}
-	source, err := from.dir.Open(from.name)
+	source, err := from.Dir.Open(from.Name)
 	if err != nil {
 		return err
 	}
 	defer source.Close()
 	if opened, err := source.Stat(); err != nil || !os.SameFile(info, opened) {
-		return &fs.PathError{Op: "copy", Path: from.name, Err: fs.ErrNotExist}
+		return &fs.PathError{Op: "copy", Path: from.Name, Err: fs.ErrNotExist}
 	}
 	if info.IsDir() {
 		err = duplicateFolder(ctx, source, from, to)
@@ -61,18 +55,18 @@ func duplicate(ctx context.Context, from, to place) error {
 		err = duplicateFile(source, to)
 	}
 	if err == nil {
-		err = to.dir.Chtimes(to.name, time.Time{}, info.ModTime())
+		err = to.Dir.Chtimes(to.Name, time.Time{}, info.ModTime())
 	}
 	if err == nil {
-		err = to.dir.Chmod(to.name, info.Mode().Perm())
+		err = to.Dir.Chmod(to.Name, info.Mode().Perm())
 	}
 	return err
 }
 
-func duplicateFolder(ctx context.Context, source *os.File, from, to place) error {
+func duplicateFolder(ctx context.Context, source *os.File, from, to Entry) error {
 	names, err := source.Readdirnames(0)
 	if err == nil {
-		err = to.dir.Mkdir(to.name, 0o700)
+		err = to.Dir.Mkdir(to.Name, 0o700)
 	}
 	for i := 0; err == nil && i < len(names); i++ {
 		err = duplicate(ctx, from.join(names[i]), to.join(names[i]))
@@ -80,8 +74,8 @@ func duplicateFolder(ctx context.Context, source *os.File, from, to place) error
 	return err
 }
 
-func duplicateFile(source *os.File, to place) error {
-	file, err := to.dir.OpenFile(to.name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+func duplicateFile(source *os.File, to Entry) error {
+	file, err := to.Dir.OpenFile(to.Name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}

@@ -1,13 +1,9 @@
 package files
 
 import (
-	"errors"
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
-
-	"golang.org/x/sys/windows"
 )
 
 // folder is an open folder of a walk, whose entries are opened by name.
@@ -29,17 +25,3 @@ func (f folder) entries() ([]fs.DirEntry, error) { return fs.ReadDir(f.root.FS()
 func (f folder) reader(name string) (io.ReadCloser, error) { return f.root.Open(name) }
 
 func (f folder) close() { f.root.Close() }
-
-func rename(from, to place) error {
-	source, err := windows.UTF16PtrFromString(filepath.Join(from.dir.Name(), from.name))
-	if err != nil {
-		return err
-	}
-	target, err := windows.UTF16PtrFromString(filepath.Join(to.dir.Name(), to.name))
-	if err != nil {
-		return err
-	}
-	return windows.MoveFileEx(source, target, 0)
-}
-
-func crossesDevices(err error) bool { return errors.Is(err, windows.ERROR_NOT_SAME_DEVICE) }
