@@ -14,6 +14,7 @@ import (
 	"praison/internal/fault"
 	"praison/internal/llm/llmtest"
 	"praison/internal/recipe"
+	"praison/internal/template"
 )
 
 // The verdicts.
@@ -170,8 +171,10 @@ func inputs(r *recipe.Recipe, page string) string {
 // placeholders matches what must not reach a model: {{name}}, <<name>>, and {name} for a variable of the recipe.
 func placeholders(r *recipe.Recipe) *regexp.Regexp {
 	names := []string{"topic"}
-	if r.Crew != nil {
-		names = []string{`[A-Za-z_][\w-]*`}
+	for step := range r.Walk {
+		if step.Task != nil && step.Task.Action.Syntax == template.Strict {
+			names = []string{`[A-Za-z_][\w-]*`}
+		}
 	}
 	for _, v := range r.Inputs() {
 		names = append(names, regexp.QuoteMeta(v.Name))

@@ -77,7 +77,7 @@ func (a *App) boxed(r *recipe.Recipe, models runner.Models, workspace string) (*
 		}
 	}
 	o.Models = runner.Models{Forced: cmp.Or(a.Settings.Model, models.Forced), None: models.None,
-		Default: cmp.Or(models.Default, o.Boxes[r].CrewModel(), a.Pool.Name(llm.Spec{}, o.Env))}
+		Default: cmp.Or(models.Default, r.DefaultModel(o.Boxes[r].Env.Get), a.Pool.Name(llm.Spec{}, o.Env))}
 	return o, nil
 }
 

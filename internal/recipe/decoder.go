@@ -31,18 +31,6 @@ func newDecoder(l *loader, src source) *decoder {
 	return &decoder{loader: l, source: src, recipe: recipe, agents: map[string]*Agent{}}
 }
 
-// open parses a file of the recipe, whose mistakes finish will return. The first is the recipe's main file.
-func (d *decoder) open(name string) (yamldoc.Node, error) {
-	doc, err := d.source.read(name)
-	if err != nil {
-		return yamldoc.Node{}, err
-	}
-	if d.docs = append(d.docs, doc); len(d.docs) == 1 {
-		d.recipe.File = doc.Name
-	}
-	return doc.Root(), nil
-}
-
 // finish checks what only the whole recipe can show, and returns it or every mistake.
 func (d *decoder) finish() (*Recipe, error) {
 	d.check()

@@ -11,6 +11,7 @@ import (
 
 	"praison/internal/dirtree"
 	"praison/internal/fault"
+	"praison/internal/recipe/crewai"
 	"praison/internal/yamldoc"
 )
 
@@ -86,7 +87,7 @@ func (l *loader) load(at location) (*Recipe, error) {
 	var got outcome
 	d := newDecoder(l, src)
 	if got.err = d.readDialect(); got.err == nil {
-		if got.recipe, got.err = d.finish(); got.err != nil && len(l.open) == 1 && d.recipe.Crew == nil {
+		if got.recipe, got.err = d.finish(); got.err != nil && len(l.open) == 1 && !d.recipe.isCrew {
 			got.err = flawed(d.recipe, got.err)
 		}
 	}
@@ -97,23 +98,25 @@ func (l *loader) load(at location) (*Recipe, error) {
 	return got.recipe, got.err
 }
 
-// readDialect is where dialects part. Each opens its files with d.open and fills in d.recipe.
+// readDialect tells which dialect the source is in, and has that fill in d.recipe.
 // It returns only an error that leaves nothing to read; the others gather in the files' Docs.
 func (d *decoder) readDialect() error {
-	if config, err := d.source.findCrew(); err != nil {
+	if crew, err := crewai.Read(crewai.Folder(d.source.Folder), d.source.file); err != nil {
 		return err
-	} else if config != "" {
-		return d.crewAI(config)
+	} else if crew != nil {
+		d.crew(crew)
+		return nil
 	}
 	if d.source.file == "" {
 		return fault.New(fault.NotFound, "there is no recipe in %s", d.source.Label).
 			WithHint("a recipe is a folder with an agents.yaml, or a CrewAI project; `praison recipe init DIR` writes one")
 	}
-	root, err := d.open(d.source.file)
+	doc, err := d.source.read(d.source.file)
 	if err != nil {
 		return err
 	}
-	d.praisonAI(root)
+	d.docs, d.recipe.File, d.recipe.Path = []*yamldoc.Doc{doc}, doc.Name, filepath.Join(d.source.Dir, d.source.file)
+	d.praisonAI(doc.Root())
 	return nil
 }
 

@@ -30,19 +30,13 @@ func (d *decoder) praisonAI(root yamldoc.Node) {
 	d.topLevelDefault(f.Get("topic"))
 	d.topLevelDefault(f.Get("input"))
 	d.metadata(f.Get("metadata"))
-	d.requires(f.Get("requires"))
 	r.Name = cmp.Or(f.Get("name").Text(), r.Name)
 	r.Description = cmp.Or(f.Get("description").Text(), r.Description)
 	d.sidecar()
 
 	d.workflow(f.Get("workflow"))
-	d.model = d.llm(f.Get("llm", "model"), d.model)
+	d.settings(f)
 	d.defaultTools = d.names(f.Get("default_tools"))
-	d.permissions(f.Get("permissions"))
-	d.mcp(f.Get("mcp"))
-	d.compaction(f.Get("context"))
-	r.ToolTimeout = f.Get("tool_timeout").Duration()
-	r.FailIf = d.condition(f.Get("fail_if"))
 
 	d.work(f)
 	manager := d.llm(f.Get("manager_llm"), d.model)
@@ -65,9 +59,9 @@ func inertRecipeKeys() []string {
 func (d *decoder) work(f *yamldoc.Fields) {
 	r := d.recipe
 	var tasks []yamldoc.Node // of each agent
-	for _, entry := range append(members(f.Get("roles")), members(f.Get("agents"))...) {
+	for _, entry := range append(f.Get("roles").Members(), f.Get("agents").Members()...) {
 		fields := entry.Fields()
-		d.agent(memberName(entry, fields), fields)
+		d.agent(entry.MemberName(), fields)
 		tasks = append(tasks, fields.Get("tasks"))
 		d.done(fields, "an agent")
 	}
@@ -122,26 +116,10 @@ func (d *decoder) roleSteps(tasks []yamldoc.Node) []*Step {
 	return slices.Concat(own...)
 }
 
-// members lists the agents or tasks of a map, or of a list.
-func members(n yamldoc.Node) []yamldoc.Node {
-	if n.IsList() {
-		return n.List()
-	}
-	return n.Entries()
-}
-
-// memberName is an agent's key, or in a list its name or role.
-func memberName(entry yamldoc.Node, f *yamldoc.Fields) string {
-	if !entry.IsItem() {
-		return entry.Key()
-	}
-	return cmp.Or(f.Peek("name").Text(), f.Peek("role").Text(), "agent")
-}
-
 // tasks reads a map or a list of tasks, each of which sees all earlier outputs.
 func (d *decoder) tasks(n yamldoc.Node, owner *Agent) []*Step {
 	var steps []*Step
-	for _, entry := range members(n) {
+	for _, entry := range n.Members() {
 		var step *Step
 		if entry.IsScalar() && owner != nil {
 			step = d.agentStep(owner, entry.KeyPos())

@@ -9,6 +9,7 @@ import (
 
 	"praison/internal/fault"
 	"praison/internal/llm"
+	"praison/internal/recipe/crewai"
 	"praison/internal/template"
 	"praison/internal/yamldoc"
 )
@@ -19,7 +20,7 @@ type Recipe struct {
 	Description string
 	Folder      Folder
 	File        string // the main YAML file, as errors name it
-	Crew        *Crew  // nil unless it is a CrewAI project
+	Path        string // on the disk, the absolute path of the file or folder that defines it and no other
 
 	Variables []*Variable
 	Agents    []*Agent // with default_tools and the top-level llm already applied
@@ -29,6 +30,8 @@ type Recipe struct {
 	Permissions Permissions
 	Requires    Requires
 	MCP         []MCPServer
+	Python      Python
+	Presets     []Preset
 	Compaction  Compaction
 	ToolTimeout time.Duration  // 0 is the default
 	Warnings    []*fault.Error // what validate shows, though it does not stop a run
@@ -36,7 +39,14 @@ type Recipe struct {
 	declared map[string]*Variable
 	preset   []preset // what the including recipe sets
 	reach    reach
+	isCrew   bool
 }
+
+// Python is the code that a recipe has outside a tools.py.
+type Python = crewai.Python
+
+// Preset is a built-in tool to which the recipe gives another name and some arguments.
+type Preset = crewai.Preset
 
 // Walk yields every step, nested ones too, in file order: for step := range r.Walk.
 // It does not enter included recipes.

@@ -8,6 +8,16 @@ import (
 	"praison/internal/yamldoc"
 )
 
+// settings reads the top-level keys that every dialect has.
+func (d *decoder) settings(f *yamldoc.Fields) {
+	d.requires(f.Get("requires"))
+	d.model = d.llm(f.Get("llm", "model"), d.model)
+	d.permissions(f.Get("permissions"))
+	d.mcp(f.Get("mcp"))
+	d.compaction(f.Get("context"))
+	d.recipe.ToolTimeout, d.recipe.FailIf = f.Get("tool_timeout").Duration(), d.condition(f.Get("fail_if"))
+}
+
 // llm reads a model's name or a map of its settings. One that names no model adjusts base.
 func (d *decoder) llm(n yamldoc.Node, base llm.Spec) llm.Spec {
 	if !n.IsMap() {

@@ -72,7 +72,7 @@ type ToolCall struct {
 type Parallel struct {
 	Steps      []*Step
 	MaxWorkers int  // 0 is all at once
-	Last       bool // the output is only the last step's, as for CrewAI's async tasks
+	Last       bool // the output is only the last step's, as for a role's asynchronous tasks
 }
 
 // Loop runs its steps once for each item, which they see as Var, with loop_index counting from 0.

@@ -36,8 +36,5 @@ func Identity(r *recipe.Recipe) string {
 	if r.Folder.Dir == "" {
 		return ReadyPrefix + r.Name
 	}
-	if r.Crew != nil {
-		return filepath.Join(r.Folder.Dir, r.Crew.Config)
-	}
-	return filepath.Join(r.Folder.Dir, filepath.Base(r.File))
+	return r.Path
 }

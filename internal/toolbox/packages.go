@@ -46,7 +46,7 @@ func (t *Toolbox) packageCatalog(ctx context.Context, dir, label string) (tools.
 		return nil, err
 	}
 	folder.Label = label
-	sources, _ := t.folderSources(folder, tools.FromPackage)
+	sources, _ := t.ownSources(&recipe.Recipe{Folder: folder}, tools.FromPackage)
 	registry := tools.NewRegistry(sources...)
 	catalog, err := registry.Catalog(ctx, false)
 	return catalog, errors.Join(err, registry.Close())

@@ -48,11 +48,7 @@ func (h *Host) Open(r *recipe.Recipe, environ map[string]string, kin []*recipe.R
 		return nil, err
 	}
 	var sources []tools.Source
-	if r.Crew != nil {
-		sources, t.python = t.crewSources()
-	} else {
-		sources, t.python = t.folderSources(r.Folder, tools.FromRecipe)
-	}
+	sources, t.python = t.ownSources(r, tools.FromRecipe)
 	outer, err := t.outerSources()
 	t.Registry = tools.NewRegistry(slices.Concat(sources, []tools.Source{h.Builtins}, outer)...)
 	return t, err
@@ -67,17 +63,6 @@ func (h *Host) Env(r *recipe.Recipe, environ map[string]string, kin []*recipe.Re
 	vars := Beneath(environ, dotenv)
 	keys := h.LLM.Secrets(func(name string) string { return vars[name] }, ModelsOf(kin...)...)
 	return guard.NewEnv(vars, slices.Concat(secrets, keys, guard.GitSecrets(h.Workspace))...), nil
-}
-
-func (t *Toolbox) folderSources(folder recipe.Folder, kind tools.Kind) (sources []tools.Source, py *python.Source) {
-	if has(folder, luaFile) {
-		sources = append(sources, lua.New(folder.FS, folder.Label, kind))
-	}
-	if has(folder, pythonFile) {
-		py = python.New(t.pythonOptions(folder, kind))
-		sources = append(sources, py)
-	}
-	return sources, py
 }
 
 func (t *Toolbox) pythonOptions(folder recipe.Folder, kind tools.Kind) python.Options {
@@ -97,7 +82,7 @@ func (t *Toolbox) outerSources() ([]tools.Source, error) {
 		if err != nil {
 			return nil, err
 		}
-		own, _ := t.folderSources(folder, tools.FromPackage)
+		own, _ := t.ownSources(&recipe.Recipe{Folder: folder}, tools.FromPackage)
 		sources = append(sources, own...)
 	}
 	var servers []mcp.Server

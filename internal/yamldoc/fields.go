@@ -1,6 +1,7 @@
 package yamldoc
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -48,6 +49,22 @@ func (n Node) Entries() []Node {
 		}
 	}
 	return entries
+}
+
+// Members lists the agents or tasks of a map, or of a list.
+func (n Node) Members() []Node {
+	if n.IsList() {
+		return n.List()
+	}
+	return n.Entries()
+}
+
+// MemberName is a member's key, or in a list its name or role.
+func (n Node) MemberName() string {
+	if !n.item {
+		return n.Key()
+	}
+	return cmp.Or(n.Fields().Peek("name").Text(), n.Fields().Peek("role").Text(), "agent")
 }
 
 // Fields is a map with a fixed set of keys: those that its reader asks for before it calls Done.

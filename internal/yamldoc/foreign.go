@@ -1,6 +1,7 @@
 package yamldoc
 
 import (
+	"slices"
 	"strings"
 
 	"gopkg.in/yaml.v3"
@@ -38,3 +39,8 @@ func (n Node) with(key string, value *yaml.Node, content []string) Node {
 
 // Joined starts reading a map that stands in n's place, and whose entries may come from several files.
 func (n Node) Joined(entries []Node) *Fields { return &Fields{Node: n, entries: entries} }
+
+// Set adds an entry, in place of any with its key.
+func (f *Fields) Set(entry Node) {
+	f.entries = append(slices.DeleteFunc(f.entries, func(each Node) bool { return each.Key() == entry.Key() }), entry)
+}

@@ -1,21 +1,23 @@
-package recipe
+package crewai_test
 
 import (
 	"cmp"
 	"fmt"
 	"strings"
 	"testing"
+
+	"praison/internal/recipe"
 )
 
 // plan is what each task gets: its agent, model, tools and the outputs that it sees. Or it is the error.
-func plan(r *Recipe, err error) string {
+func plan(r *recipe.Recipe, err error) string {
 	if err != nil {
 		return "error: " + err.Error()
 	}
 	var steps []string
 	for step := range r.Walk {
 		if task := step.Task; task != nil {
-			sees, model := map[Sees]string{SeesAll: "all", SeesNamed: fmt.Sprint(task.Context)}[task.Sees], task.Agent.LLM
+			sees, model := map[recipe.Sees]string{recipe.SeesAll: "all", recipe.SeesNamed: fmt.Sprint(task.Context)}[task.Sees], task.Agent.LLM
 			steps = append(steps, strings.Join(strings.Fields(fmt.Sprintln(task.Action.Source+":", task.Agent.Role.Source, cmp.Or(model.Model, "default"),
 				model.BaseURL, model.APIKey, plainNames(task.Tools), sees, step.OutputFile.Source)), " "))
 		}
@@ -152,5 +154,22 @@ class C(Base):
 		{main: "class F(Flow):\n  def go(self):\n    self.state.context = C().crew().kickoff()\n  def then(self):\n    self.state.tasks = []", want: "on {topic}: A old [] all"},
 	} {
 		checkPlan(t, map[string]string{"crew.py": class + test.more, "main.py": start + test.main, "app.py": start + test.app}, test.want)
+	}
+}
+
+func TestKeysThatARecipeLacksAreTranslated(t *testing.T) {
+	r, err := loadCrew(map[string]string{
+		"config/agents.yaml":  "a: {role: A, inject_date: true}\nb: {role: B, max_rpm: 2}",
+		"config/tasks.yaml":   "one: {agent: a, description: D, markdown: true, output_file: /out.md, async_execution: true}\ntwo: {agent: b, description: D}",
+		"config/praison.yaml": "max_rpm: 9",
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	one := r.Steps[0]
+	got := fmt.Sprintf("%q %q %s %v %d %d", one.Task.Action.Source, one.Task.ExpectedOutput.Source, one.OutputFile.Source,
+		one.Task.Sees == recipe.SeesNamed, r.Agents[0].MaxRPM, r.Agents[1].MaxRPM)
+	if want := `"D\n\nThe date is {{date}}." "Write it in Markdown." out.md true 9 2`; got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }

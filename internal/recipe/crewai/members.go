@@ -1,4 +1,4 @@
-package recipe
+package crewai
 
 import (
 	"cmp"
@@ -11,23 +11,22 @@ import (
 	"strings"
 
 	"praison/internal/fault"
-	"praison/internal/recipe/pyread"
+	"praison/internal/recipe/crewai/pyread"
 	"praison/internal/yamldoc"
 )
 
-// member is an agent or a task of a crew.
-type member struct {
+// Member is an agent or a task of a crew.
+type Member struct {
+	Name   string          // of its method, else its key in the YAML
+	Fields *yamldoc.Fields // its keys, as a recipe's agent or task would have them
+	Agent  *Member         // who does a task; nil if the manager chooses
+
 	kind  string
-	name  string        // of its method, else its key in the YAML
 	key   string        // in the YAML
 	entry yamldoc.Node  // absent if the code does not use the YAML for it
 	call  *pyread.Value // nil if no code that could be read builds it
 	at    yamldoc.Node  // where messages place it
-
-	agent  *Agent
-	dated  bool // inject_date
-	fields *yamldoc.Fields
-	doer   *member
+	dated bool          // inject_date
 }
 
 // entryOf returns the YAML that the code builds an agent or a task from.
@@ -43,15 +42,15 @@ func entryOf(call *pyread.Value) yamldoc.Node {
 }
 
 // place returns where a value is, in the YAML or in the code.
-func (c *crewReader) place(v *pyread.Value) yamldoc.Node {
+func (c *reader) place(v *pyread.Value) yamldoc.Node {
 	if v.Node.Present() {
 		return v.Node
 	} else if v.File == "" {
-		return c.docs[0].At(0)
+		return c.Docs[0].At(0)
 	}
 	if c.foreign[v.File] == nil {
-		c.foreign[v.File] = yamldoc.Foreign(filepath.Join(c.source.Label, v.File), c.reading.Sources[v.File])
-		c.docs = append(c.docs, c.foreign[v.File])
+		c.foreign[v.File] = yamldoc.Foreign(filepath.Join(c.Folder.Label, v.File), c.reading.Sources[v.File])
+		c.Docs = append(c.Docs, c.foreign[v.File])
 	}
 	return c.foreign[v.File].At(v.Line)
 }
@@ -72,7 +71,7 @@ func membersOf(crew *pyread.Crew) (calls []*pyread.Value) {
 }
 
 // enlist lists the agents and tasks: those of the crew, the others that the code builds, and the rest of the YAML's.
-func (c *crewReader) enlist() {
+func (c *reader) enlist() {
 	type origin struct {
 		file  string
 		line  int
@@ -88,48 +87,48 @@ func (c *crewReader) enlist() {
 	}
 	for _, kind := range []string{agentsKey, tasksKey} {
 		for _, entry := range c.yaml[kind] {
-			if key := memberName(entry, entry.Fields()); !used[entry] {
-				c.join(&member{kind: kind, name: key, key: key, entry: entry, at: entry})
+			if key := entry.MemberName(); !used[entry] {
+				c.join(&Member{kind: kind, Name: key, key: key, entry: entry, at: entry})
 			}
 		}
 	}
 }
 
 // join adds a member, under a name that no other of its kind has.
-func (c *crewReader) join(m *member) *member {
-	base := m.name
-	for n := 2; c.byName[[2]string{m.kind, m.name}] != nil; n++ {
-		m.name = base + "_" + strconv.Itoa(n)
+func (c *reader) join(m *Member) *Member {
+	base := m.Name
+	for n := 2; c.byName[[2]string{m.kind, m.Name}] != nil; n++ {
+		m.Name = base + "_" + strconv.Itoa(n)
 	}
-	c.all, c.byName[[2]string{m.kind, m.name}], c.byCall[m.call] = append(c.all, m), m, m
+	c.all, c.byName[[2]string{m.kind, m.Name}], c.byCall[m.call] = append(c.all, m), m, m
 	return m
 }
 
 // memberOf returns the member that a value is, or nil.
-func (c *crewReader) memberOf(v *pyread.Value) *member {
+func (c *reader) memberOf(v *pyread.Value) *Member {
 	if c.byCall[v] != nil || !v.Is("Agent", "Task", "ConditionalTask") {
 		return c.byCall[v]
 	}
-	m := &member{kind: tasksKey, call: v, entry: entryOf(v), at: c.place(v)}
+	m := &Member{kind: tasksKey, call: v, entry: entryOf(v), at: c.place(v)}
 	if v.Is("Agent") {
 		m.kind = agentsKey
 	}
 	if m.entry.Exists() {
-		m.key = memberName(m.entry, m.entry.Fields())
+		m.key = m.entry.MemberName()
 	}
-	if m.name = cmp.Or(v.Method, m.key); m.name == "" && v.Home != nil {
-		m.name = v.Home.Path
+	if m.Name = cmp.Or(v.Method, m.key); m.Name == "" && v.Home != nil {
+		m.Name = v.Home.Path
 	}
-	m.name = cmp.Or(m.name, strings.TrimSuffix(m.kind, "s"))
+	m.Name = cmp.Or(m.Name, strings.TrimSuffix(m.kind, "s"))
 	return c.join(m)
 }
 
-func (c *crewReader) ofKind(kind string) []*member {
-	return slices.DeleteFunc(slices.Clone(c.all), func(m *member) bool { return m.kind != kind })
+func (c *reader) ofKind(kind string) []*Member {
+	return slices.DeleteFunc(slices.Clone(c.all), func(m *Member) bool { return m.kind != kind })
 }
 
 // lookup finds a member by its name, else by its key in the YAML or its role.
-func (c *crewReader) lookup(kind, name string) *member {
+func (c *reader) lookup(kind, name string) *Member {
 	if m := c.byName[[2]string{kind, name}]; m != nil {
 		return m
 	}
@@ -142,7 +141,7 @@ func (c *crewReader) lookup(kind, name string) *member {
 }
 
 // memberNamed is lookup for a name that must exist.
-func (c *crewReader) memberNamed(kind string, n yamldoc.Node) *member {
+func (c *reader) memberNamed(kind string, n yamldoc.Node) *Member {
 	m := c.lookup(kind, strings.TrimSpace(n.Text()))
 	if m == nil {
 		c.unknownMember(kind, n, n.Text())
@@ -150,20 +149,20 @@ func (c *crewReader) memberNamed(kind string, n yamldoc.Node) *member {
 	return m
 }
 
-func (c *crewReader) unknownMember(kind string, at yamldoc.Node, name string) {
+func (c *reader) unknownMember(kind string, at yamldoc.Node, name string) {
 	known := namesOf(c.ofKind(kind))
 	_ = at.Errorf("there is no %s %q", strings.TrimSuffix(kind, "s"), name).WithHint("the %s are %s", kind, strings.Join(known, ", ")).Suggest(name, known)
 }
 
-func namesOf(all []*member) (names []string) {
+func namesOf(all []*Member) (names []string) {
 	for _, m := range all {
-		names = append(names, m.name)
+		names = append(names, m.Name)
 	}
 	return names
 }
 
 // chosen returns the members that a list names. Without code, no list means all of them.
-func (c *crewReader) chosen(kind string, names yamldoc.Node) (all []*member) {
+func (c *reader) chosen(kind string, names yamldoc.Node) (all []*Member) {
 	if !names.Exists() {
 		return c.ofKind(kind)
 	}
@@ -176,7 +175,7 @@ func (c *crewReader) chosen(kind string, names yamldoc.Node) (all []*member) {
 }
 
 // team returns the agents that work can be handed to.
-func (c *crewReader) team(names yamldoc.Node) []*member {
+func (c *reader) team(names yamldoc.Node) []*Member {
 	if c.built != nil && !names.Exists() {
 		agents := cmp.Or(c.built.Get(agentsKey), c.built.Value)
 		var ok bool
@@ -188,9 +187,9 @@ func (c *crewReader) team(names yamldoc.Node) []*member {
 }
 
 // checkOverrides reports the settings for an agent or task that does not exist.
-func (c *crewReader) checkOverrides() {
+func (c *reader) checkOverrides() {
 	for _, kind := range []string{agentsKey, tasksKey} {
-		for _, entry := range c.settings.Get(kind).Entries() {
+		for _, entry := range c.Settings.Get(kind).Entries() {
 			if c.lookup(kind, entry.Key()) == nil {
 				c.unknownMember(kind, entry, entry.Key())
 			}
@@ -200,24 +199,24 @@ func (c *crewReader) checkOverrides() {
 
 // gap is a line that the settings file must have, for a member or else for the crew.
 type gap struct {
-	member     *member
+	member     *Member
 	key, value string
 }
 
 // lack reports what keeps a crew from running, and notes the line that would settle it.
-func (c *crewReader) lack(at yamldoc.Node, m *member, key, value, format string, args ...any) *fault.Error {
+func (c *reader) lack(at yamldoc.Node, m *Member, key, value, format string, args ...any) *fault.Error {
 	if !c.lacks(m, key) {
 		c.gaps = append(c.gaps, gap{m, key, value})
 	}
 	return at.Errorf(format, args...)
 }
 
-func (c *crewReader) lacks(m *member, key string) bool {
+func (c *reader) lacks(m *Member, key string) bool {
 	return slices.ContainsFunc(c.gaps, func(each gap) bool { return each.member == m && each.key == key })
 }
 
 // reportGaps ends the errors with all the lines to add, as one piece of YAML.
-func (c *crewReader) reportGaps() {
+func (c *reader) reportGaps() {
 	if c.gaps == nil {
 		return
 	}
@@ -227,7 +226,7 @@ func (c *crewReader) reportGaps() {
 		if line := each.key + ": " + each.value; each.member == nil {
 			lines = append(lines, line)
 		} else {
-			sections[each.member.kind][each.member.name] += "\n    " + line
+			sections[each.member.kind][each.member.Name] += "\n    " + line
 		}
 	}
 	for _, kind := range []string{agentsKey, tasksKey} {
@@ -238,9 +237,9 @@ func (c *crewReader) reportGaps() {
 			lines = append(lines, "  "+name+":"+sections[kind][name])
 		}
 	}
-	file := cmp.Or(c.source.yamlIn(c.Config, crewSettings), path.Join(c.Config, crewSettings+".yaml"))
-	c.nested = append(c.nested, fault.New(fault.Invalid, "the crew needs these lines in %s, which CrewAI ignores", filepath.Join(c.source.Label, file)).
-		WithHint("add them, with your own values for words in capitals:\n%s", strings.Join(lines, "\n")))
+	file := cmp.Or(c.Folder.yamlIn(c.Config, settingsFile), path.Join(c.Config, settingsFile+".yaml"))
+	c.Gaps = fault.New(fault.Invalid, "the crew needs these lines in %s, which CrewAI ignores", filepath.Join(c.Folder.Label, file)).
+		WithHint("add them, with your own values for words in capitals:\n%s", strings.Join(lines, "\n"))
 }
 
 func flowList(items []string) string { return fmt.Sprintf("[%s]", strings.Join(items, ", ")) }

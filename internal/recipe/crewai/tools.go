@@ -1,4 +1,4 @@
-package recipe
+package crewai
 
 import (
 	"cmp"
@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"praison/internal/recipe/pyread"
+	"praison/internal/recipe/crewai/pyread"
 	"praison/internal/template"
 	"praison/internal/yamldoc"
 )
@@ -38,16 +38,16 @@ func standInFor(class string) (standIn, bool) {
 }
 
 // meant returns what a name in the YAML stands for in the code, if anything, and any other value as it is.
-func (c *crewReader) meant(v *pyread.Value) *pyread.Value {
+func (c *reader) meant(v *pyread.Value) *pyread.Value {
 	if v.Kind != pyread.String || !v.Node.Exists() {
 		return v
 	}
-	c.Wanted = append(c.Wanted, v.Text)
+	c.Python.Wanted = append(c.Python.Wanted, v.Text)
 	return cmp.Or(c.reading.Lookup(c.built, strings.TrimSpace(v.Text)), v)
 }
 
 // tools returns a list of tools as their names. The example has those that could be read.
-func (c *crewReader) tools(v *pyread.Value) (entry yamldoc.Node, example string) {
+func (c *reader) tools(v *pyread.Value) (entry yamldoc.Node, example string) {
 	items, ok := itemsOf(v)
 	var names, shown []string
 	if !ok {
@@ -64,12 +64,12 @@ func (c *crewReader) tools(v *pyread.Value) (entry yamldoc.Node, example string)
 }
 
 // tool returns the name under which a run will find a tool, or "", and the name by which YAML could list it.
-func (c *crewReader) tool(v *pyread.Value) (name, plain string) {
+func (c *reader) tool(v *pyread.Value) (name, plain string) {
 	pkg, class := v.Name()
 	if part, ok := standInFor(class); ok && v.Kind == pyread.Call && (pkg == "crewai_tools" || strings.HasPrefix(pkg, "langchain")) {
 		return c.builtin(class, part, v), class
 	}
-	made := CrewTool{User: v.File, Line: v.Line}
+	made := Tool{User: v.File, Line: v.Line}
 	switch {
 	case v.Kind == pyread.String && !v.Open:
 		return v.Text, v.Text
@@ -103,14 +103,14 @@ func (c *crewReader) tool(v *pyread.Value) (name, plain string) {
 	}
 	var isNew bool
 	if made.Name, isNew = c.unique(name, fmt.Sprintf("%s %s %s %s", made.File, made.Path, made.Args, made.Keywords)); isNew {
-		c.Tools = append(c.Tools, made)
+		c.Python.Tools = append(c.Python.Tools, made)
 		c.need(made.File, made.Path)
 	}
 	return made.Name, plain
 }
 
 // unique returns the one name of the tool that a key describes, which is the wanted one unless another tool has that.
-func (c *crewReader) unique(wanted, key string) (name string, isNew bool) {
+func (c *reader) unique(wanted, key string) (name string, isNew bool) {
 	if name = c.named["="+key]; name != "" {
 		return name, false
 	}
@@ -123,16 +123,16 @@ func (c *crewReader) unique(wanted, key string) (name string, isNew bool) {
 }
 
 // need notes that a run imports something from one of the project's files.
-func (c *crewReader) need(file, path string) {
-	if file != "" && !slices.Contains(c.Modules, file) {
-		c.Modules = append(c.Modules, file)
+func (c *reader) need(file, path string) {
+	if file != "" && !slices.Contains(c.Python.Modules, file) {
+		c.Python.Modules = append(c.Python.Modules, file)
 	}
 	name, _, _ := strings.Cut(path, ".")
-	c.Wanted = append(c.Wanted, name)
+	c.Python.Wanted = append(c.Python.Wanted, name)
 }
 
 // builtin returns the name of the built-in for a class, or of a Preset if the code gives the class arguments.
-func (c *crewReader) builtin(class string, part standIn, call *pyread.Value) string {
+func (c *reader) builtin(class string, part standIn, call *pyread.Value) string {
 	preset := Preset{Of: class, Fixed: part.fixed, Args: map[string]any{}}
 	var args given
 	for i, item := range call.Items {
@@ -211,7 +211,7 @@ func entriesOf(v *pyread.Value, room *int) (entries map[string]any, ok bool) {
 	return entries, true
 }
 
-func (c *crewReader) guardrail(v *pyread.Value) (entry yamldoc.Node) {
+func (c *reader) guardrail(v *pyread.Value) (entry yamldoc.Node) {
 	if v.Node.Exists() && v.Node.IsOff() {
 		return v.Node.WithText("guardrail", "")
 	}
@@ -223,7 +223,7 @@ func (c *crewReader) guardrail(v *pyread.Value) (entry yamldoc.Node) {
 	return c.place(v).WithText("guardrail", name)
 }
 
-func (c *crewReader) outputClass(key string, v *pyread.Value) (entry yamldoc.Node) {
+func (c *reader) outputClass(key string, v *pyread.Value) (entry yamldoc.Node) {
 	switch class := c.meant(v); {
 	case class.Kind == pyread.String && v.Node.Exists():
 		return v.Node

@@ -1,21 +1,21 @@
-package recipe
+package crewai
 
 import (
 	"cmp"
 	"slices"
 	"strings"
 
-	"praison/internal/recipe/pyread"
+	"praison/internal/recipe/crewai/pyread"
 	"praison/internal/yamldoc"
 )
 
-// crewKeys sorts the keys of one of CrewAI's classes. CrewAI ignores any other key.
-type crewKeys struct{ read, inert, refused string }
+// keyKinds sorts the keys of one of CrewAI's classes. CrewAI ignores any other key.
+type keyKinds struct{ read, inert, refused string }
 
-func crewKeysOf(kind string) crewKeys {
+func keysOf(kind string) keyKinds {
 	switch kind {
 	case agentsKey:
-		return crewKeys{
+		return keyKinds{
 			read: "role goal backstory llm tools max_iter max_rpm max_execution_time allow_delegation inject_date tool_choice allow_tool_errors",
 			inert: `name verbose cache cache_handler use_system_prompt respect_context_window use_better_compaction max_retry_limit
 				code_execution_mode max_reasoning_attempts embedder knowledge_config guardrail_max_retries security_config checkpoint`,
@@ -24,14 +24,14 @@ func crewKeysOf(kind string) crewKeys {
 				mcps apps skills a2a artifacts from_repository tool_failure_policy conversational executor_class i18n`,
 		}
 	case tasksKey:
-		return crewKeys{
+		return keyKinds{
 			read: `description expected_output agent context tools async_execution output_file output_json output_pydantic guardrail
 				max_retries guardrail_max_retries markdown condition output_variable tool_choice allow_tool_errors`,
 			inert:   "name verbose create_directory security_config allow_crewai_trigger_context",
 			refused: "human_input callback guardrails input_files artifact converter_cls response_model tool_failure_policy",
 		}
 	}
-	return crewKeys{
+	return keyKinds{
 		read: "process order manager_llm manager_agent max_rpm",
 		inert: `agents name verbose cache embedder share_crew stream tracing output_log_file planning_llm chat_llm security_config
 			checkpoint full_output`,
@@ -96,7 +96,7 @@ func (g *given) settle(entry yamldoc.Node) {
 }
 
 // fields returns the keys of an agent or a task: the settings file's over the code's over its own YAML's.
-func (c *crewReader) fields(m *member) *yamldoc.Fields {
+func (c *reader) fields(m *Member) *yamldoc.Fields {
 	var g given
 	call, config := &pyread.Value{}, pyread.FromYAML(m.entry, yamldoc.Node{})
 	if m.call != nil {
@@ -125,17 +125,17 @@ func (c *crewReader) fields(m *member) *yamldoc.Fields {
 	if none := cmp.Or(call.Get("context"), config.Get("context")); m.kind == tasksKey && none != nil && g.values["context"] == nil {
 		g.set("context", &pyread.Value{Kind: pyread.List}) // to CrewAI, None is no context, where no key is all of it
 	}
-	if m.kind == agentsKey && g.values["llm"] == nil && choosesModel(call.Environ) && !c.settings.Get("llm", "model").Exists() {
+	if m.kind == agentsKey && g.values["llm"] == nil && choosesModel(call.Environ) && !c.Settings.Get("llm", "model").Exists() {
 		g.set("llm", &pyread.Value{Kind: pyread.Call, Callee: &pyread.Value{Kind: pyread.External, Text: "crewai.LLM"}, File: call.File, Line: call.Line})
 	}
-	for _, entry := range c.settings.Get(m.kind).Entries() {
-		if entry.Key() == m.name || entry.Key() == m.key {
+	for _, entry := range c.Settings.Get(m.kind).Entries() {
+		if entry.Key() == m.Name || entry.Key() == m.key {
 			for _, each := range entry.Entries() {
 				g.settle(each)
 			}
 		}
 	}
-	return m.at.Joined(c.sift(m, crewKeysOf(m.kind), g))
+	return m.at.Joined(c.sift(m, keysOf(m.kind), g))
 }
 
 // unknownAt returns an unknown value in v's place, which is v itself if that is unknown.
@@ -147,9 +147,9 @@ func unknownAt(v *pyread.Value) *pyread.Value {
 }
 
 // crewFields returns the keys of the crew itself.
-func (c *crewReader) crewFields() *yamldoc.Fields {
+func (c *reader) crewFields() *yamldoc.Fields {
 	var g given
-	keys := crewKeysOf("")
+	keys := keysOf("")
 	for _, entry := range c.loose {
 		g.set(entry.Key(), pyread.FromYAML(entry, yamldoc.Node{}))
 	}
@@ -171,26 +171,26 @@ func (c *crewReader) crewFields() *yamldoc.Fields {
 			"also write down each llm, tools and context that the code sets"})
 	}
 	for _, key := range strings.Fields(keys.read + " " + keys.refused) {
-		if entry := c.settings.Get(key); entry.Present() {
+		if entry := c.Settings.Get(key); entry.Present() {
 			g.settle(entry)
 		}
 	}
-	f := c.settings.Joined(c.sift(nil, keys, g))
+	f := c.Settings.Joined(c.sift(nil, keys, g))
 	for _, problem := range c.reading.Problems {
 		if at := c.place(&pyread.Value{File: problem.File, Line: problem.Line}); c.lacks(nil, "order") {
 			_ = at.Errorf("this file could not be read: %s", problem.Why)
 		} else {
-			c.warn(at.Pos(), "nothing that it assigns is known", "this file could not be read: %s", problem.Why)
+			c.warn(at, "nothing that it assigns is known", "this file could not be read: %s", problem.Why)
 		}
 	}
 	return f
 }
 
 // sift returns the values that have an effect, as YAML. It reports those that cannot be read or are not supported.
-func (c *crewReader) sift(m *member, keys crewKeys, g given) (entries []yamldoc.Node) {
+func (c *reader) sift(m *Member, keys keyKinds, g given) (entries []yamldoc.Node) {
 	owner, call := "the crew", cmp.Or(c.built, &pyread.Crew{}).Value
 	if m != nil {
-		owner, call = m.name, m.call
+		owner, call = m.Name, m.call
 	}
 	for _, key := range g.keys {
 		v := g.values[key]
@@ -217,14 +217,14 @@ func (c *crewReader) sift(m *member, keys crewKeys, g given) (entries []yamldoc.
 		case g.settled[key]:
 			entries = append(entries, v.Node)
 		default:
-			c.warn(at.Pos(), "remove it, or correct its name", "%s of %s has no effect, here or in CrewAI", key, owner)
+			c.warn(at, "remove it, or correct its name", "%s of %s has no effect, here or in CrewAI", key, owner)
 		}
 	}
 	return entries
 }
 
 // convert returns a value as the YAML that means the same. If there is none, it returns an example of that YAML.
-func (c *crewReader) convert(key string, v, environ *pyread.Value) (entry yamldoc.Node, example string) {
+func (c *reader) convert(key string, v, environ *pyread.Value) (entry yamldoc.Node, example string) {
 	at := c.place(v)
 	written := v.Node.Exists() && v.Node.Key() == key && v.Kind != pyread.Unknown
 	scalar := v.Kind == pyread.String || v.Kind == pyread.Number || v.Kind == pyread.Bool
@@ -232,7 +232,7 @@ func (c *crewReader) convert(key string, v, environ *pyread.Value) (entry yamldo
 	case "tools":
 		return c.tools(v)
 	case "llm", "manager_llm":
-		return c.crewModel(key, v, environ)
+		return c.model(key, v, environ)
 	case "guardrail":
 		return c.guardrail(v), "TOOL"
 	case "output_json", "output_pydantic":
@@ -248,7 +248,7 @@ func (c *crewReader) convert(key string, v, environ *pyread.Value) (entry yamldo
 		return entry, "[TASK]"
 	case "agent", "manager_agent":
 		if m := c.memberOf(v); m != nil {
-			return at.WithText(key, m.name), ""
+			return at.WithText(key, m.Name), ""
 		}
 	case "process":
 		if pkg, name := v.Name(); pkg == "crewai" && v.Kind == pyread.External {
@@ -264,17 +264,17 @@ func (c *crewReader) convert(key string, v, environ *pyread.Value) (entry yamldo
 }
 
 // memberList returns a list of agents or tasks as a list of their names.
-func (c *crewReader) memberList(key, kind string, v *pyread.Value) (entry yamldoc.Node, ok bool) {
+func (c *reader) memberList(key, kind string, v *pyread.Value) (entry yamldoc.Node, ok bool) {
 	items, ok := itemsOf(v)
 	var names []string
 	for _, item := range items {
 		switch m := c.memberOf(item); {
 		case m != nil:
-			names = append(names, m.name)
+			names = append(names, m.Name)
 		case item.Kind != pyread.String && item.Kind != pyread.Number || item.Open:
 			ok = false
 		default:
-			names = append(names, cmp.Or(c.lookup(kind, item.Text), &member{name: item.Text}).name)
+			names = append(names, cmp.Or(c.lookup(kind, item.Text), &Member{Name: item.Text}).Name)
 		}
 	}
 	if ok {

@@ -1,7 +1,8 @@
-package recipe
+package crewai
 
 import (
 	"bytes"
+	"cmp"
 	"io/fs"
 	"os"
 	"path"
@@ -10,39 +11,45 @@ import (
 	"strings"
 
 	"praison/internal/fault"
-	"praison/internal/recipe/pyread"
+	"praison/internal/recipe/crewai/pyread"
 	"praison/internal/yamldoc"
 )
 
-// maxCrewEntries bounds the files and folders that a search for a crew, or for its code, looks at.
-const maxCrewEntries = 200_000
+// maxEntries bounds the files and folders that a search for a crew, or for its code, looks at.
+const maxEntries = 200_000
+
+func (s Folder) name() string { return filepath.Base(cmp.Or(s.Dir, s.Label)) }
+
+func (s Folder) read(name string) (*yamldoc.Doc, error) {
+	return yamldoc.Read(s.FS, name, filepath.Join(s.Label, name))
+}
 
 // yamlIn returns the path of a folder's YAML file with that stem, or "".
-func (s source) yamlIn(dir, stem string) string {
+func (s Folder) yamlIn(dir, stem string) string {
 	for _, ext := range []string{".yaml", ".yml"} {
-		if name := path.Join(dir, stem+ext); s.has(name) {
+		if name := path.Join(dir, stem+ext); s.isRegular(name) {
 			return name
 		}
 	}
 	return ""
 }
 
-func (s source) holdsCrew(dir string) bool {
+func (s Folder) holdsCrew(dir string) bool {
 	return s.yamlIn(dir, "tasks") != "" && s.yamlIn(dir, "agents") != ""
 }
 
 // search visits what is under a folder, without hidden folders, installed packages and build products.
-func (s source) search(dir string, visit fs.WalkDirFunc) error {
+func (s Folder) search(dir string, visit fs.WalkDirFunc) error {
 	seen := 0
 	return fs.WalkDir(s.FS, dir, func(name string, entry fs.DirEntry, err error) error {
-		if seen++; seen > maxCrewEntries {
-			return fault.New(fault.NotFound, "%s has over %d files, too many to search for a crew", s.Label, maxCrewEntries).
+		if seen++; seen > maxEntries {
+			return fault.New(fault.NotFound, "%s has over %d files, too many to search for a crew", s.Label, maxEntries).
 				WithHint("name the recipe's own folder")
 		}
 		if err != nil {
 			return nil // what cannot be listed is not the user's crew
 		}
-		if base := entry.Name(); entry.IsDir() && name != dir && (base[0] == '.' || s.has(path.Join(name, "pyvenv.cfg")) ||
+		if base := entry.Name(); entry.IsDir() && name != dir && (base[0] == '.' || s.isRegular(path.Join(name, "pyvenv.cfg")) ||
 			slices.Contains([]string{"node_modules", "site-packages", "__pycache__", "build", "dist"}, base)) {
 			return fs.SkipDir
 		}
@@ -50,9 +57,9 @@ func (s source) search(dir string, visit fs.WalkDirFunc) error {
 	})
 }
 
-// findCrew returns the folder with the agents.yaml and tasks.yaml that the source means, or "" if it is no crew.
-func (s source) findCrew() (string, error) {
-	if stem := strings.TrimSuffix(s.file, path.Ext(s.file)); s.file != "" {
+// findCrew returns the folder with the agents.yaml and tasks.yaml that this folder, or its file, means, or "" if it is no crew.
+func (s Folder) findCrew(file string) (string, error) {
+	if stem := strings.TrimSuffix(file, path.Ext(file)); file != "" {
 		if stem != "agents" && stem != "tasks" || !s.holdsCrew(".") || s.isPraisonAI() {
 			return "", nil
 		}
@@ -76,17 +83,17 @@ func (s source) findCrew() (string, error) {
 }
 
 // isPraisonAI reports whether the agents.yaml is a whole recipe, to which the tasks.yaml beside it is only data.
-func (s source) isPraisonAI() bool {
+func (s Folder) isPraisonAI() bool {
 	doc, err := s.read(s.yamlIn(".", "agents"))
 	return err == nil && slices.ContainsFunc(doc.Root().Entries(), func(entry yamldoc.Node) bool {
 		return slices.Contains([]string{"roles", "steps", "tasks", "includes"}, entry.Key()) ||
-			entry.Key() == "agents" && filepath.Base(s.path) != "config"
+			entry.Key() == "agents" && s.name() != "config"
 	})
 }
 
-// widen makes the source the whole of the crew's project, where its .env, its .venv and its other modules are.
+// widen makes the folder the whole of the crew's project, where its .env, its .venv and its other modules are.
 // It returns the new path of config, and the folders that imports start from.
-func (s *source) widen(config string) (moved string, roots []string) {
+func (s *Folder) widen(config string) (moved string, roots []string) {
 	if s.Dir == "" {
 		return config, []string{path.Dir(config), "."}
 	}
@@ -116,7 +123,7 @@ func (s *source) widen(config string) (moved string, roots []string) {
 		}
 	}
 	if up, _ := filepath.Rel(s.Dir, project); strings.HasPrefix(up, "..") {
-		s.Folder, s.path = Folder{FS: os.DirFS(project), Dir: project, Label: filepath.Join(s.Label, up)}, project
+		*s = Folder{FS: os.DirFS(project), Dir: project, Label: filepath.Join(s.Label, up)}
 	}
 	within := func(dir string) string {
 		rel, _ := filepath.Rel(s.Dir, dir) // both are absolute
@@ -126,7 +133,7 @@ func (s *source) widen(config string) (moved string, roots []string) {
 }
 
 // eachModule visits the Python files and notebooks under a folder, without tests and the folders of other crews.
-func (s source) eachModule(dir, config string, visit func(name string, text []byte, err error)) error {
+func (s Folder) eachModule(dir, config string, visit func(name string, text []byte, err error)) error {
 	return s.search(dir, func(name string, entry fs.DirEntry, _ error) error {
 		base := entry.Name()
 		if entry.IsDir() && name != dir && !strings.HasPrefix(config, name+"/") &&
@@ -142,7 +149,7 @@ func (s source) eachModule(dir, config string, visit func(name string, text []by
 }
 
 // crewCode lists the files under a folder that build crews or agents, those with a @CrewBase class apart.
-func (s source) crewCode(dir, config string) (classes, others []string, err error) {
+func (s Folder) crewCode(dir, config string) (classes, others []string, err error) {
 	err = s.eachModule(dir, config, func(name string, text []byte, err error) {
 		switch has := func(word string) bool { return bytes.Contains(text, []byte(word)) }; {
 		case has("@CrewBase"):
@@ -155,7 +162,7 @@ func (s source) crewCode(dir, config string) (classes, others []string, err erro
 }
 
 // callers lists the files that import one in which a crew is built, other than those that were read.
-func (s source) callers(crews []*pyread.Crew, read []string, config string) (files []string, err error) {
+func (s Folder) callers(crews []*pyread.Crew, read []string, config string) (files []string, err error) {
 	if len(crews) == 0 {
 		return nil, nil
 	}
@@ -181,7 +188,7 @@ func (s source) callers(crews []*pyread.Crew, read []string, config string) (fil
 	return files, err
 }
 
-func (s source) isRegular(name string) bool {
+func (s Folder) isRegular(name string) bool {
 	info, err := fs.Stat(s.FS, name)
 	return err == nil && info.Mode().IsRegular()
 }

@@ -1,10 +1,12 @@
-package recipe
+package crewai_test
 
 import (
 	"fmt"
 	"strings"
 	"testing"
 	"testing/fstest"
+
+	"praison/internal/recipe"
 )
 
 const (
@@ -20,16 +22,16 @@ T = yaml.safe_load((HERE / "config" / "tasks.yaml").read_text())
 	crewEnd = "\nCrew(agents=[a], tasks=[Task(config=T['one'], agent=a)])\n"
 )
 
-func loadCrew(files map[string]string) (*Recipe, error) {
+func loadCrew(files map[string]string) (*recipe.Recipe, error) {
 	all := fstest.MapFS{"r/config/agents.yaml": {Data: []byte(crewAgents)}, "r/config/tasks.yaml": {Data: []byte(crewTasks)}}
 	for name, text := range files {
 		all["r/"+name] = &fstest.MapFile{Data: []byte(text)}
 	}
-	return LoadFS(all, "r")
+	return recipe.LoadFS(all, "r")
 }
 
 // outline is each task with its agent, tools and context, or the error.
-func outline(r *Recipe, err error) string {
+func outline(r *recipe.Recipe, err error) string {
 	if err != nil {
 		return "error: " + err.Error()
 	}
@@ -156,4 +158,11 @@ func FuzzCrew(f *testing.F) {
 			t.Fatal(r, err)
 		}
 	})
+}
+
+func plainNames(names []recipe.Name) (plain []string) {
+	for _, name := range names {
+		plain = append(plain, name.Name)
+	}
+	return plain
 }

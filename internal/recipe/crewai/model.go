@@ -1,10 +1,10 @@
-package recipe
+package crewai
 
 import (
 	"cmp"
 	"strings"
 
-	"praison/internal/recipe/pyread"
+	"praison/internal/recipe/crewai/pyread"
 	"praison/internal/yamldoc"
 )
 
@@ -25,8 +25,13 @@ func modelPrefix(class string) (prefix string, known bool) {
 	return "", class == "LLM" || class == "ChatOpenAI"
 }
 
-// CrewModel respells a model's name as CrewAI takes it. That infers a provider from some bare names.
-func CrewModel(name string) string {
+// DefaultModel returns the model that CrewAI would take from the environment, or "".
+func DefaultModel(getenv func(string) string) string {
+	return modelName(cmp.Or(getenv("MODEL"), getenv("MODEL_NAME")))
+}
+
+// modelName respells a model's name as CrewAI takes it. That infers a provider from some bare names.
+func modelName(name string) string {
 	name = strings.TrimSpace(name)
 	for _, each := range [][2]string{
 		{"ollama_chat/", "ollama/"}, {"google/", "gemini/"}, {"gemini-", "gemini/gemini-"}, {"claude-", "anthropic/claude-"},
@@ -58,9 +63,9 @@ func choosesModel(environ *pyread.Value) bool {
 	return assigned(environ, modelVariables+" "+addressVariables) != nil
 }
 
-// crewModel returns a model's name, or an object such as LLM(...), as the YAML of llm.
+// model returns a model's name, or an object such as LLM(...), as the YAML of llm.
 // Environ is what the code had put into os.environ when it made the model's user.
-func (c *crewReader) crewModel(key string, v, environ *pyread.Value) (entry yamldoc.Node, example string) {
+func (c *reader) model(key string, v, environ *pyread.Value) (entry yamldoc.Node, example string) {
 	at, example := c.place(v), "PROVIDER/MODEL"
 	if v = c.meant(v); v.Kind == pyread.Dict && v.Node.Key() == key {
 		return v.Node, ""
@@ -92,7 +97,7 @@ func (c *crewReader) crewModel(key string, v, environ *pyread.Value) (entry yaml
 	if name := settings["model"]; name != "" && !strings.HasPrefix(name, prefix) {
 		settings["model"] = prefix + name
 	} else if name != "" && settings["base_url"] == "" {
-		settings["model"] = CrewModel(name)
+		settings["model"] = modelName(name)
 	}
 	provider, _, named := strings.Cut(settings["model"], "/")
 	if !named {
@@ -118,7 +123,7 @@ func (c *crewReader) crewModel(key string, v, environ *pyread.Value) (entry yaml
 }
 
 // modelSetting adds one argument of a model to its settings, and reports whether it could be read.
-func (c *crewReader) modelSetting(settings map[string]string, prefix, written string, arg, environ *pyread.Value) bool {
+func (c *reader) modelSetting(settings map[string]string, prefix, written string, arg, environ *pyread.Value) bool {
 	name := strings.TrimPrefix(written, "openai_")
 	name = cmp.Or(map[string]string{"model_name": "model", "api_base": "base_url", "max_output_tokens": "max_tokens"}[name], name)
 	if strings.HasSuffix(name, "_api_key") {

@@ -1,0 +1,73 @@
+package toolbox
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"path/filepath"
+	"slices"
+
+	"praison/internal/recipe"
+	"praison/internal/tools"
+	"praison/internal/tools/lua"
+	"praison/internal/tools/python"
+)
+
+// ownSources returns the sources of a recipe's or a package's own tools, and the one that has its Python classes.
+func (t *Toolbox) ownSources(r *recipe.Recipe, kind tools.Kind) (sources []tools.Source, classes *python.Source) {
+	folder, code := r.Folder, r.Python
+	if has(folder, luaFile) {
+		sources = append(sources, lua.New(folder.FS, folder.Label, kind))
+	}
+	if r.Presets != nil {
+		sources = append(sources, t.presets(r.Presets))
+	}
+	options := t.pythonOptions(folder, kind)
+	options.Files, options.Roots = code.Modules, code.Roots
+	if code.Modules != nil || code.Tools != nil {
+		options.Label = folder.Label
+	}
+	if has(folder, pythonFile) && !slices.Contains(code.Modules, pythonFile) {
+		options.Files = append(slices.Clone(code.Modules), pythonFile)
+	}
+	options.Crew = python.Crew{Builders: code.Builders, Wanted: code.Wanted}
+	for _, tool := range code.Tools {
+		options.Crew.Tools = append(options.Crew.Tools, python.Assigned(tool))
+	}
+	if options.Files != nil {
+		classes = python.New(options)
+		sources = append(sources, classes)
+	} else if code.Tools != nil {
+		sources = append(sources, python.New(options))
+	}
+	return sources, classes
+}
+
+// presets is the source of the built-ins to which a recipe's code gives arguments.
+type presets []*tools.Tool
+
+func (t *Toolbox) presets(wanted []recipe.Preset) (all presets) {
+	for _, each := range wanted {
+		tool := tools.Preset(t.Host.Builtins.Find(each.Of), each.Args, each.Fixed)
+		tool.Name, tool.Group, tool.Description = each.Name, "", cmp.Or(each.Description, tool.Description)
+		if args, _ := json.Marshal(each.Args); len(each.Args) > 0 { // texts and numbers
+			tool.Code = string(args)
+			tool.Description += map[bool]string{true: " It always has ", false: " By default it has "}[each.Fixed] + tool.Code
+		}
+		all = append(all, tool)
+	}
+	return all
+}
+
+func (p presets) Place() (tools.Kind, string)                           { return tools.FromRecipe, "the recipe's code" }
+func (p presets) List(context.Context) (tools.Listing, error)           { return tools.Listing{Tools: p}, nil }
+func (p presets) Open(context.Context, []string) ([]*tools.Tool, error) { return p, nil }
+func (p presets) Close() error                                          { return nil }
+
+// crewCode lists the Python files other than tools.py that a run reads.
+func crewCode(r *recipe.Recipe) (files []string) {
+	for _, file := range r.Python.Sources {
+		files = append(files, filepath.Join(r.Folder.Dir, file))
+	}
+	return files
+}
