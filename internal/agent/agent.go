@@ -65,8 +65,6 @@ type Runner struct {
 	Tools   *tools.Run
 	Journal *journal.Journal
 	OnText  func(step, delta string) // if set, gets the model's text as it streams
-
-	lostState lostState
 }
 
 // SystemPrompt joins the parts of a persona. It is short, because every request pays for it.

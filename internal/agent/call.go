@@ -4,12 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"praison/internal/fault"
-	"praison/internal/guard"
 	"praison/internal/journal"
 	"praison/internal/tools"
 )
@@ -17,7 +16,7 @@ import (
 // Verdict is how a call ended.
 type Verdict string
 
-// The verdicts. Only Refused, Broke and Lacking mean that the tool could not work.
+// The verdicts. Refused, Broke, Lacking and Unknown mean that the tool could not work.
 const (
 	Answered Verdict = "ok"
 	Declined Verdict = "error"   // the tool's own answer was an error: "no such order"
@@ -50,6 +49,9 @@ type Called struct {
 }
 
 const errorPrefix = "Error: "
+
+// maxShownArgs is how many bytes of a call's arguments a warning shows.
+const maxShownArgs = 200
 
 // Cause is the text of a call's error.
 func (c Called) Cause() string { return strings.TrimPrefix(c.Text, errorPrefix) }
@@ -85,6 +87,10 @@ func (r *Runner) Call(ctx context.Context, call Invocation) (Called, error) {
 	event := journal.Event{Addr: addr, Name: call.Tool.Name}
 	start := time.Now()
 	called, found, err := r.recall(addr, call)
+	if called.Verdict == Unknown && !call.Whole { // without a model, it is the error that the user sees
+		r.Tools.Guard.User.Notify(fmt.Sprintf("%s: the run was stopped during the call %s %s; check whether it took effect",
+			addr.Step, call.Tool.Name, tools.Clip(r.Tools.Guard.Env.Conceal(call.Args), maxShownArgs)))
+	}
 	if found || err != nil {
 		return called, err
 	}
@@ -115,24 +121,18 @@ func (r *Runner) recall(addr journal.Addr, call Invocation) (called Called, foun
 	if start, err := journal.Payload[Start](began); err != nil || start.Args != r.Tools.Guard.Env.Redact(call.Args) {
 		return Called{}, false, err
 	}
-	r.lostState.missed(call.Tool)
 	end, ok := r.Journal.Past(journal.ToolEnd, addr)
 	if !ok {
-		if call.Tool.Effects&(tools.Changes|tools.Command) != 0 && !call.Repeatable {
-			called = Called{Verdict: Unknown, Result: tools.Result{Text: errorPrefix +
-				"the run was stopped during this call, so its outcome is unknown. Check whether it took effect before you repeat it."}}
+		if call.Tool.Has(tools.Changes|tools.Command) && !call.Repeatable {
+			called = Called{Verdict: Unknown, Result: tools.Result{Text: errorPrefix + "the run was stopped during this call of " +
+				call.Tool.Name + ", so its outcome is unknown. Check whether it took effect before you repeat it."}}
 		}
 		return called, false, nil
 	}
 	if called, err = journal.Payload[Called](end); err != nil {
 		return Called{}, false, err
 	}
-	if called.Private {
-		r.Tools.Guard.SawPrivate()
-	}
-	for _, link := range called.Links {
-		r.Tools.Guard.Vouch(link)
-	}
+	r.Tools.Remember(called.Result, called.Private)
 	stands := called.Verdict == Unknown || called.Verdict == Answered && !called.Failed || called.Verdict == Declined && call.Repeatable
 	if call.Whole && !stands {
 		return Called{}, false, nil
@@ -143,7 +143,6 @@ func (r *Runner) recall(addr journal.Addr, call Invocation) (called Called, foun
 func (r *Runner) perform(ctx context.Context, call Invocation) (Called, error) {
 	var result tools.Result
 	var err error
-	lost := r.lostState.reveal(call.Tool, r.Tools.Guard.User)
 	if call.Whole {
 		result, err = r.Tools.Whole(ctx, call.Tool, json.RawMessage(call.Args))
 	} else {
@@ -158,9 +157,6 @@ func (r *Runner) perform(ctx context.Context, call Invocation) (Called, error) {
 	}
 	if called.Verdict == Refused && journal.Where(ctx).Round > 0 { // without a model, the refusal is the error that the user sees
 		r.Tools.Guard.User.Notify(call.Tool.Name + " was refused: " + err.Error())
-	}
-	if lost && !call.Whole {
-		called.Text += "\n[The run was resumed: whatever tools kept in memory from earlier calls is gone.]"
 	}
 	return called, nil
 }
@@ -177,24 +173,4 @@ func verdictOf(err error) Verdict {
 		return Lacking
 	}
 	return Broke
-}
-
-// lostState knows whether a resumed run lacks state that its tools had built up.
-type lostState struct{ lost atomic.Bool }
-
-// missed notes a call that an earlier attempt made.
-func (s *lostState) missed(tool *tools.Tool) {
-	if tool.Stateful {
-		s.lost.Store(true)
-	}
-}
-
-// reveal tells the user if a tool is about to run without its state, and reports whether it did.
-func (s *lostState) reveal(tool *tools.Tool, user guard.User) bool {
-	if !tool.Stateful || !s.lost.Swap(false) {
-		return false
-	}
-	user.Notify(tool.Name + " can keep state between calls, and what it kept before the resume is gone; " +
-		"to build it again, resume with --from and the first step that calls such a tool, or give a batch --fresh")
-	return true
 }

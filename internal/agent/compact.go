@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -16,39 +17,62 @@ import (
 const stub = 200
 
 // compacting is one conversation's model. When the conversation outgrows the window it shrinks tool results,
-// oldest first, then long arguments, and asks again. What it has shrunk stays so, which keeps the requests' prefix stable.
-// The task, the model's own words and the pairing of calls with results are never touched.
+// oldest first, then long arguments, then sums up the turns before this one, and asks again each time.
+// What it has shrunk stays so, which keeps the requests' prefix stable.
+// The task, the model's words in this turn and the pairing of calls with results are never touched.
 type compacting struct {
 	llm.Model
 	journal *journal.Journal
 	off     bool
-	view    []llm.Message // the conversation as the model gets it; nil until something is shrunk
+
+	from, to int           // where the earlier turns lie in a request
+	summary  []llm.Message // what stands in their place, once they are summed up
+	view     []llm.Message // the conversation as the model gets it
+	viewed   int           // how many of the request's messages that covers
 }
 
 func (c *compacting) Complete(ctx context.Context, request *llm.Request) (*llm.Reply, error) {
+	c.view, c.viewed = append(c.view, request.Messages[c.viewed:]...), len(request.Messages)
 	for {
 		sent := *request
-		if c.view != nil {
-			c.view = append(c.view, request.Messages[len(c.view):]...)
-			sent.Messages = c.view
-		}
+		sent.Messages = c.view
 		reply, err := c.Model.Complete(ctx, &sent)
 		if !errors.Is(err, llm.ErrTooLong) || c.off {
 			return reply, err
 		}
-		c.view = slices.Clone(sent.Messages)
-		results, saved := shrink(c.view)
-		what := "tool results"
-		if saved == 0 {
-			results, saved = shrinkArguments(c.view)
-			what = "earlier calls' arguments"
+		done, failure := c.makeRoom(ctx, request.Messages[c.from:c.to])
+		if done == "" {
+			return nil, cmp.Or(failure, err)
 		}
-		if saved == 0 {
-			return nil, err
-		}
-		c.journal.Emit(journal.Event{Type: journal.Compact, Addr: journal.Where(ctx),
-			Text: fmt.Sprintf("the conversation outgrew the model's window, so %d bytes were cut from %d %s", saved, results, what)})
+		c.journal.Emit(journal.Event{Type: journal.Compact, Addr: journal.Where(ctx), Text: "the conversation outgrew the model's window, so " + done})
 	}
+}
+
+// makeRoom shrinks the view in the mildest way that is left, and says how. With none left it says nothing.
+func (c *compacting) makeRoom(ctx context.Context, earlier []llm.Message) (done string, err error) {
+	c.view = slices.Clone(c.view) // a model that records or caches may have kept the last one
+	if results, saved := shrink(c.view); saved > 0 {
+		return fmt.Sprintf("%d bytes were cut from %d tool results", saved, results), nil
+	}
+	if calls, saved := shrinkArguments(c.view); saved > 0 {
+		return fmt.Sprintf("%d bytes were cut from %d earlier calls' arguments", saved, calls), nil
+	}
+	if len(earlier) == 0 || c.summary != nil {
+		return "", nil
+	}
+	if c.summary, err = Summarize(ctx, c.Model, earlier, Size{}); err != nil {
+		return "", err
+	}
+	c.view = slices.Replace(c.view, c.from, c.to, c.summary...)
+	return fmt.Sprintf("%d earlier messages were summarized", len(earlier)), nil
+}
+
+// history returns a request's messages as a later turn goes on from them: with the summary, and without the system message.
+func (c *compacting) history(messages []llm.Message) []llm.Message {
+	if c.summary == nil {
+		return messages[c.from:]
+	}
+	return slices.Concat(c.summary, messages[c.to:])
 }
 
 // shrink frees about half of what tool results take. Those that the model has not yet answered go last, and by halves.

@@ -22,15 +22,15 @@ type delegateArgs struct {
 	Coworker string `json:"coworker,omitempty" jsonschema:"Who does it, if coworkers are listed"`
 }
 
-// DelegateTool returns delegate_task. It has no effects of its own, so a resumed run enters it again
+// DelegateTool returns delegate_task. It changes nothing itself, so a resumed run enters it again
 // and goes on from what the other agent had done.
 func DelegateTool() *tools.Tool {
-	tool := tools.Define(DelegateName, "Hand a task to another agent and get its answer.", 0, delegate)
+	tool := tools.Define(DelegateName, "Hand a task to another agent and get its answer.", tools.Delegates, delegate)
 	tool.Timeout = -1 // the other agent's own limits hold
 	return tool
 }
 
-func isDelegate(tool *tools.Tool) bool { return tool.IsBuiltin(DelegateName) }
+func isDelegate(tool *tools.Tool) bool { return tool.Has(tools.Delegates) }
 
 // offered returns an agent's tools, with its coworkers named in the description of delegate_task.
 func offered(agent *Agent) []*tools.Tool {

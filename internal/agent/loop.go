@@ -29,7 +29,7 @@ type conversation struct {
 	agent   *Agent
 	task    Task
 	depth   int // of delegation
-	model   llm.Model
+	model   *compacting
 	offered []*tools.Tool
 	request llm.Request
 	addr    journal.Addr
@@ -54,7 +54,7 @@ func (r *Runner) Run(ctx context.Context, agent *Agent, task Task) (Outcome, err
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	outcome.History = slices.DeleteFunc(c.request.Messages, func(m llm.Message) bool { return m.Role == llm.System })
+	outcome.History = c.model.history(c.request.Messages)
 	return outcome, err
 }
 
@@ -67,11 +67,9 @@ func (c *conversation) within(ctx context.Context) context.Context {
 
 // open makes the first request. If it differs from an earlier attempt's, that attempt's replies are void.
 func (c *conversation) open() {
-	redact := c.Tools.Guard.Env.Redact
-	c.model = &compacting{Model: c.agent.Model, journal: c.Journal, off: c.agent.Compaction.Off}
-	c.request = llm.Request{Tools: Specs(c.offered), ToolChoice: c.task.ToolChoice, Schema: c.task.Schema}
+	c.request = llm.Request{ToolChoice: c.task.ToolChoice, Schema: c.task.Schema}
 	c.request.OnNotice = func(text string) {
-		c.Journal.Emit(journal.Event{Type: journal.Notice, Addr: c.addr, Text: redact(text)})
+		c.Journal.Emit(journal.Event{Type: journal.Notice, Addr: c.addr, Text: c.Tools.Guard.Env.Conceal(text)})
 	}
 	c.request.OnWaste = func(usage llm.Usage) {
 		c.Journal.Emit(journal.Event{Type: journal.ModelWaste, Addr: c.addr, Data: llm.Reply{Usage: usage}})
@@ -81,31 +79,40 @@ func (c *conversation) open() {
 	}
 	var system []llm.Message
 	if c.agent.System != "" {
-		system = []llm.Message{{Role: llm.System, Text: redact(c.agent.System)}}
+		system = []llm.Message{{Role: llm.System, Text: c.agent.System}}
 	}
-	user := []llm.Message{{Role: llm.User, Text: redact(c.task.Prompt), Images: c.task.Images}}
-	c.request.Messages = slices.Concat(system, c.task.History, user)
-	c.note(Prompt{Messages: slices.Concat(system, user), Tools: c.request.Tools, Schema: c.task.Schema, Authored: c.authored()})
+	c.model = &compacting{Model: c.agent.Model, journal: c.Journal, off: c.agent.Compaction.Off,
+		from: len(system), to: len(system) + len(c.task.History)}
+	user := []llm.Message{{Role: llm.User, Text: c.task.Prompt, Images: c.task.Images}}
+	first := c.send(Prompt{Messages: slices.Concat(system, user), Tools: Specs(c.offered), Schema: c.task.Schema, Authored: c.authored()})
+	c.request.Tools, c.request.Messages = first.Tools, slices.Insert(first.Messages, len(system), c.task.History...)
 }
 
-// note records what goes out with the next request.
-func (c *conversation) note(prompt Prompt) {
+// send records what goes out with the next request, and returns it as the model is to read it.
+// All that a model gets passes through here, except tools' results, which tools.Run.Show has masked.
+func (c *conversation) send(prompt Prompt) Prompt {
 	addr, hash := journal.Addr{Step: c.task.Step, Round: c.addr.Round + 1}, prompt.Authored.hash()
-	if past, ok := c.Journal.Past(journal.Prompt, addr); ok && (past.Hash == hash || prompt.Authored.matches(past)) {
-		return
+	for i := range prompt.Messages {
+		prompt.Messages[i].Text = c.Tools.Conceal(prompt.Messages[i].Text)
 	}
-	if addr.Round == 1 {
-		c.Journal.Discard(c.task.Step)
+	for i := range prompt.Tools {
+		prompt.Tools[i].Description = c.Tools.Guard.Env.Conceal(prompt.Tools[i].Description)
 	}
-	c.Journal.Emit(journal.Event{Type: journal.Prompt, Addr: addr, Name: c.agent.Name, Hash: hash, Data: prompt})
+	if past, ok := c.Journal.Past(journal.Prompt, addr); !ok || past.Hash != hash && !prompt.Authored.matches(past) {
+		if addr.Round == 1 {
+			c.Journal.Discard(c.task.Step)
+		}
+		c.Journal.Emit(journal.Event{Type: journal.Prompt, Addr: addr, Name: c.agent.Name, Hash: hash, Data: prompt})
+	}
+	prompt.Messages = slices.Clone(prompt.Messages) // the event keeps its own
+	return prompt
 }
 
 // say adds a message of ours to the conversation. The parts are what the author or the world wrote of it.
 func (c *conversation) say(text string, parts ...Part) {
-	message := llm.Message{Role: llm.User, Text: c.Tools.Guard.Env.Redact(text)}
-	c.request.Messages = append(c.request.Messages, message)
 	authored := llm.Message{Role: llm.User, Text: c.Tools.Guard.Env.Redact(stored(parts))}
-	c.note(Prompt{Messages: []llm.Message{message}, Authored: Authored{Messages: []llm.Message{authored}}})
+	said := c.send(Prompt{Messages: []llm.Message{{Role: llm.User, Text: text}}, Authored: Authored{Messages: []llm.Message{authored}}})
+	c.request.Messages = append(c.request.Messages, said.Messages...)
 }
 
 func (c *conversation) loop(ctx context.Context) (Outcome, error) {
@@ -166,7 +173,11 @@ func (c *conversation) act(ctx context.Context, calls []llm.Call) (*Outcome, err
 			return nil, err
 		}
 	}
-	results, err := c.callAll(ctx, calls)
+	var used []*tools.Tool
+	for _, call := range calls {
+		used = append(used, c.find(call.Name))
+	}
+	results, err := c.callAll(ctx, calls, used)
 	if err != nil {
 		return nil, err
 	}
@@ -178,7 +189,7 @@ func (c *conversation) act(ctx context.Context, calls []llm.Call) (*Outcome, err
 			outcome = &Outcome{Question: result.Question}
 		}
 	}
-	if err := c.tally.count(calls, results); err != nil && outcome == nil {
+	if err := c.tally.count(calls, used, results); err != nil && outcome == nil {
 		return nil, c.giveUp(err)
 	}
 	return outcome, nil

@@ -24,20 +24,20 @@ const bytesPerToken = 4
 var errNoSuchTool = errors.New("unknown tool")
 
 // callAll runs a reply's calls and returns their results in call order. They overlap, except that a built-in
-// which changes something waits for the calls before it and holds back those after it.
-func (c *conversation) callAll(ctx context.Context, calls []llm.Call) ([]Called, error) {
+// which changes something or asks the user waits for the calls before it and holds back those after it.
+func (c *conversation) callAll(ctx context.Context, calls []llm.Call, used []*tools.Tool) ([]Called, error) {
 	results := make([]Called, len(calls))
 	var group errgroup.Group
 	group.SetLimit(maxOverlap)
 	for i, call := range calls {
-		tool := c.find(call.Name)
+		tool := used[i]
 		addr := c.addr
 		addr.Call = i + 1
 		do := func(ctx context.Context) (err error) {
 			results[i], err = c.Call(journal.At(ctx, addr), Invocation{Tool: tool, Args: call.Args, Limit: c.limit(tool)})
 			return err
 		}
-		if len(calls) == 1 || tool.Source == tools.FromBuiltin && tool.Effects&(tools.Changes|tools.Command) != 0 {
+		if len(calls) == 1 || tool.Source == tools.FromBuiltin && tool.Has(tools.Changes|tools.Command|tools.Asks) {
 			if err := group.Wait(); err != nil {
 				return nil, err
 			}

@@ -5,6 +5,7 @@ import (
 
 	"praison/internal/fault"
 	"praison/internal/llm"
+	"praison/internal/tools"
 )
 
 // maxRepeats is how many rounds in a row may make the same calls and get the same results.
@@ -23,7 +24,7 @@ type tally struct {
 func (t *tally) refresh() { t.rounds, t.rejections, t.repeats = 0, 0, 0 }
 
 // count takes in a round, and returns an error if the model is going round in circles.
-func (t *tally) count(calls []llm.Call, results []Called) error {
+func (t *tally) count(calls []llm.Call, used []*tools.Tool, results []Called) error {
 	var round []string
 	for i, result := range results {
 		round = append(round, calls[i].Name, calls[i].Args, result.Text)
@@ -32,10 +33,10 @@ func (t *tally) count(calls []llm.Call, results []Called) error {
 		}
 		switch result.Verdict {
 		case Answered, Declined:
-			t.worked = t.worked || !result.Failed || calls[i].Name != "clarify" // a question that nobody heard is no help
+			t.worked = t.worked || !result.Failed || !used[i].Has(tools.Asks) // a question that nobody heard is no help
 		case Refused:
 			t.broken = &result
-		case Broke, Lacking:
+		case Broke, Lacking, Unknown:
 			if t.broken == nil || t.broken.Verdict != Refused {
 				t.broken = &result
 			}

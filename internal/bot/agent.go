@@ -13,7 +13,6 @@ import (
 	"praison/internal/fault"
 	"praison/internal/guard"
 	"praison/internal/journal"
-	"praison/internal/llm"
 	"praison/internal/toolbox"
 	"praison/internal/tools"
 )
@@ -42,17 +41,8 @@ func (t *turn) runAgent(prompt string) (outcome agent.Outcome, err error) {
 	if t.vouch(run.Guard); t.state.Private {
 		run.Guard.SawPrivate()
 	}
-	for {
-		runner := &agent.Runner{Tools: run, Journal: journal.New(nil, 0, progress.events, progress.watch, t.bot.console.Watch)}
-		outcome, err = runner.Run(ctx, t.actor().Agent, agent.Task{Step: "turn", History: t.state.History, Prompt: prompt, AllowToolErrors: true})
-		// The journal keeps the second attempt from making the first one's calls again.
-		if !errors.Is(err, llm.ErrTooLong) || len(t.state.History) == 0 || progress.compacted {
-			break
-		}
-		if progress.compacted = true; t.compact(ctx, 0) != nil {
-			break
-		}
-	}
+	runner := &agent.Runner{Tools: run, Journal: journal.New(nil, 0, progress.events, progress.watch, t.bot.console.Watch)}
+	outcome, err = runner.Run(ctx, t.actor().Agent, agent.Task{Step: "turn", History: t.state.History, Prompt: prompt, AllowToolErrors: true})
 	t.state.record(outcome.History, err)
 	t.state.vouchFor(strings.Join(progress.links, " "))
 	t.state.Private = run.Guard.Private()
@@ -86,11 +76,10 @@ func (t *turn) makeCaller() (err error) {
 
 // progress is a turn's journal. It reaches the store only around calls of tools, which a crash must not make happen twice.
 type progress struct {
-	turn      *turn
-	events    []journal.Event
-	saved     int      // how many of them the store has
-	links     []string // that web results gave
-	compacted bool
+	turn   *turn
+	events []journal.Event
+	saved  int      // how many of them the store has
+	links  []string // that web results gave
 }
 
 func (t *turn) progress() (*progress, error) {

@@ -10,7 +10,6 @@ import (
 	"time"
 	"unicode"
 
-	"praison/internal/agent"
 	"praison/internal/fault"
 	"praison/internal/guard"
 	"praison/internal/tools"
@@ -44,7 +43,7 @@ func (c *channel) shellAsks(kind Kind) string {
 
 // approveCall stands before every call of the turn, also those that other tools, agents and recipes make.
 func (t *turn) approveCall(ctx context.Context, tool *tools.Tool, args json.RawMessage) error {
-	asks := !t.actor().autoApprove && !tool.IsBuiltin("clarify") || tool.IsBuiltin(agent.DelegateName) ||
+	asks := !t.actor().autoApprove && !tool.Has(tools.Asks) || tool.Has(tools.Delegates|tools.Instructs) ||
 		runsCommands(tool) && t.shellAsks(t.Kind) != ""
 	if !asks {
 		return nil

@@ -53,7 +53,7 @@ func (t *terminal) prompt(ctx context.Context, text, cue string) (string, error)
 	defer t.asking.Unlock()
 	t.pauseLive(true)
 	defer t.pauseLive(false)
-	t.say(yellow, "? ", text)
+	t.show(t.line(yellow, "? ", text)) // unmasked, since a command could hide in what passes for a password
 	fmt.Fprint(os.Stderr, cue)
 	select {
 	case line, ok := <-t.typed():

@@ -15,6 +15,7 @@ import (
 	"praison/internal/app"
 	"praison/internal/atomicfile"
 	"praison/internal/fault"
+	"praison/internal/guard"
 	"praison/internal/recipe"
 	"praison/internal/recording"
 	"praison/internal/runner"
@@ -168,13 +169,13 @@ func (c *cli) openEvents(path string) (w io.Writer, done func(), err error) {
 	case "":
 		return nil, func() {}, nil
 	case "-":
-		return c, func() {}, nil
+		return guard.MaskLines(c), func() {}, nil
 	}
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return nil, nil, fault.New(fault.Invalid, "--events: %w", err)
 	}
-	return file, func() { file.Close() }, nil
+	return guard.MaskLines(file), func() { file.Close() }, nil
 }
 
 // resumeCommand is the command that goes on with a run. The journal has the variables, the model and the workspace,

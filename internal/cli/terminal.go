@@ -15,6 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"praison/internal/fault"
+	"praison/internal/guard"
 	"praison/internal/plaintext"
 	"praison/internal/tools"
 )
@@ -70,7 +71,7 @@ func harmless(text string) string {
 
 // oneLine is the start of a text, with its white space folded.
 func oneLine(text string, limit int) string {
-	return tools.Clip(plaintext.OneLine(tools.Clip(text, 8*limit)), limit)
+	return tools.Clip(plaintext.OneLine(guard.MaskTokens(tools.Clip(text, 8*limit))), limit)
 }
 
 // Write writes to stdout: exactly, unless that is a terminal or the log of GitHub Actions.
@@ -124,9 +125,12 @@ func (c *cli) report(value any, text func(w io.Writer)) error {
 	return err
 }
 
-// say writes a line to stderr: a label in a style, then text.
+// say writes a line to stderr: a label in a style, then text with its tokens masked.
 func (t *terminal) say(style, label, text string) {
-	line := t.line(style, label, text)
+	t.show(t.line(style, label, guard.MaskTokens(text)))
+}
+
+func (t *terminal) show(line string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.erase()
@@ -142,7 +146,7 @@ func (t *terminal) saySoon(style, label, text string) {
 		t.say(style, label, text)
 		return
 	}
-	line := t.line(style, label, text)
+	line := t.line(style, label, guard.MaskTokens(text))
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if len(t.held) == 0 {

@@ -37,7 +37,8 @@ type commandState struct {
 type Command struct {
 	Argv      []string          // proc.Shell makes it of a line for the shell
 	Dir       string            // within the workspace; default: its root
-	Env       map[string]string // added to the run's variables, less the secrets
+	Env       map[string]string // added to those of the run's variables that commands get
+	ByRecipe  bool              // the recipe's author wrote Argv, so the command also gets the variables that it names, unless they are secret
 	Stdin     string
 	Timeout   time.Duration // 0 leaves it to the context
 	MaxOutput int           // bytes kept of each stream, as head and tail; 0 is DefaultMaxOutput
@@ -49,7 +50,7 @@ type Outcome struct {
 	Stdout   string `json:"stdout"`
 	Stderr   string `json:"stderr"`
 	Cut      bool   `json:"cut,omitempty"`  // a stream outgrew MaxOutput
-	Note     string `json:"note,omitempty"` // of a command that failed: what the sandbox kept from it
+	Note     string `json:"note,omitempty"` // what was kept from the command, if that seems to have mattered
 
 	StdoutSize, StderrSize int `json:"-"` // the bytes that the command wrote
 }
@@ -84,19 +85,24 @@ func (g *Guard) Exec(ctx context.Context, command Command) (Outcome, error) {
 	confined := missing == nil && !g.Policy.NoSandbox
 	var exit sandbox.Exit
 	if confined {
-		exit, err = g.runConfined(ctx, process, command.Env, abi)
+		exit, err = g.runConfined(ctx, process, command, abi)
 	} else {
-		process.Env = g.commandEnv("", dir, command.Env)
+		process.Env = g.commandEnv("", dir, command)
 		exit, err = sandbox.Run(ctx, process, sandbox.Confinement{Mode: sandbox.None})
 	}
 	outcome := Outcome{
 		ExitCode: exit.Code, Stdout: stdout.String(), Stderr: stderr.String(),
 		Cut: stdout.cut() || stderr.cut(), StdoutSize: stdout.total, StderrSize: stderr.total,
 	}
-	if confined && exit.Code != 0 {
-		if outcome.Note = g.Env.Redact(g.explain(exit, outcome.Stderr)); outcome.Note != "" {
-			g.User.Notify(outcome.Note)
-		}
+	var notes []string
+	if names := g.withheld(command); names != nil {
+		notes = append(notes, "commands do not get $"+strings.Join(names, ", $")+"; permissions.env in the recipe passes a variable on")
+	}
+	if cause := g.explain(exit, outcome.Stderr); confined && exit.Code != 0 && cause != "" {
+		notes = append(notes, cause)
+	}
+	if outcome.Note = g.Env.Redact(strings.Join(notes, "; ")); outcome.Note != "" {
+		g.User.Notify(outcome.Note)
 	}
 	return outcome, err
 }
@@ -148,12 +154,12 @@ func (g *Guard) kernel() (abi int, err error) {
 }
 
 // runConfined tries namespaces until they are refused, which only trying can show.
-func (g *Guard) runConfined(ctx context.Context, process sandbox.Process, env map[string]string, abi int) (sandbox.Exit, error) {
+func (g *Guard) runConfined(ctx context.Context, process sandbox.Process, command Command, abi int) (sandbox.Exit, error) {
 	place, err := g.commandPlace()
 	if err != nil {
 		return sandbox.Exit{}, err
 	}
-	process.Env = g.commandEnv(place.scratch, process.Dir, env)
+	process.Env = g.commandEnv(place.scratch, process.Dir, command)
 	how := sandbox.Confinement{Mode: sandbox.Namespaces, Network: g.Policy.Network, ABI: abi, View: place.view}
 	for {
 		if g.commands.refused.Load() {

@@ -69,7 +69,7 @@ func newBox(t *testing.T) *box {
 		"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": filepath.Join(root, "home"), "ROOT": root,
 		"OPENAI_API_KEY": commandKey, "GOOGLE_APPLICATION_CREDENTIALS": filepath.Join(b.work, "account.cfg"),
 	})
-	b.Guard = New(Policy{Workspace: b.work, OwnDirs: []string{filepath.Join(b.work, "state", "praison")}}, env, b.user)
+	b.Guard = New(Policy{Workspace: b.work, PassEnv: []string{"ROOT"}, OwnDirs: []string{filepath.Join(b.work, "state", "praison")}}, env, b.user)
 	t.Cleanup(func() {
 		if err := b.Close(); err != nil {
 			t.Error(err)

@@ -59,8 +59,11 @@ func (e *Env) Redact(text string) string {
 	return text
 }
 
-// RedactError returns err with each secret in its text masked.
-func (e *Env) RedactError(err error) error { return fault.Reword(err, e.Redact) }
+// Conceal masks both secrets and what has the shape of one. It is for what a model or a person is to read.
+func (e *Env) Conceal(text string) string { return MaskTokens(e.Redact(text)) }
+
+// RedactError returns err with its text concealed.
+func (e *Env) RedactError(err error) error { return fault.Reword(err, e.Conceal) }
 
 // SafeEnviron is Environ without the secrets. It is for a server or a browser, which a model steers.
 func (e *Env) SafeEnviron() []string {
@@ -85,7 +88,9 @@ func SecretName(name string) bool {
 			return true
 		}
 	}
-	return false
+	// These are the ends of ordinary words too: COMPAT, BYPASS, OLDPWD.
+	last := name[strings.LastIndexByte(name, '_')+1:]
+	return last == "PAT" || last == "PASS" || last == "PWD" && name != last
 }
 
 // spellings lists the texts to mask.

@@ -27,6 +27,11 @@ func (m *MaskReader) spans(text []byte) []Span {
 			spans = append(spans, Span{at, at + secret.Len()})
 		}
 	}
+	return merge(spans)
+}
+
+// merge sorts spans, and joins those that overlap.
+func merge(spans []Span) []Span {
 	slices.SortFunc(spans, func(a, b Span) int { return a.Start - b.Start })
 	merged := spans[:0]
 	for _, span := range spans {

@@ -17,10 +17,11 @@ type Policy struct {
 	Kin       []string // the folders of recipes that include this one or that it includes: read-only in the same way
 	Python    []string // the files of a CrewAI project's code, which are protected as a tools.py is
 	OwnDirs   []string // praison's config, state and cache folders: hidden
+	Skills    []string // folders of skills that change only with approval: read-only, except through ForSkills
 	Net       *Network // the hosts that may be fetched
 	Network   bool     // commands may use the network
 	NoSandbox bool     // commands run unconfined
-	PassEnv   []string // secret variables that commands receive all the same
+	PassEnv   []string // more variables that commands receive, secret or not
 }
 
 // User is whoever started the run. Its methods may be called from several goroutines.
@@ -72,7 +73,7 @@ func New(policy Policy, env *Env, user User) *Guard {
 // TellRefusal shows the user a refusal that will not reach them as the error of a call. It ignores any other error.
 func (g *Guard) TellRefusal(err error) {
 	if refusal, ok := errors.AsType[*fault.Error](err); ok && refusal.Status == fault.Denied {
-		g.User.Notify(g.Env.Redact(refusal.Error()))
+		g.User.Notify(g.Env.Conceal(refusal.Error()))
 	}
 }
 

@@ -44,7 +44,7 @@ func judgeNames(rel string) rule {
 	var verdict rule
 	for name := range strings.SplitSeq(rel, separator) {
 		switch name = plainName(name); {
-		case strings.HasPrefix(name, ".env") && name != ".env.example", name == "bot.yaml", name == "bot.yml":
+		case secretsName(name):
 			return rule{level: Hidden, why: "files of that name hold secrets"}
 		case keyName(name):
 			return privateKey()
@@ -55,9 +55,38 @@ func judgeNames(rel string) rule {
 	return verdict
 }
 
+// secretsName reports whether a name is one that programs give to their file of secrets, and not to a sample of it.
+func secretsName(name string) bool {
+	ending := path.Ext(name)
+	switch stem := strings.TrimSuffix(name, ending); {
+	case strings.HasPrefix(name, ".env"), ending == ".env" && stem != "go", strings.HasSuffix(stem, ".env") && (ending == ".local" || ending == ".bak"):
+	case name == "bot.yaml", name == "bot.yml", name == ".secrets", name == ".dev.vars", ending == ".tfstate", strings.HasSuffix(stem, ".tfstate"):
+	case isSettings(ending) && (stem == "credentials" || strings.HasPrefix(stem, "client_secret") ||
+		strings.HasPrefix(strings.TrimPrefix(name, "."), "secrets.") || strings.HasSuffix(stem, ".secrets")):
+	default:
+		return false
+	}
+	for word := range strings.FieldsFuncSeq(name, func(r rune) bool { return r == '.' || r == '-' || r == '_' }) {
+		switch word {
+		case "example", "sample", "template", "tmpl", "dist":
+			return false
+		}
+	}
+	return true
+}
+
+func isSettings(ending string) bool {
+	switch ending {
+	case ".toml", ".json", ".yaml", ".yml", ".ini", ".cfg", ".conf", ".properties", ".tfvars", ".txt":
+		return true
+	}
+	return false
+}
+
 func keyName(name string) bool {
 	switch name {
-	case ".ssh", ".gnupg", ".aws", ".kube", ".netrc", "_netrc", ".git-credentials", ".pgpass", ".pypirc":
+	case ".ssh", ".gnupg", ".aws", ".kube", ".netrc", "_netrc", ".git-credentials", ".pgpass", ".pypirc",
+		".npmrc", ".htpasswd", ".dockercfg", ".vault-token", ".my.cnf", ".s3cfg", ".boto", ".terraformrc":
 		return true
 	}
 	switch path.Ext(name) {

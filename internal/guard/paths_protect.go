@@ -53,6 +53,15 @@ func (g *Guard) Fixed() []string {
 // such as a recipe file of another name. Call it before the guard is first used.
 func (g *Guard) Protect(paths ...string) { g.paths.extra = append(g.paths.extra, paths...) }
 
+// ForSkills returns a guard of paths alone that may also change Policy.Skills. It is for a call that has been approved.
+func (g *Guard) ForSkills() *Guard {
+	policy := g.Policy
+	policy.Skills = nil
+	approved := New(policy, g.Env, g.User)
+	approved.Protect(g.paths.extra...)
+	return approved
+}
+
 // rule is a protection and its reason.
 type rule struct {
 	level Protection
@@ -107,6 +116,9 @@ func newLayout(policy Policy, extra, logins []string) *layout {
 	}
 	for _, dir := range policy.OwnDirs {
 		l.add(dir, ownFolder())
+	}
+	for _, dir := range policy.Skills {
+		l.add(dir, rule{ReadOnly, "skills change only with approval", "use skill_manage"})
 	}
 	for _, path := range logins {
 		l.add(path, privateKey())

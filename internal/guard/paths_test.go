@@ -82,6 +82,9 @@ func TestPathsProtectedNames(t *testing.T) {
 	g := New(Policy{Workspace: top, OwnDirs: []string{top + "/state"}}, NewEnv(nil), nil)
 	wantAccess(t, g, Hidden, ".env .ENV .env.local .envrc a/b/.env .env. .env::$DATA .e\u200cnv alias sub/.env bot.yaml Bot.YAML "+
 		"id_rsa .ssh/config tls.key key.pem state STATE/store.db to-state/store.db")
+	wantAccess(t, g, Hidden, "prod.env deploy/App.ENV db.env.local .streamlit/secrets.toml secrets.prod.yaml .secrets.toml credentials.json "+
+		"client_secret_1.json terraform.tfstate terraform.tfstate.backup .dev.vars")
+	wantAccess(t, g, Open, ".env.sample .env.local.template .env.dist example.env secrets.example.toml secrets.py secrets.md secrets/a.go go.env vite.env.ts")
 	wantAccess(t, g, ReadOnly, ".git .git/hooks/pre-commit .GIT/config git/config vendor/x/.git/config")
 	wantAccess(t, g, Open, "plain .env.example .gitignore .github/ci.yml id_rsa.pub cert.pem environment states")
 }
@@ -90,8 +93,8 @@ func TestPathsHideLogins(t *testing.T) {
 	top := pathTree(t, ".config/gh/hosts.yml", ".config/editor/init", ".cargo/credentials.toml", "app/.npmrc", "app/account.json")
 	env := NewEnv(map[string]string{"HOME": top, "GOOGLE_APPLICATION_CREDENTIALS": top + "/app/account.json"})
 	g := New(Policy{Workspace: top}, env, nil)
-	wantAccess(t, g, Hidden, ".config/gh/hosts.yml .docker/config.json .npmrc app/account.json")
-	wantAccess(t, g, Open, "app/.npmrc notes.md")
+	wantAccess(t, g, Hidden, ".config/gh/hosts.yml .docker/config.json .npmrc app/.npmrc app/account.json")
+	wantAccess(t, g, Open, "notes.md")
 	if !g.Hides(top + "/app")("account.json") {
 		t.Error("a search would show the file that the variable names")
 	}

@@ -17,7 +17,7 @@ type urlState struct {
 	vouched []string // whole texts, searched only when a URL is in doubt
 }
 
-// SawPrivate records that the model has seen files, memory or command output.
+// SawPrivate records that the model has seen files, memory, command output or the result of a custom tool.
 func (g *Guard) SawPrivate() { g.urls.private.Store(true) }
 
 // Private reports whether SawPrivate was called.
@@ -29,6 +29,17 @@ func (g *Guard) Vouch(text string) {
 	g.urls.mu.Lock()
 	defer g.urls.mu.Unlock()
 	g.urls.vouched = append(g.urls.vouched, text)
+}
+
+// Links returns the words of a text that may be URLs, which is all of it that Vouch needs.
+func Links(text string) (links []string) {
+	const longest = 4096
+	for word := range strings.FieldsSeq(text) {
+		if (strings.Contains(strings.TrimRight(word, "."), ".") || strings.Contains(word, "://")) && len(word) <= longest {
+			links = append(links, word)
+		}
+	}
+	return links
 }
 
 // CheckURL refuses a URL from the model that could carry private data away: after SawPrivate,

@@ -3,9 +3,11 @@
 package report
 
 import (
+	"encoding/json"
 	"io"
 	"iter"
 
+	"praison/internal/guard"
 	"praison/internal/journal"
 	"praison/internal/runner"
 )
@@ -44,6 +46,9 @@ func events(r io.Reader, name string, row int) iter.Seq2[journal.Line, error] {
 
 // payload returns as much of an event's data as fits T. A report shows what it can of a journal that a resume would refuse.
 func payload[T any](e journal.Event) T {
+	if raw, ok := e.Data.(json.RawMessage); ok { // the journal keeps tokens, since a resume needs them
+		e.Data = json.RawMessage(guard.MaskTokens(string(raw)))
+	}
 	data, _ := journal.Payload[T](e)
 	return data
 }

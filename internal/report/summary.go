@@ -8,6 +8,7 @@ import (
 
 	"praison/internal/fault"
 	"praison/internal/flow"
+	"praison/internal/guard"
 	"praison/internal/journal"
 	"praison/internal/runner"
 	"praison/internal/tools"
@@ -128,7 +129,7 @@ func (t *tally) begin(e journal.Event) {
 }
 
 func (t *tally) end(e journal.Event) {
-	t.Error = e.Error
+	t.Error = guard.MaskTokens(e.Error)
 	t.settle(e.Status, t.Start.Add(duration(e.Seconds)))
 	if t.Rows != nil {
 		ended := payload[struct{ Rows Rows }](e).Rows

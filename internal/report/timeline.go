@@ -15,6 +15,7 @@ import (
 	"praison/internal/agent"
 	"praison/internal/fault"
 	"praison/internal/flow"
+	"praison/internal/guard"
 	"praison/internal/journal"
 	"praison/internal/llm"
 	"praison/internal/runner"
@@ -163,7 +164,7 @@ func (t *timeline) take(e journal.Event) {
 	case journal.ToolStart, journal.ToolEnd:
 		t.tool(l, e)
 	case journal.Notice, journal.Compact, journal.GiveUp:
-		t.note(l, e, cmp.Or(e.Text, e.Error))
+		t.note(l, e, guard.MaskTokens(cmp.Or(e.Text, e.Error)))
 	case journal.ModelWaste:
 		t.note(l, e, "a reply could not be used: "+tokens(payload[llm.Reply](e).Usage))
 	}
@@ -186,7 +187,7 @@ func (t *timeline) add(parent *span, kind, title string, e journal.Event) *span 
 
 func (t *timeline) end(s *span, e journal.Event) {
 	s.Status, s.to = e.Status, e.Time
-	t.show(s, "error", e.Error, nil)
+	t.show(s, "error", guard.MaskTokens(e.Error), nil)
 }
 
 func (t *timeline) show(s *span, label, text string, images []tools.Image) {

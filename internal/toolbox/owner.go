@@ -11,8 +11,7 @@ import (
 	"praison/internal/guard"
 	"praison/internal/store"
 	"praison/internal/tools"
-	"praison/internal/tools/builtin/browser"
-	"praison/internal/tools/builtin/web"
+	"praison/internal/tools/builtin/skills"
 )
 
 // Owner says on whose behalf tools are called: a run, a row or a chat.
@@ -40,6 +39,9 @@ func (t *Toolbox) NewRun(owner Owner) *tools.Run {
 		OwnDirs: slices.Concat(h.OwnDirs, owner.Hidden), Net: t.network,
 		Network: h.Network || r.Permissions.Network, NoSandbox: h.NoSandbox, PassEnv: r.Permissions.Env,
 		Kin: slices.Clone(owner.Fixed)}
+	if owner.Chat != nil { // a skill outlasts the conversation, and the page that the model may have had it from
+		policy.Skills = skills.Folders(policy.Workspace)
+	}
 	var files []string
 	for _, kin := range t.kin {
 		policy.Python = append(policy.Python, crewCode(kin)...)
@@ -65,11 +67,12 @@ func (t *Toolbox) Allowed(owner Owner, listed []*tools.Tool) error {
 			return err
 		}
 	}
-	for name, find := range map[string]func(*guard.Env) (string, error){"browser": browser.Find, "search_web": web.SearchProvider} {
-		if slices.ContainsFunc(listed, func(tool *tools.Tool) bool { return tool.IsBuiltin(name) }) {
-			if _, err := find(t.Env); err != nil {
-				return err
-			}
+	for _, tool := range listed {
+		if tool.Available == nil {
+			continue
+		}
+		if err := tool.Available(t.Env); err != nil {
+			return err
 		}
 	}
 	return nil

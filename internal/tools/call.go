@@ -1,10 +1,12 @@
 package tools
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"strings"
 	"time"
 
 	"praison/internal/fault"
@@ -23,10 +25,8 @@ const grace = 700 * time.Millisecond
 // Call passes one call through the pipeline, and returns the whole result with its secrets masked.
 func (r *Run) Call(ctx context.Context, tool *Tool, args json.RawMessage) (Result, error) {
 	result, err := r.call(ctx, tool, args)
-	if tool.Effects&(Reads|Command) != 0 {
-		r.Guard.SawPrivate()
-	}
 	if err != nil {
+		r.Remember(Result{}, tool.private())
 		return Result{}, r.Guard.Env.RedactError(err)
 	}
 	result.Text, result.Note, result.Incomplete = r.clean(result.Text), r.clean(result.Note), r.clean(result.Incomplete)
@@ -35,8 +35,8 @@ func (r *Run) Call(ctx context.Context, tool *Tool, args json.RawMessage) (Resul
 	}
 	for i, link := range result.Links {
 		result.Links[i] = r.clean(link)
-		r.Guard.Vouch(result.Links[i])
 	}
+	r.Remember(result, tool.private())
 	// A mask in place of a number leaves text that is no longer JSON.
 	result.JSON = result.JSON && json.Valid([]byte(result.Text))
 	return result, nil
@@ -49,6 +49,11 @@ func (r *Run) call(ctx context.Context, tool *Tool, args json.RawMessage) (Resul
 	}
 	if args, err = checker.Arguments(args); err != nil {
 		return Result{}, err
+	}
+	// The built-ins know which of their arguments get written. Of any other tool, each one may be.
+	if ForModel(ctx) && r.masked.Load() && tool.Source != FromBuiltin && tool.Has(Changes) && bytes.Contains(args, []byte(guard.Mask)) {
+		return Result{}, fault.New(fault.Denied, "%s was not called: its arguments hold %s, which stands for a secret", tool.Name, guard.Mask).
+			WithHint("leave that part out")
 	}
 	if r.Approve != nil {
 		if err := r.Approve(ctx, tool, args); err != nil {
@@ -135,6 +140,29 @@ func (r *Run) Timed(ctx context.Context, tool *Tool, args json.RawMessage) (Resu
 			WithHint("the recipe's tool_timeout sets this limit")
 	}
 	return end.result, end.err
+}
+
+// Conceal returns text as a model may read it: without secrets, or what has the shape of one.
+func (r *Run) Conceal(text string) string {
+	concealed := r.Guard.Env.Conceal(text)
+	if concealed != text {
+		r.masked.Store(true)
+		r.Guard.User.Notify("a token or password was kept from the model, which reads " + guard.Mask + " in its place")
+	}
+	return concealed
+}
+
+// Remember takes in a call's result, of this attempt or an earlier one, as far as it decides what later calls may do.
+func (r *Run) Remember(result Result, private bool) {
+	if private {
+		r.Guard.SawPrivate()
+	}
+	for _, link := range result.Links {
+		r.Guard.Vouch(link)
+	}
+	if strings.Contains(result.Text, guard.Mask) {
+		r.masked.Store(true)
+	}
 }
 
 // Broken reports whether an error of Call means that the tool could not work, and is not its answer.

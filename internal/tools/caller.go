@@ -15,10 +15,10 @@ func WithOffered(ctx context.Context, offered []*Tool) context.Context {
 	return context.WithValue(ctx, offeredKey{}, offered)
 }
 
-// Offered reports whether the calling agent has the named tool, under any alias.
-func Offered(ctx context.Context, name string) bool {
+// Offered reports whether the calling agent has a tool with any of the effects.
+func Offered(ctx context.Context, effects Effects) bool {
 	offered, _ := ctx.Value(offeredKey{}).([]*Tool)
-	return slices.ContainsFunc(offered, func(t *Tool) bool { return t.Name == name || t.AliasOf == name })
+	return slices.ContainsFunc(offered, func(t *Tool) bool { return t.Has(effects) })
 }
 
 // WithStarted makes Started call started, which must tolerate being called again.

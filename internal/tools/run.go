@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"praison/internal/guard"
@@ -37,6 +38,12 @@ type Run struct {
 	Tape Tape
 
 	states sync.Map
+	masked atomic.Bool // a model may have read a mask in place of a secret
+}
+
+// With returns the run under another guard, and without the state that its sources keep.
+func (r *Run) With(g *guard.Guard) *Run {
+	return &Run{ID: r.ID, Dir: r.Dir, Scope: r.Scope, Chat: r.Chat, Recipe: r.Recipe, Guard: g, Store: r.Store, Log: r.Log, Find: r.Find}
 }
 
 // Interceptor returns a call's result: the one that call gives, or another.

@@ -1,5 +1,5 @@
 // Package tools defines the one Tool that every source gives, and the registry that resolves names.
-// Every call passes its pipeline: argument check, approval, timeout, redaction and output cap.
+// Every call passes its pipeline: argument check, approval, timeout, masking and output cap.
 package tools
 
 import (
@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"praison/internal/fault"
+	"praison/internal/guard"
 )
 
 // Effects says what a call may do.
@@ -20,6 +21,10 @@ const (
 	Changes                     // is not safe to repeat
 	Network
 	Command
+	Asks      // puts a question to the user
+	Recalls   // searches earlier conversations, so these have to be kept
+	Instructs // writes instructions that later conversations follow
+	Delegates // has another agent do the work
 )
 
 // Kind is where a tool comes from.
@@ -57,6 +62,8 @@ type Tool struct {
 	// Ready, if set, waits until a call can begin, as for its turn in a process. The call's timeout starts
 	// after that, so a call that hangs fails alone. The pipeline calls done when the call is over.
 	Ready func(ctx context.Context, run *Run) (done func(), err error)
+	// Available, if set, says before any model call why the tool could not work on this machine, such as a missing program.
+	Available func(*guard.Env) error
 
 	// Call does the work, with arguments that already fit the schema. It returns soon after ctx ends.
 	// An error without a fault status, or with fault.Invalid, is an answer: "no such order".
@@ -66,6 +73,12 @@ type Tool struct {
 
 	Source Kind // set by the registry
 }
+
+// Has reports whether the tool has any of the effects.
+func (t *Tool) Has(effects Effects) bool { return t.Effects&effects != 0 }
+
+// private reports whether a result may hold private data. Only a built-in's effects are known for certain.
+func (t *Tool) private() bool { return t.Has(Reads|Command) || t.Source != FromBuiltin }
 
 // IsBuiltin reports whether the tool is the named built-in, under any alias.
 func (t *Tool) IsBuiltin(name string) bool {
@@ -90,7 +103,7 @@ type Result struct {
 	Value  *string `json:"value,omitempty"`
 	Failed bool    `json:"failed,omitempty"` // an answer for a model, but an error for a step or a script: an exit status
 
-	Links    []string  `json:"links,omitempty"`    // URLs that a web result gave, for guard.Vouch
+	Links    []string  `json:"links,omitempty"`    // URLs from the web, the user or the recipe, which the model may open even after private data
 	Question *Question `json:"question,omitempty"` // the turn ends, and the user's next message answers this
 }
 

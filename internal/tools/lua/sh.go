@@ -20,7 +20,7 @@ func shRun(c *call, L *glua.LState) int {
 	opts := c.options(L, 2, "dir", "env", "stdin", "timeout")
 	command := guard.Command{
 		Argv: words(L, "the command", L.Get(1)), Dir: opts.text("dir"), Stdin: opts.text("stdin"),
-		Timeout: opts.seconds("timeout"), MaxOutput: maxString, Env: map[string]string{},
+		Timeout: opts.seconds("timeout"), MaxOutput: maxString, Env: map[string]string{}, ByRecipe: true,
 	}
 	for name, values := range opts.texts("env") {
 		command.Env[name] = strings.Join(values, " ")

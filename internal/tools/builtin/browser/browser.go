@@ -24,7 +24,10 @@ func Tools() []*tools.Tool {
 		"Use a web browser that runs JavaScript. Start with open. Each action but screenshot returns the page as Markdown, "+
 			"in which links, buttons and fields have numbers like [3]. Give such a number as the target to click or type.",
 		tools.Network|tools.Changes, call)
-	tool.Stateful = true
+	tool.Available = func(env *guard.Env) error {
+		_, err := Find(env)
+		return err
+	}
 	return []*tools.Tool{tool}
 }
 

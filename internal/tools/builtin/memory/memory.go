@@ -33,7 +33,7 @@ func Tools() []*tools.Tool {
 		tools.Define("search_learning", "Find lessons that were saved with store_learning, best match first.",
 			tools.Reads, searchLearning),
 		tools.Define("session_search", "Find what the user and you said in earlier conversations, best match first.",
-			tools.Reads, searchSessions),
+			tools.Reads|tools.Recalls, searchSessions),
 	}
 }
 

@@ -18,9 +18,8 @@ const maxChoices = 25
 
 // Tools returns the family's tools.
 func Tools() []*tools.Tool {
-	// Changes keeps the questions of one reply in order, one at a time.
 	tool := tools.Define("clarify", "Ask the user one question and get the answer. Use it only when you cannot go on without knowing.",
-		tools.Changes, clarify)
+		tools.Asks, clarify)
 	tool.Timeout = -1
 	return []*tools.Tool{tool}
 }
@@ -56,6 +55,5 @@ func clarify(ctx context.Context, run *tools.Run, args clarifyArgs) (tools.Resul
 	case strings.TrimSpace(answer) == "":
 		return tools.Result{Text: "The user gave no answer. Go on with your best judgement.", Value: new("")}, nil
 	}
-	run.Guard.Vouch(answer)
-	return tools.Result{Text: "The user answered: " + answer, Value: &answer}, nil
+	return tools.Result{Text: "The user answered: " + answer, Value: &answer, Links: guard.Links(answer)}, nil
 }

@@ -16,8 +16,6 @@ import (
 	"praison/internal/tools"
 )
 
-const name = "execute_command"
-
 // maxTimeout is the most that a call may ask for, unless the recipe's tool_timeout sets the limit.
 const maxTimeout = time.Hour
 
@@ -30,7 +28,7 @@ func Tools() []*tools.Tool {
 	if runtime.GOOS == "windows" {
 		shell = "a cmd.exe command"
 	}
-	tool := tools.Define(name,
+	tool := tools.Define("execute_command",
 		"Run "+shell+" in the workspace and return its exit status, stdout and stderr. "+
 			"Each call starts a new shell, with no terminal; what it leaves running is stopped. "+
 			"Long output loses its middle. Put temporary files in $TMPDIR.",
@@ -58,10 +56,13 @@ func execute(ctx context.Context, run *tools.Run, args arguments) (tools.Result,
 	command := guard.Command{Argv: proc.Shell(args.Command), Dir: args.Cwd, Env: args.Env, Stdin: args.Stdin, Timeout: timeout}
 	room := tools.DefaultMaxOutput
 	forModel := tools.ForModel(ctx)
-	if forModel {
-		command.MaxOutput = room
+	if command.ByRecipe = !forModel; forModel {
+		command.MaxOutput = 2 * room
 	}
 	outcome, err := run.Guard.Exec(ctx, command)
+	if forModel { // before the cut, which could leave half a token that has no shape
+		outcome.Stdout, outcome.Stderr = run.Conceal(outcome.Stdout), run.Conceal(outcome.Stderr)
+	}
 	if errors.Is(err, guard.ErrTimedOut) {
 		return tools.Result{}, fault.New(fault.Failed, "%w and was stopped; %s%s", err, hint, streams(outcome, room))
 	}

@@ -26,6 +26,15 @@ func places() []string {
 	return []string{"skills", ".agents/skills", ".claude/skills", ".praisonai/skills"}
 }
 
+// Folders returns where a workspace's skills are kept.
+func Folders(workspace string) []string {
+	folders := places()
+	for i, place := range folders {
+		folders[i] = filepath.Join(workspace, place)
+	}
+	return folders
+}
+
 // skill is a folder that has a SKILL.md.
 type skill struct {
 	header

@@ -24,6 +24,7 @@ type manageArgs struct {
 }
 
 func manage(ctx context.Context, run *tools.Run, args manageArgs) (tools.Result, error) {
+	run = run.With(run.Guard.ForSkills())
 	all, err := discover(ctx, run, true)
 	if err != nil {
 		return tools.Result{}, err
@@ -35,7 +36,7 @@ func manage(ctx context.Context, run *tools.Run, args manageArgs) (tools.Result,
 	case err == nil && args.Action == "create":
 		err = fault.New(fault.Invalid, "there already is a skill named %s", s.name).WithHint("change it with edit or patch")
 	case args.Action == "create":
-		s, err = site(run, args.Name)
+		s, err = newSkill(run, args.Name)
 	}
 	if err != nil {
 		return tools.Result{}, err
@@ -72,8 +73,8 @@ func manage(ctx context.Context, run *tools.Run, args manageArgs) (tools.Result,
 	return tools.Textf("Saved %s.", file)
 }
 
-// site chooses the folder of a new skill: in the first place that is not the recipe's.
-func site(run *tools.Run, name string) (s skill, err error) {
+// newSkill chooses the folder of a new skill: in the first place that is not the recipe's.
+func newSkill(run *tools.Run, name string) (s skill, err error) {
 	if err := checkName(name); err != nil {
 		return s, err
 	}

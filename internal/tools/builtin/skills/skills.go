@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"praison/internal/fault"
+	"praison/internal/guard"
 	"praison/internal/plaintext"
 	"praison/internal/tools"
 )
@@ -26,12 +27,12 @@ func Tools() []*tools.Tool {
 		tools.Define("skill_view", "Read a skill's instructions, or one of its other files. Do this before a task that a skill covers, and follow it.",
 			tools.Reads, view),
 		tools.Define("skill_manage", "Save a way of working as a skill for later, or change or delete a saved skill.",
-			tools.Changes, manage),
+			tools.Changes|tools.Instructs, manage),
 	}
 }
 
 func list(ctx context.Context, run *tools.Run, _ struct{}) (tools.Result, error) {
-	all, err := discover(ctx, run, tools.Offered(ctx, "skill_manage"))
+	all, err := discover(ctx, run, tools.Offered(ctx, tools.Instructs))
 	if err != nil {
 		return tools.Result{}, err
 	}
@@ -57,7 +58,7 @@ type viewArgs struct {
 }
 
 func view(ctx context.Context, run *tools.Run, args viewArgs) (tools.Result, error) {
-	all, err := discover(ctx, run, tools.Offered(ctx, "skill_manage"))
+	all, err := discover(ctx, run, tools.Offered(ctx, tools.Instructs))
 	if err != nil {
 		return tools.Result{}, err
 	}
@@ -80,21 +81,22 @@ func view(ctx context.Context, run *tools.Run, args viewArgs) (tools.Result, err
 	if err != nil {
 		return tools.Result{}, err
 	}
+	var links []string
 	if s.own {
-		run.Guard.Vouch(text)
+		links = guard.Links(text)
 	}
 	if args.File != "" {
-		return tools.Result{Text: text}, nil
+		return tools.Result{Text: text, Links: links}, nil
 	}
 	others, err := s.others()
 	if err != nil || len(others) == 0 {
-		return tools.Result{Text: text}, err
+		return tools.Result{Text: text, Links: links}, err
 	}
 	note := "The skill's other files, which skill_view shows by file_path:\n- " + strings.Join(others, "\n- ")
 	if dir := s.onDisk(run); dir != "" {
 		note += "\nFor commands, they are in " + dir
 	}
-	return tools.Result{Text: strings.TrimRight(text, "\n") + "\n", Note: note}, nil
+	return tools.Result{Text: strings.TrimRight(text, "\n") + "\n", Note: note, Links: links}, nil
 }
 
 // others names the skill's files besides SKILL.md.
