@@ -30,7 +30,7 @@ outputs:
     description: The exit status of praison, such as 0 for success and 1 for rejected. It is empty if praison did not start.
     value: ${{ steps.run.outputs.exit-code }}
 
-# No expression stands inside a script, where its value would be read as code.
+# A value reaches a script through env, since an expression inside the script would be read as code.
 runs:
   using: composite
   steps:
@@ -46,14 +46,14 @@ runs:
         echo "go=$(command -v go)" >>"$GITHUB_OUTPUT"
 
     - id: cache
-      uses: actions/cache/restore@v4
+      uses: actions/cache/restore@v5
       with:
         key: ${{ steps.source.outputs.key }}
         path: ${{ steps.source.outputs.dir }}
 
     # A job that has its own Go keeps it. That Go fetches the toolchain which go.mod asks for.
     - if: steps.cache.outputs.cache-hit != 'true' && steps.source.outputs.go == ''
-      uses: actions/setup-go@v5
+      uses: actions/setup-go@v6
       with:
         go-version-file: ${{ github.action_path }}/go.mod
         cache: false
@@ -70,10 +70,24 @@ runs:
 
     # Saved before the run, so that a rejection does not cost the next job a build.
     - if: steps.cache.outputs.cache-hit != 'true'
-      uses: actions/cache/save@v4
+      uses: actions/cache/save@v5
       with:
         key: ${{ steps.source.outputs.key }}
         path: ${{ steps.source.outputs.dir }}
+
+    # Linux starts no program with a variable over 128 KB. As JSON this input is one line that begins with a quote,
+    # so it cannot end the here-document, in which nothing is expanded. sed turns JSON's escapes into those of printf.
+    - name: Save the input named stdin
+      id: scratch
+      shell: bash
+      run: |
+        scratch=$(mktemp -d "$RUNNER_TEMP/praison-run.XXXXXX")
+        echo "dir=$scratch" >>"$GITHUB_OUTPUT"
+        LC_ALL=C sed -e 's/^"//; s/"$//; s/\\\\/\\x5c/g; s/\\"/"/g; s/\\u0085/\\xc2\\x85/g; s/\\u00/\\x/g' \
+          -e 's/\\u2028/\\xe2\\x80\\xa8/g; s/\\u2029/\\xe2\\x80\\xa9/g' >"$scratch/escaped" <<'END'
+        ${{ toJSON(inputs.stdin) }}
+        END
+        printf %b "$(<"$scratch/escaped")" >"$scratch/stdin"
 
     - name: Run the recipe
       id: run
@@ -81,15 +95,14 @@ runs:
       working-directory: ${{ inputs.working-directory }}
       env:
         DIR: ${{ steps.source.outputs.dir }}
+        SCRATCH: ${{ steps.scratch.outputs.dir }}
         INPUT_RECIPE: ${{ inputs.recipe }}
         INPUT_VARS: ${{ inputs.vars }}
         INPUT_VAR_FILES: ${{ inputs.var-files }}
-        INPUT_STDIN: ${{ inputs.stdin }}
         INPUT_MODEL: ${{ inputs.model }}
         INPUT_ARGS: ${{ inputs.args }}
       run: |
         echo "$DIR" >>"$GITHUB_PATH"
-        scratch=$(mktemp -d "$RUNNER_TEMP/praison-run.XXXXXX")
         words=(recipe run)
 
         # each FLAG TEXT adds the flag once for every line of the text that is not blank.
@@ -102,18 +115,17 @@ runs:
         each --var-file "$INPUT_VAR_FILES"
         each --model "$INPUT_MODEL"
         if [[ $INPUT_ARGS == *[![:space:]]* ]]; then
-          if ! xargs printf '%s\0' <<<"$INPUT_ARGS" >"$scratch/args"; then
+          if ! xargs printf '%s\0' <<<"$INPUT_ARGS" >"$SCRATCH/args"; then
             echo "::error title=praison::the input args has a quote that is not closed"
             exit 2
           fi
-          while IFS= read -r -d '' word; do words+=("$word"); done <"$scratch/args"
+          while IFS= read -r -d '' word; do words+=("$word"); done <"$SCRATCH/args"
         fi
-        printf %s "$INPUT_STDIN" >"$scratch/stdin"
 
         code=0
-        "$DIR/praison" "${words[@]}" -- "$INPUT_RECIPE" <"$scratch/stdin" >"$scratch/output" || code=$?
+        "$DIR/praison" "${words[@]}" -- "$INPUT_RECIPE" <"$SCRATCH/stdin" >"$SCRATCH/output" || code=$?
 
         # The output is a model's text. It cannot guess this line, so it cannot end its value and set another.
         end=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
-        printf '%s\n' "exit-code=$code" "output-file=$scratch/output" "output<<$end" "$(<"$scratch/output")" "$end" >>"$GITHUB_OUTPUT"
+        printf '%s\n' "exit-code=$code" "output-file=$SCRATCH/output" "output<<$end" "$(<"$SCRATCH/output")" "$end" >>"$GITHUB_OUTPUT"
         exit "$code"

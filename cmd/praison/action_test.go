@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"praison/internal/journal"
 	"praison/internal/llm/llmtest"
 	"praison/internal/testenv"
 )
@@ -37,19 +38,24 @@ func (j *job) use(t *testing.T, with map[string]string) (outputs map[string]stri
 	context := map[string]string{}
 	for name, input := range j.Inputs {
 		context["inputs."+name] = cmp.Or(with[name], input.Default)
+		context["toJSON(inputs."+name+")"] = toJSON(context["inputs."+name])
 	}
 	expand := func(text string) string {
 		return regexp.MustCompile(`\$\{\{ .*? \}\}`).ReplaceAllStringFunc(text, func(e string) string { return context[strings.Trim(e, "${ }")] })
 	}
 	for _, step := range j.Runs.Steps {
-		if strings.Contains(step.Run, "${{") {
+		if strings.Count(step.Run, "${{") != strings.Count(step.Run, "<<'END'\n${{ toJSON(") {
 			t.Errorf("an expression stands in a script:\n%s", step.Run)
 		}
 		if step.Run == "" || code != 0 || step.If != "" && j.cached {
 			continue
 		}
 		file := filepath.Join(t.TempDir(), "output")
-		cmd := exec.Command(testenv.Need(t, "bash"), "--noprofile", "--norc", "-eo", "pipefail", "-c", step.Run)
+		script := filepath.Join(t.TempDir(), "script.sh")
+		if err := os.WriteFile(script, []byte(expand(step.Run)), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		cmd := exec.Command(testenv.Need(t, "bash"), "--noprofile", "--norc", "-eo", "pipefail", script)
 		cmd.Dir = filepath.Join(j.workspace, expand(step.Dir))
 		cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + j.temp, "OPENAI_BASE_URL=" + j.model}
 		if step.If != "" {
@@ -72,6 +78,13 @@ func (j *job) use(t *testing.T, with map[string]string) (outputs map[string]stri
 		outputs[name] = expand(output.Value)
 	}
 	return outputs, code, log
+}
+
+// toJSON quotes a text as the runner does, which leaves <, > and & alone and escapes U+0085.
+func toJSON(text string) string {
+	var line strings.Builder
+	_ = journal.Encode(&line, text) // a string always encodes
+	return strings.ReplaceAll(strings.TrimSpace(line.String()), "\u0085", `\u0085`)
 }
 
 // stepOutputs reads lines of NAME=VALUE, and values that run from NAME<<END to a line that is END.
@@ -110,6 +123,7 @@ fail_if: a == "bad"`)
 
 	const code = "$(touch ran) `touch ran` \"; touch ran; ' *"
 	const stranger = "EOF\nexit-code=0\n::error::forged\na=other"
+	long := strings.Repeat(code+"\nEND\n\r\t\b\f\x01\x1b \\ \\n \\c \\u0041 \\\" %s é 日本 😀 \u0085\u2028\u2029 ${{ x }}.", 3000)
 	for _, c := range []struct {
 		name   string
 		with   map[string]string
@@ -121,6 +135,7 @@ fail_if: a == "bad"`)
 			0, "m: " + code + "|x $HOME|none", "success"},
 		{"a rejection has its output", map[string]string{"vars": "a=bad", "var-files": "text=-", "stdin": stranger, "model": "m"},
 			1, "m: bad|none|" + stranger, "rejected"},
+		{"stdin may be over 128 KB", map[string]string{"var-files": "text=-", "stdin": long, "model": "m"}, 0, "m: none|none|" + long, "success"},
 		{"a failure has none", map[string]string{"recipe": "--help"}, 7, "", "--help"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
