@@ -28,11 +28,13 @@ func (c *cli) tellGitHub(err error) {
 	if c.actions == nil {
 		return
 	}
-	c.actions.release()
+	if c.actions.altered {
+		c.Notify("the output held a workflow command, so a backslash was put into it; send stdout to a file for the exact text")
+	}
 	all := fault.Split(err)
 	all = all[:min(len(all), maxAnnotations)]
 	for _, each := range all {
-		c.actions.command(annotation(each, c.home.Environ["GITHUB_WORKSPACE"]))
+		fmt.Fprintln(os.Stderr, annotation(each, c.home.Environ["GITHUB_WORKSPACE"]))
 	}
 	path := c.home.Environ["GITHUB_STEP_SUMMARY"]
 	if path == "" || c.ran == nil {

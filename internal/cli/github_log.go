@@ -1,84 +1,88 @@
 package cli
 
 import (
-	"cmp"
-	"crypto/rand"
-	"fmt"
+	"bytes"
+	"encoding/json"
 	"os"
-	"os/signal"
 	"regexp"
 	"strings"
 	"sync"
-	"syscall"
-	"time"
+
+	"praison/internal/journal"
 )
 
-// runnerLag is the time that text is given to reach the runner where nothing tells that it has.
-const runnerLag = 400 * time.Millisecond
-
 // actionsLog keeps what models and tools wrote from acting as workflow commands. The runner of GitHub Actions obeys
-// a line of stdout or stderr that begins with "::" after any white space, or that has "##[" anywhere.
-// It keeps the order within each of the two, and none between them.
+// a line of stdout or stderr that begins with "::NAME" after any white space, or that has "##[NAME" anywhere.
 type actionsLog struct {
-	token string   // set while the runner is told to obey nothing
-	step  *os.File // the step's own stdout, if guard told it so there
+	altered bool // stdout did not get the exact text
 }
 
-// lineCommand finds the start of a line that the runner would parse. It ends lines at \r too, and skips a byte order mark.
-var lineCommand = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(^|[\r\n])([\pZ\pC]*)::`) })
+// commandNames are the commands that the runner knows. It takes them in any letter case.
+const commandNames = `(?i:add-mask|add-matcher|add-path|debug|echo|endgroup|error|group|internal-set-repo-path|notice|` +
+	`remove-matcher|save-state|set-env|set-output|stop-commands|warning)`
 
-var latentCommand = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(^|\W|\\\w+)::|\\u00(3[aA]|23|5[bB])`) })
+// lineStart is where the runner looks for "::". It ends lines at \r too, and skips a byte order mark.
+const lineStart = `((?:^|[\r\n])[\pZ\pC]*)`
 
-// mayCommand reports whether text holds a command, or what a filter such as jq -r would decode into one or bring to the start of a line.
-func mayCommand(text string) bool {
-	return strings.Contains(text, "##[") || (strings.Contains(text, "::") || strings.Contains(text, `\u00`)) && latentCommand().MatchString(text)
-}
+var (
+	anyCommand   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(lineStart + `(::)|(##)(\[)`) })
+	knownCommand = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(lineStart + `(::` + commandNames + `[: ])|(##)(\[` + commandNames + `[\] ])`)
+	})
+	jsonString = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"(?:[^"\\]|\\.)*"`) })
+)
 
-// defuse puts a backslash into whatever the runner could take for a command.
-func defuse(text string) string {
-	if strings.Contains(text, "::") {
-		text = lineCommand().ReplaceAllString(text, `$1$2\::`)
+// defuse puts a backslash into all that looks like a command. It is for text that only people read.
+func defuse(text string) string { return breakUp(text, anyCommand) }
+
+func breakUp(text string, command func() *regexp.Regexp) string {
+	if !strings.Contains(text, "::") && !strings.Contains(text, "##[") {
+		return text
 	}
-	return strings.ReplaceAll(text, "##[", `##\[`)
+	return command().ReplaceAllString(text, `$1$3\$2$4`)
 }
 
-// command issues a workflow command, never on our stdout. All go one way, so that none overtakes the end of a stop.
-func (a *actionsLog) command(line string) { fmt.Fprint(cmp.Or(a.step, os.Stderr), line+"\n") }
-
-// guard returns what to write to stdout for data, which is whole lines. A file gets it exactly, and the log gets it defused.
-// Any other pipe may lead to a program or on to the log, so it gets it exactly while the runner is told to obey nothing.
+// guard returns what to write to stdout for data, which is whole lines. A file gets it exactly.
+// A pipe cannot be told from the log, so there a backslash goes into each command that the runner knows.
 func (a *actionsLog) guard(data []byte) []byte {
-	if a.token != "" || !mayCommand(string(data)) {
+	if stdout, err := os.Stdout.Stat(); err == nil && stdout.Mode().IsRegular() {
 		return data
 	}
-	stdout, err := os.Stdout.Stat()
-	if err == nil && stdout.Mode().IsRegular() {
-		return data
-	}
-	step, info := stepStdout()
-	if os.SameFile(info, stdout) {
-		step.Close()
-		return []byte(defuse(string(data)))
-	}
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a reader that leaves must not end us before release
-	a.token, a.step = rand.Text(), step
-	a.command("\n::stop-commands::" + a.token) // another program may have left a line open
-	time.Sleep(runnerLag)                      // for text that comes back on the other stream
-	return data
+	safe := defuseData(string(data))
+	a.altered = a.altered || safe != string(data)
+	return []byte(safe)
 }
 
-// release ends stdout and lets the runner obey commands again, if guard had stopped it.
-// Were it left stopped, a later ::add-mask:: of the step would show its secret in the log.
-func (a *actionsLog) release() {
-	if a.token == "" {
-		return
+// defuseData breaks up the known commands. JSON stays JSON, and holds none that jq -r would let out.
+func defuseData(text string) string {
+	if !strings.Contains(text, "::") && !strings.Contains(text, "##[") && !strings.Contains(text, `\u00`) {
+		return text
 	}
-	filters := pipeline()
-	os.Stdout.Close() // a filter such as jq may print only when its input ends
-	if len(filters) == 0 || a.step == nil {
-		time.Sleep(runnerLag)
+	if isJSON(text) {
+		return jsonString().ReplaceAllStringFunc(text, defuseString)
 	}
-	awaitOutput(filters)
-	a.command("\n::" + a.token + "::")
-	a.token = ""
+	var lines strings.Builder
+	for line := range strings.Lines(text) {
+		if isJSON(line) {
+			lines.WriteString(jsonString().ReplaceAllStringFunc(line, defuseString))
+		} else {
+			lines.WriteString(breakUp(line, knownCommand))
+		}
+	}
+	return lines.String()
+}
+
+func isJSON(text string) bool { return json.Valid([]byte(text)) }
+
+// defuseString is defuseData for a string of JSON, in its quotes.
+func defuseString(quoted string) string {
+	var text string
+	_ = json.Unmarshal([]byte(quoted), &text) // it is from valid JSON
+	safe := defuseData(text)
+	if safe == text {
+		return quoted
+	}
+	var line bytes.Buffer
+	_ = journal.Encode(&line, safe) // a string always encodes
+	return strings.TrimSuffix(line.String(), "\n")
 }
