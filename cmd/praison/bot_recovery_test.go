@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"praison/internal/bot/bottest"
 )
@@ -161,9 +160,9 @@ func TestBotFiresSchedulesOnceAfterDowntime(t *testing.T) {
 	onPlatforms(t, func(t *testing.T, b *servedBot) {
 		b.serve("", "")
 		again := `call schedule_add {"name": "again", "schedule": "in 1 second"}`
-		thread := b.askGroup(ann, 1, "", `call schedule_add {"name": "tea", "schedule": "in 2 seconds", "message": `+strconv.Quote(again)+`}`, "Saved").Thread
+		thread := b.askGroup(ann, 1, "", `call schedule_add {"name": "tea", "schedule": "in 1 hour", "message": `+strconv.Quote(again)+`}`, "Saved").Thread
 		b.stop(os.Interrupt)
-		time.Sleep(2 * time.Second)
+		b.sql(`UPDATE schedules SET next = next - 2 * 3600000`)
 		b.start()
 		if post := b.expect(b.Group(1), "cannot add schedules"); post.Thread != thread {
 			t.Errorf("the schedule fired into thread %q", post.Thread)

@@ -269,18 +269,16 @@ func (b *servedBot) awaitHealth(status int) {
 	})
 }
 
-func TestBotWebhook(t *testing.T) {
+func TestBotAnswersSlacksSlashCommands(t *testing.T) {
 	onPlatforms(t, func(t *testing.T, b *servedBot) {
-		b.serve("gateway: {port: 0}", "webhook_url: 'https://bot.example/hooks/telegram'")
-		b.awaitHealth(http.StatusOK)
-		b.tell(ann, "hello")
-		b.Repeat()
-		if wrong, right, again := b.PostWebhook(b.gateway(), "guess"), b.PostWebhook(b.gateway(), ""), b.PostWebhook(b.gateway(), ""); wrong != 401 || right != 200 || again != 200 {
-			t.Errorf("the statuses are %d, %d and %d", wrong, right, again)
-		}
-		b.expect(b.DM(ann), "^echo hello$")
-		b.stop(os.Interrupt)
-		b.serve("", "") // polling takes over from a webhook
-		b.ask(ann, "history", "^hello,history$")
-	}, "telegram")
+		b.serve("", "")
+		thread := b.askGroup(ann, 1, "", "one", "^echo one$").Thread
+		b.Slash(ann, 1, "/new", true)
+		b.expect(b.Group(1), "^Each thread .* keeps its history")
+		b.askGroup(ann, 1, thread, "history", "^one,history$")
+		b.askGroup(ann, 1, thread, "/new", "new conversation")
+		b.askGroup(ann, 1, thread, "history", "^history$")
+		b.Slash(ann, 2, "/tools", false)
+		b.expect(b.Group(2), "^Tools: ")
+	}, "slack")
 }

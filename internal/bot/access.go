@@ -41,18 +41,22 @@ func addressed(m Message) bool {
 }
 
 // listensIn applies allowed_channels.
-func (a *access) listensIn(location Location) bool {
-	return location.Kind == Direct || len(a.groups) == 0 || slices.Contains(a.groups, strings.ToLower(cmp.Or(location.Parent, location.Chat)))
+func (c *channel) listensIn(location Location) bool {
+	if location.Kind == Direct || len(c.groups) == 0 {
+		return true
+	}
+	old, moved := c.oldIDs.Load(location.Chat)
+	return slices.Contains(c.groups, strings.ToLower(cmp.Or(location.Parent, location.Chat))) || moved && slices.Contains(c.groups, old.(string))
 }
 
 // hears applies the group policy.
-func (a *access) hears(m Message) bool {
+func (c *channel) hears(m Message) bool {
 	switch {
-	case !a.listensIn(m.Location) && !strings.HasPrefix(m.Press, approvalPrefix): // approval_channel need not be listed
+	case !c.listensIn(m.Location) && !strings.HasPrefix(m.Press, approvalPrefix): // approval_channel need not be listed
 		return false
-	case m.Kind == Direct || a.groupPolicy == respondAll:
+	case m.Kind == Direct || c.groupPolicy == respondAll:
 		return true
-	case a.groupPolicy == commandOnly:
+	case c.groupPolicy == commandOnly:
 		return m.Press != "" || commandOf(m) != ""
 	}
 	return addressed(m)
@@ -67,6 +71,8 @@ func (a *access) mayUse(sender Sender, command string) bool {
 // screen decides what becomes of a message before it is stored. A notice is the whole reply, and no model sees the message.
 func (c *channel) screen(m Message) (notice string, heard bool) {
 	switch {
+	case m.MovedFrom != "":
+		return "", true
 	case !c.hears(m) || c.blocked.has(m.From):
 		return "", false
 	case strings.HasPrefix(m.Press, approvalPrefix) && c.approvers.has(m.From):

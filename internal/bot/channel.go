@@ -41,6 +41,7 @@ type channel struct {
 	workers   sync.WaitGroup
 	connected atomic.Bool
 	holds     holds
+	oldIDs    sync.Map // of groups that have moved, by their new id
 
 	receiving         sync.Mutex // keeps the order of the queues that of the store
 	notices, arrivals throttle
@@ -102,6 +103,9 @@ func (c *channel) serve(ctx context.Context) error {
 		defer c.receiving.Unlock()
 		stop()
 	}()
+	if err := c.loadMoves(); err != nil {
+		return err
+	}
 	if err := c.recover(); err != nil {
 		return err
 	}

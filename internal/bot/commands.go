@@ -41,6 +41,9 @@ func (t *turn) runCommand(command string) string {
 		return "Only an admin can use /" + command + "."
 	case command == "new":
 		t.state.History, t.state.Question, t.state.Private, t.changed = nil, nil, false, true
+		if t.ReplyURL != "" && t.Kind != Direct {
+			return "Each thread is a conversation of its own, and keeps its history. Start a new thread, or mention me in one and add /new."
+		}
 		return "This is a new conversation."
 	case command == "tools":
 		lines := []string{"Tools: " + t.actor().toolNames()}

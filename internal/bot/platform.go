@@ -68,6 +68,8 @@ type Location struct {
 	Thread  string `json:"thread,omitempty"`
 	Parent  string `json:"parent,omitempty"`  // the group that the chat is a private part of
 	Message string `json:"message,omitempty"` // the platform's id of the message itself, to reply to
+	// ReplyURL is set for a slash command on Slack. It takes a reply also where the bot is no member.
+	ReplyURL string `json:"reply_url,omitempty"`
 }
 
 // Sender is who wrote a message.
@@ -82,11 +84,12 @@ type Message struct {
 	ID        string `json:"id"` // unique in the account, and the same if it is delivered again
 	Location  `json:"place"`
 	From      Sender   `json:"from"`
-	Text      string   `json:"text,omitempty"`      // without the mention of the bot; of a press, the text above the buttons
-	Mentioned bool     `json:"mentioned,omitempty"` // it names the bot, or replies to it
-	Unread    []string `json:"unread,omitempty"`    // what it has besides Text, each as in "a photo"
-	Edited    bool     `json:"edited,omitempty"`    // it is the message of this ID again, as its writer has changed it
-	Press     string   `json:"press,omitempty"`     // the Data of the button
+	Text      string   `json:"text,omitempty"`       // without the mention of the bot; of a press, the text above the buttons
+	Mentioned bool     `json:"mentioned,omitempty"`  // it names the bot, or replies to it
+	Unread    []string `json:"unread,omitempty"`     // what it has besides Text, each as in "a photo"
+	Edited    bool     `json:"edited,omitempty"`     // it is the message of this ID again, as its writer has changed it
+	Press     string   `json:"press,omitempty"`      // the Data of the button
+	MovedFrom string   `json:"moved_from,omitempty"` // set only by MoveMessage
 }
 
 // Post is one message from the bot.

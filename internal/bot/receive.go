@@ -74,6 +74,12 @@ func (c *channel) Receive(messages ...Message) error {
 		if m.Edited { // one id for all edits of a message, since platforms also report changes that nobody made
 			m.ID = "edit:" + m.ID
 		}
+		if m.MovedFrom != "" {
+			if err := c.inbox.AddMove(storeContext(), store.Move{Old: m.MovedFrom, New: m.Chat}); err != nil {
+				return err
+			}
+			c.oldIDs.Store(m.Chat, m.MovedFrom)
+		}
 		notice, heard := c.screen(m)
 		if !heard {
 			continue
@@ -246,6 +252,13 @@ func (c *channel) Latest() ([]Message, error) {
 
 // work takes a message from wherever it stands to its end.
 func (c *channel) work(j *pending) {
+	if j.MovedFrom != "" {
+		j.stop(nil) // so that /stop passes it over
+		if err := c.move(j); err != nil && c.running.Err() == nil {
+			c.fail(j, err)
+		}
+		return
+	}
 	t := &turn{channel: c, pending: j}
 	r, err := t.reply()
 	j.stop(nil)

@@ -12,14 +12,14 @@ import (
 // origin is what a schedule keeps of the turn that makes it. It fires as a message from that user in that location.
 func (t *turn) origin() []byte {
 	location := t.Location
-	location.Message = ""
+	location.Message, location.ReplyURL = "", ""
 	return encode(storedMessage{Version: format, Message: Message{Location: location, From: t.From}})
 }
 
 func (c *channel) fireSchedules() {
 	c.receiving.Lock()
 	defer c.receiving.Unlock()
-	entries, err := c.inbox.AddDue(storeContext(), time.Now(), firing)
+	entries, err := c.inbox.AddDue(storeContext(), time.Now(), c.firing)
 	if err == nil {
 		err = c.dispatchAll(entries, false)
 	}
@@ -29,9 +29,10 @@ func (c *channel) fireSchedules() {
 }
 
 // firing returns the stored message of a schedule that is due. Its text is the whole prompt, which must be the same after a crash.
-func firing(s store.Schedule) ([]byte, error) {
+func (c *channel) firing(s store.Schedule) ([]byte, error) {
 	var m storedMessage
 	err := decode(s.Origin, &m, &m.Version)
+	m.Chat = c.locationOf(s.Address).Chat // it may have moved since
 	due := "is due now"
 	if time.Since(s.Next) > time.Minute {
 		due = "was due " + humanize.Time(s.Next)

@@ -61,6 +61,12 @@ func (c *channel) send(ctx context.Context, post Post, tried time.Time) error {
 		err := c.sendOnce(attempt, post, tried)
 		release()
 		cancel()
+		if to, moved := errors.AsType[Moved](err); moved && string(to) != post.Chat { // the bot may have been down when it was told
+			if err = c.Receive(MoveMessage(post.Chat, string(to))); err == nil {
+				post.Chat, post.Message = string(to), ""
+				continue
+			}
+		}
 		if err == nil || IsPermanent(err) || time.Since(began) > retrySendFor {
 			return err
 		}

@@ -47,29 +47,33 @@ func (n *Note) fields() []any { return []any{&n.id, &n.Tag, &n.Text, millis{&n.A
 // A memory or learning that the scope already has is not stored twice. A zero At is now.
 func (s *Store) AddNotes(ctx context.Context, scope string, kind Kind, notes ...Note) (added int, err error) {
 	err = s.write(ctx, func(tx *sql.Tx) error {
-		added = 0
-		if _, err := tx.ExecContext(ctx, `INSERT OR IGNORE INTO shelves (scope, kind) VALUES (?, ?)`, scope, kind); err != nil {
-			return err
-		}
-		var first, last int64
-		if err := tx.QueryRowContext(ctx, `
-			SELECT id * ?1, coalesce((SELECT max(id) FROM notes WHERE id >= shelves.id * ?1 AND id < (shelves.id + 1) * ?1), id * ?1)
-			FROM shelves WHERE scope = ?2 AND kind = ?3`, int64(shelfSize), scope, kind).Scan(&first, &last); err != nil {
-			return err
-		}
-		for _, note := range notes {
-			note.id = last + int64(added) + 1
-			fresh, err := insertNote(ctx, tx, first, note, kind != Session)
-			if err != nil {
-				return err
-			}
-			if fresh {
-				added++
-			}
-		}
-		return nil
+		added, err = addNotes(ctx, tx, scope, kind, notes)
+		return err
 	})
 	return added, err
+}
+
+func addNotes(ctx context.Context, tx *sql.Tx, scope string, kind Kind, notes []Note) (added int, err error) {
+	if _, err := tx.ExecContext(ctx, `INSERT OR IGNORE INTO shelves (scope, kind) VALUES (?, ?)`, scope, kind); err != nil {
+		return 0, err
+	}
+	var first, last int64
+	if err := tx.QueryRowContext(ctx, `
+		SELECT id * ?1, coalesce((SELECT max(id) FROM notes WHERE id >= shelves.id * ?1 AND id < (shelves.id + 1) * ?1), id * ?1)
+		FROM shelves WHERE scope = ?2 AND kind = ?3`, int64(shelfSize), scope, kind).Scan(&first, &last); err != nil {
+		return 0, err
+	}
+	for _, note := range notes {
+		note.id = last + int64(added) + 1
+		fresh, err := insertNote(ctx, tx, first, note, kind != Session)
+		if err != nil {
+			return 0, err
+		}
+		if fresh {
+			added++
+		}
+	}
+	return added, nil
 }
 
 func insertNote(ctx context.Context, tx *sql.Tx, shelf int64, note Note, once bool) (bool, error) {

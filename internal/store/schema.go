@@ -11,6 +11,7 @@ import (
 func migrations() []string {
 	return []string{
 		notesSchema + todosSchema + schedulesSchema + chatsSchema,
+		movesSchema,
 	}
 }
 

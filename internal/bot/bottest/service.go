@@ -103,7 +103,8 @@ type Service struct {
 func Start(t testing.TB, platform string) *Service {
 	s := &Service{t: t, platform: platform, closed: make(chan struct{}), changed: make(chan struct{}), ids: 900_000_000,
 		posts: map[string][]Post{}, typing: map[string]int{}, limiters: map[string]*rate.Limiter{}, banned: map[string]time.Time{}}
-	s.wire = map[string]wire{"telegram": &telegram{Service: s}, "slack": &slack{Service: s}, "discord": newDiscord(s)}[platform]
+	s.wire = map[string]wire{"telegram": &telegram{Service: s, upgraded: map[string]string{}},
+		"slack": &slack{Service: s, outside: map[string]bool{}}, "discord": newDiscord(s)}[platform]
 	server := httptest.NewServer(http.HandlerFunc(s.serve))
 	s.URL = server.URL
 	t.Cleanup(func() {

@@ -3,6 +3,7 @@ package bottest
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"maps"
 	"net/http"
 	"regexp"
@@ -26,7 +27,8 @@ type slack struct {
 	conn      *websocket.Conn
 	envelopes []object // not yet acknowledged
 	count     int
-	posted    []object // by the bot, oldest first
+	posted    []object        // by the bot, oldest first
+	outside   map[string]bool // the channels that the bot is no member of
 }
 
 func (s *slack) user(n int) string { return fmt.Sprint("U", n) }
@@ -60,6 +62,29 @@ func (s *slack) say(said Said, id int) (object, string) {
 		s.deliver(slackEvent(mention))
 	}
 	return slackEvent(event), cmp.Or(said.Thread, ts)
+}
+
+// Slash has a user type a slash command into a channel of Slack, of which the bot is a member or not.
+func (s *Service) Slash(user, group int, command string, member bool) {
+	w := s.wire.(*slack)
+	s.do(func() {
+		s.ids++
+		w.outside[s.Group(group)] = !member
+		w.deliver(object{"type": "slash_commands", "payload": object{"command": command, "text": "", "user_id": s.User(user), "channel_id": s.Group(group),
+			"trigger_id": strconv.Itoa(s.ids), "is_enterprise_install": "false", "response_url": s.URL + "/commands/" + s.Group(group)}})
+	})
+}
+
+// respond takes a post to a command's response_url, which needs no token.
+func (s *slack) respond(r *http.Request, channel string) {
+	body, _ := io.ReadAll(r.Body) // a cut body has no text
+	s.do(func() {
+		text := gjson.GetBytes(body, "text").Str
+		if text == "" || r.Header.Get("Content-Type") != "application/json" || r.Header.Get("Authorization") != "" {
+			s.violation("a response has no text, is no JSON or carries the token")
+		}
+		s.accept(Post{Chat: channel, Raw: text, Text: text})
+	})
 }
 
 func (s *slack) edit(event object, text string) object {
@@ -125,6 +150,10 @@ func (s *slack) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		s.socket(w, r)
 		return
 	}
+	if channel, ok := strings.CutPrefix(method, "commands/"); ok {
+		s.respond(r, channel)
+		return
+	}
 	reply, status, why := object{}, 0, ""
 	s.do(func() {
 		switch {
@@ -138,6 +167,8 @@ func (s *slack) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			s.typing[cmp.Or(r.FormValue("channel"), r.FormValue("channel_id"))]++
 		case method == "chat.update":
 			s.retired++
+		case s.outside[r.FormValue("channel")]:
+			why = "not_in_channel"
 		case method == "chat.postMessage":
 			status, why = s.send(r)
 		case strings.HasPrefix(method, "conversations.") && s.secretive:

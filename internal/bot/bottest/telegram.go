@@ -20,19 +20,24 @@ import (
 	"praison/internal/bot/markup"
 )
 
-// telegram makes every group a forum, so that it has threads.
+// BasicGroup is the number of Telegram's one group that is no forum, and can become a supergroup.
+const BasicGroup = 99
+
 type telegram struct {
 	*Service
 	updates         []object // not yet confirmed
 	count           int
 	webhook, secret string
+	badWebhook      []string          // why the next calls of setWebhook fail
+	upgraded        map[string]string // the new ids of groups, by the old
 }
 
 func (t *telegram) user(n int) string { return strconv.Itoa(n) }
 
 func (t *telegram) chat(said Said) string {
 	if said.Group != 0 {
-		return strconv.Itoa(-100_000 - said.Group)
+		id := strconv.Itoa(-100_000 - said.Group)
+		return cmp.Or(t.upgraded[id], id)
 	}
 	return strconv.Itoa(said.User)
 }
@@ -51,7 +56,7 @@ func telegramUser(n int) object {
 }
 
 func (t *telegram) say(said Said, id int) (object, string) {
-	if said.Group != 0 {
+	if said.Group != 0 && said.Group != BasicGroup {
 		said.Thread = cmp.Or(said.Thread, strconv.Itoa(id))
 	}
 	message := telegramMessage(t.chat(said), said.Thread, id)
@@ -88,6 +93,24 @@ func (t *telegram) deliver(event object) {
 func (t *telegram) drop()               {} // a poll watches the count of drops
 func (t *telegram) unacknowledged() int { return len(t.updates) }
 
+// Upgrade makes BasicGroup a supergroup, which has another id. A bot that was down for a day is not told.
+func (s *Service) Upgrade(told bool) {
+	t := s.wire.(*telegram)
+	s.do(func() {
+		from, to := s.Group(BasicGroup), "-1001234567890"
+		if t.upgraded[from] = to; told {
+			s.ids += 2
+			t.deliver(object{"message": t.with(telegramMessage(to, "", s.ids-1), `{"migrate_from_chat_id": `+from+`}`)})
+			t.deliver(object{"message": t.with(telegramMessage(from, "", s.ids), `{"migrate_to_chat_id": `+to+`}`)})
+		}
+	})
+}
+
+// RefuseWebhook has Telegram refuse the next calls of setWebhook, for these reasons.
+func (s *Service) RefuseWebhook(reasons ...string) {
+	s.do(func() { s.wire.(*telegram).badWebhook = reasons })
+}
+
 // PostWebhook has Telegram post its oldest update to the bot's gateway, where the webhook's own address would lead,
 // with its secret or another. It returns the status.
 func (s *Service) PostWebhook(gateway, otherSecret string) int {
@@ -122,7 +145,9 @@ func (t *telegram) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case !known:
 		status = http.StatusUnauthorized
 	case method == "getUpdates":
-		result, status = t.poll(r)
+		if result, status = t.poll(r); status == http.StatusConflict {
+			why = "can't use getUpdates method while webhook is active"
+		}
 	default:
 		t.do(func() { result, status, why = t.call(method, r) })
 	}
@@ -133,6 +158,8 @@ func (t *telegram) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	failure := object{"ok": false, "error_code": status, "description": http.StatusText(status) + ": " + why}
 	if status == http.StatusTooManyRequests {
 		failure["parameters"] = object{"retry_after": 1}
+	} else if parameters, ok := result.(object); ok {
+		failure["parameters"] = parameters
 	}
 	respond(w, status, failure)
 }
@@ -171,10 +198,17 @@ func (t *telegram) poll(r *http.Request) (batch []object, status int) {
 
 func (t *telegram) call(method string, r *http.Request) (result any, status int, why string) {
 	result = true
+	if to := t.upgraded[r.FormValue("chat_id")]; to != "" {
+		return object{"migrate_to_chat_id": number(to)}, http.StatusBadRequest, "group chat was upgraded to a supergroup chat"
+	}
 	switch method {
 	case "getMe":
 		result = object{"id": 4242, "is_bot": true, "first_name": "Stand-in", "username": "StandInBot", "can_read_all_group_messages": true}
 	case "deleteWebhook", "setWebhook":
+		if len(t.badWebhook) > 0 {
+			why, t.badWebhook = t.badWebhook[0], t.badWebhook[1:]
+			return nil, http.StatusBadRequest, "bad webhook: " + why
+		}
 		t.webhook, t.secret = r.FormValue("url"), r.FormValue("secret_token")
 		if t.listening = t.webhook != ""; t.listening && (!strings.HasPrefix(t.webhook, "https://") || t.secret == "") || r.FormValue("drop_pending_updates") == "true" {
 			return nil, http.StatusBadRequest, t.violation("%s %v", method, r.Form)

@@ -26,7 +26,7 @@ func (d decoder) message(request *socketmode.Request) (m bot.Message, ok bool) {
 		m, ok = d.event(payload.Get("event"))
 	case socketmode.RequestTypeSlashCommands:
 		m, ok = d.written(get("channel_id"), "", "", get("user_id"), get("command")+" "+get("text")), true
-		m.ID = "command:" + get("trigger_id")
+		m.ID, m.ReplyURL = "command:"+get("trigger_id"), get("response_url")
 	case socketmode.RequestTypeInteractive:
 		m = d.written(cmp.Or(get("container.channel_id"), get("channel.id")), "", "", get("user.id"), "")
 		m.Thread, m.Message = cmp.Or(get("container.thread_ts"), get("message.thread_ts")), cmp.Or(get("container.message_ts"), get("message.ts"))

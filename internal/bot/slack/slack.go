@@ -9,6 +9,8 @@ import (
 	"io"
 	"log"
 	"net"
+	"net/http"
+	"net/url"
 	"slices"
 	"strconv"
 	"time"
@@ -26,13 +28,15 @@ const maxText = 3000
 
 // Slack is a bot.Platform.
 type Slack struct {
-	api *api.Client
-	me  string // the bot's user id
+	api  *api.Client
+	http *http.Client
+	me   string // the bot's user id
 }
 
 // New contacts nobody.
 func New(channel *bot.Channel) *Slack {
-	return &Slack{api: api.New(channel.Token, api.OptionAppLevelToken(channel.AppToken), api.OptionHTTPClient(bot.HTTPClient()),
+	client := bot.HTTPClient()
+	return &Slack{http: client, api: api.New(channel.Token, api.OptionAppLevelToken(channel.AppToken), api.OptionHTTPClient(client),
 		api.OptionAPIURL(cmp.Or(channel.APIURL, "https://slack.com/api")+"/"), api.OptionLog(log.New(io.Discard, "", 0)))}
 }
 
@@ -86,6 +90,14 @@ func (s *Slack) Send(ctx context.Context, post bot.Post) error {
 		options = append(options, api.MsgOptionTS(post.Thread))
 	}
 	_, _, err := s.api.PostMessageContext(ctx, post.Chat, options...)
+	// A slash command can be typed anywhere. Where the bot may not post, only its writer gets the reply.
+	if refusal, ok := errors.AsType[api.SlackErrorResponse](err); ok && post.ReplyURL != "" && (refusal.Err == "not_in_channel" || refusal.Err == "channel_not_found") {
+		err = api.PostWebhookCustomHTTPContext(ctx, post.ReplyURL, s.http, &api.WebhookMessage{Text: post.Text, Blocks: &api.Blocks{BlockSet: blocks},
+			ResponseType: api.ResponseTypeEphemeral, UnfurlLinks: new(false), UnfurlMedia: new(false)})
+		if failed, ok := errors.AsType[*url.Error](err); ok {
+			err = failed.Err // without the address, with which anyone could post
+		}
+	}
 	return classify(err, "token")
 }
 

@@ -35,6 +35,12 @@ func sender(user gjson.Result) bot.Sender {
 // It reads fields by name, because the library's types refuse a whole message for one part of a kind that is newer than they are.
 func (t *Telegram) message(update gjson.Result) (message bot.Message, ok bool) {
 	m, edited := update.Get("message"), update.Get("edited_message")
+	// A group that becomes a supergroup gets a note under each of its ids.
+	if to := m.Get("migrate_to_chat_id"); to.Exists() {
+		return bot.MoveMessage(m.Get("chat.id").Raw, to.Raw), true
+	} else if from := m.Get("migrate_from_chat_id"); from.Exists() {
+		return bot.MoveMessage(from.Raw, m.Get("chat.id").Raw), true
+	}
 	// A reaction comes as an edit without a date, and each move of a live location as one with a date.
 	if message.Edited = edited.Get("edit_date").Exists() && !edited.Get("location").Exists(); message.Edited {
 		m = edited

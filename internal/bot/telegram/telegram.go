@@ -63,10 +63,13 @@ func classify(err error) error {
 	if limit, ok := errors.AsType[*api.TooManyRequestsError](err); ok {
 		return bot.RateLimited(time.Duration(max(limit.RetryAfter, 1)) * time.Second)
 	}
+	if moved, ok := errors.AsType[*api.MigrateError](err); ok {
+		return bot.Moved(strconv.Itoa(moved.MigrateToChatID))
+	}
 	switch {
 	case errors.Is(err, api.ErrorUnauthorized), errors.Is(err, api.ErrorNotFound):
 		return fault.New(fault.MissingDeps, "Telegram does not know this token").WithHint("copy it again from @BotFather")
-	case errors.Is(err, api.ErrorBadRequest), errors.Is(err, api.ErrorForbidden), api.IsMigrateError(err):
+	case errors.Is(err, api.ErrorBadRequest), errors.Is(err, api.ErrorForbidden):
 		return fault.New(fault.Failed, "Telegram refused: %w", err)
 	}
 	return err
@@ -99,10 +102,6 @@ func (t *Telegram) Send(ctx context.Context, post bot.Post) error {
 		params.ReplyMarkup = keyboard
 	}
 	_, err := t.api.SendMessage(ctx, params)
-	if moved, ok := errors.AsType[*api.MigrateError](err); ok { // the group has become a supergroup
-		params.ChatID, params.ReplyParameters = moved.MigrateToChatID, nil
-		_, err = t.api.SendMessage(ctx, params)
-	}
 	return classify(err)
 }
 

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
@@ -17,6 +18,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"praison/internal/bot"
+	"praison/internal/fault"
 )
 
 const (
@@ -24,19 +26,16 @@ const (
 	maxUpdate   = 1 << 20
 )
 
-func wanted() []string { return []string{"message", "edited_message", "callback_query"} }
+func updateKinds() []string { return []string{"message", "edited_message", "callback_query"} }
 
 // Listen implements bot.Platform.
 func (t *Telegram) Listen(ctx context.Context, to bot.Receiver) error {
 	if t.channel.NeedsAllMessages() && !t.me.CanReadAllGroupMessages {
-		to.Warn("in groups where the bot is no admin, Telegram's privacy mode hides most messages from it; turn that off with /setprivacy at @BotFather")
+		to.Warn("in groups where the bot is no admin, Telegram's privacy mode hides most messages from it; " +
+			"turn that off with /setprivacy at @BotFather, then remove the bot from each group and add it again")
 	}
 	if t.channel.Webhook != nil {
-		return t.hook(ctx, to)
-	}
-	// getUpdates fails while a webhook is set. Deleting it keeps the updates that wait.
-	if _, err := t.api.DeleteWebhook(ctx, &api.DeleteWebhookParams{}); err != nil {
-		return classify(err)
+		return t.setWebhook(ctx, to)
 	}
 	var answering sync.WaitGroup
 	defer answering.Wait()
@@ -46,7 +45,7 @@ func (t *Telegram) Listen(ctx context.Context, to bot.Receiver) error {
 		if err != nil {
 			return classify(err)
 		}
-		last, presses, err := t.hand(to, updates...)
+		last, presses, err := t.forward(to, updates...)
 		if err != nil {
 			return err
 		}
@@ -62,7 +61,7 @@ func (t *Telegram) Listen(ctx context.Context, to bot.Receiver) error {
 
 // poll is getUpdates. The library's own loop confirms an update before its handler has stored it.
 func (t *Telegram) poll(ctx context.Context, offset int64) ([]json.RawMessage, error) {
-	body, err := json.Marshal(map[string]any{"offset": offset, "timeout": pollSeconds, "allowed_updates": wanted()})
+	body, err := json.Marshal(map[string]any{"offset": offset, "timeout": pollSeconds, "allowed_updates": updateKinds()})
 	if err != nil {
 		return nil, err
 	}
@@ -93,12 +92,15 @@ func (t *Telegram) poll(ctx context.Context, offset int64) ([]json.RawMessage, e
 		return nil, &api.TooManyRequestsError{RetryAfter: reply.Parameters.RetryAfter}
 	case response.StatusCode == http.StatusUnauthorized:
 		return nil, api.ErrorUnauthorized
+	case response.StatusCode == http.StatusConflict && strings.Contains(reply.Description, "webhook is active"):
+		return nil, fault.New(fault.Failed, "this token has a webhook, which another deployment may be using, so the bot cannot poll").
+			WithHint("use a bot of its own or set webhook_url; to take the webhook's place, run: curl %s/bot$TELEGRAM_BOT_TOKEN/deleteWebhook", t.url)
 	}
 	return nil, fmt.Errorf("getUpdates: %s", cmp.Or(reply.Description, response.Status))
 }
 
-// hand gives updates to the bot, and returns the number of the last and the ids of the presses among them.
-func (t *Telegram) hand(to bot.Receiver, updates ...json.RawMessage) (last int64, presses []string, err error) {
+// forward gives updates to the bot, and returns the number of the last and the ids of the presses among them.
+func (t *Telegram) forward(to bot.Receiver, updates ...json.RawMessage) (last int64, presses []string, err error) {
 	var messages []bot.Message
 	for _, raw := range updates {
 		update := gjson.ParseBytes(raw)
@@ -122,13 +124,17 @@ func (t *Telegram) acknowledge(ctx context.Context, press string) {
 	_, _ = t.api.AnswerCallbackQuery(ctx, &api.AnswerCallbackQueryParams{CallbackQueryID: press})
 }
 
-// hook points Telegram at the gateway. The webhook stays set afterwards, so that updates wait through a downtime.
-func (t *Telegram) hook(ctx context.Context, to bot.Receiver) error {
+// setWebhook points Telegram at the gateway. The webhook stays set afterwards, so that updates wait through a downtime.
+func (t *Telegram) setWebhook(ctx context.Context, to bot.Receiver) error {
 	t.receiver.Store(&to)
 	defer t.receiver.Store(nil)
 	// One connection delivers updates in order.
 	if _, err := t.api.SetWebhook(ctx, &api.SetWebhookParams{URL: t.channel.Webhook.String(), SecretToken: t.secret,
-		AllowedUpdates: wanted(), MaxConnections: 1}); err != nil {
+		AllowedUpdates: updateKinds(), MaxConnections: 1}); err != nil {
+		// Telegram looks the host up and connects to it, which can fail for a while. A wrong port or scheme stays wrong.
+		if why := err.Error(); strings.Contains(why, "bad webhook") && !strings.Contains(why, "only on ports") && !strings.Contains(why, "HTTPS URL must") {
+			return err
+		}
 		return classify(err)
 	}
 	to.Connected()
@@ -152,7 +158,7 @@ func (t *Telegram) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "the bot is not ready", http.StatusServiceUnavailable)
 		return
 	}
-	_, presses, err := t.hand(*to, update)
+	_, presses, err := t.forward(*to, update)
 	if err != nil {
 		(*to).Warn("an update could not be stored: " + err.Error())
 		http.Error(w, "the update could not be stored", http.StatusServiceUnavailable)
