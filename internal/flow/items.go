@@ -55,7 +55,7 @@ func (w *walker) items(s *scope, loop *recipe.Loop) ([]template.Value, error) {
 func fileItems(name string, data []byte) ([]template.Value, error) {
 	var items []template.Value
 	if ext := strings.ToLower(path.Ext(name)); ext != ".csv" && ext != ".tsv" {
-		text, err := plaintext.Decode(data)
+		text, err := plaintext.Decode(name, data)
 		for line := range strings.Lines(text) {
 			if line = strings.TrimSpace(line); line != "" {
 				items = append(items, template.Value{Text: line})

@@ -1,11 +1,13 @@
 // Package plaintext reads text as people save it: with a byte order mark, as UTF-16, with any system's line ends.
-// It also has the two ways in which messages are tidied.
+// It also has OneLine and Count, for writing messages.
 package plaintext
 
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -16,11 +18,21 @@ import (
 // Reader gives r without its byte order mark, and as UTF-8 if that says UTF-16. Bytes with no mark pass as they are.
 func Reader(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOverride(transform.Nop)) }
 
-// Decode is Reader for a whole file, with U+FFFD in place of what is not valid.
-func Decode(data []byte) (string, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
-	return string(text), err
+// Decode is Reader for a whole file, which errors call name. Any other encoding is an error, since only a guess could tell which it is.
+func Decode(name string, data []byte) (string, error) {
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return "", fault.New(fault.Invalid, "%w", err).At(fault.Pos{File: name})
+	}
+	text := string(data)
+	if isText(text) {
+		return text, nil
+	}
+	line := 1 + slices.IndexFunc(strings.Split(UnixLines(text), "\n"), func(line string) bool { return !isText(line) })
+	return "", fault.New(fault.Invalid, "this line is not UTF-8 text").At(fault.Pos{File: name, Line: line}).WithHint("save the file as UTF-8")
 }
+
+func isText(text string) bool { return utf8.ValidString(text) && !strings.ContainsRune(text, 0) }
 
 // ReadAtMost reads all of something that name names, unless it is larger than limit bytes.
 func ReadAtMost(r io.Reader, name string, limit int64) ([]byte, error) {

@@ -54,9 +54,9 @@ func (r reader) content(n yamldoc.Node) func(target string) error {
 		return writeFile(append(value.JSON(), '\n'))
 	case "sql_from":
 		data, _ := r.read(scriptFile)
-		return writeDatabase(data)
+		return writeDatabase(scriptFile.Text(), data)
 	}
-	return writeDatabase([]byte(script.Text()))
+	return writeDatabase("sql", []byte(script.Text()))
 }
 
 // oneOf returns the key of the only choice that is given. The choices are the keys that f was last asked for.
@@ -95,9 +95,9 @@ func writeFile(data []byte) func(target string) error {
 	return func(target string) error { return os.WriteFile(target, data, 0o666) }
 }
 
-func writeDatabase(script []byte) func(target string) error {
+func writeDatabase(name string, script []byte) func(target string) error {
 	return func(target string) error {
-		text, err := plaintext.Decode(script)
+		text, err := plaintext.Decode(name, script)
 		if err != nil {
 			return err
 		}

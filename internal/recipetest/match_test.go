@@ -37,7 +37,7 @@ func TestMisfit(t *testing.T) {
 func TestDatabaseFromADump(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "a.db")
 	dump := "\uFEFFPRAGMA foreign_keys=OFF;\r\nBEGIN TRANSACTION;\nCREATE TABLE t(a);;\nINSERT INTO t VALUES('x;y');\nCOMMIT; -- the end"
-	if err := writeDatabase([]byte(dump))(file); err != nil {
+	if err := writeDatabase("dump.sql", []byte(dump))(file); err != nil {
 		t.Fatal(err)
 	}
 	conn, err := sqlite.OpenConn(file, sqlite.OpenReadOnly)
@@ -50,7 +50,7 @@ func TestDatabaseFromADump(t *testing.T) {
 	}
 	other := filepath.Join(t.TempDir(), "other.db")
 	for _, script := range []string{"ATTACH '" + other + "' AS o", "SELECT 1; /* open", "SELECT 1;\x00 SELECT 2", "SELEC 1"} {
-		if writeDatabase([]byte(script))(file) == nil {
+		if writeDatabase("dump.sql", []byte(script))(file) == nil {
 			t.Errorf("%q was accepted", script)
 		}
 	}

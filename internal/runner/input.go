@@ -62,10 +62,12 @@ func (in *Input) SetFile(r *recipe.Recipe, name, path string, data []byte) error
 		in.Set(name, template.Value{Text: label})
 		return nil
 	}
-	text, err := plaintext.Decode(data)
-	if err != nil || strings.ContainsRune(text, 0) {
+	text, err := plaintext.Decode(path, data)
+	if err != nil && slices.Contains(data, 0) {
 		return fault.New(fault.Invalid, "%s is neither text nor a PNG, JPEG, GIF or WebP image", path).
 			WithHint("give its path with --var, and let the agent open it with read_file")
+	} else if err != nil {
+		return err
 	}
 	in.Set(name, template.Value{Text: text})
 	return nil

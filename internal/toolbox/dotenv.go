@@ -25,12 +25,12 @@ func DotEnv(folder recipe.Folder) (map[string]string, error) {
 	if info, statErr := fs.Stat(folder.FS, ".env"); errors.Is(err, fs.ErrNotExist) || statErr == nil && info.IsDir() {
 		return nil, nil // a folder of that name is a Python environment
 	}
-	var text string
-	if err == nil {
-		text, err = plaintext.Decode(data)
-	}
 	if err != nil {
 		return nil, fault.New(fault.Invalid, "%w", err).At(fault.Pos{File: file})
+	}
+	text, err := plaintext.Decode(file, data)
+	if err != nil {
+		return nil, err
 	}
 	return parseDotEnv(text, file)
 }

@@ -39,20 +39,30 @@ func (s *Source) chunk(name string) (*chunk, error) {
 				return nil, guard.PathError(name, err)
 			}
 			defer file.Close()
-			text, err := io.ReadAll(io.LimitReader(plaintext.Reader(file), maxSource+1))
+			data, err := io.ReadAll(io.LimitReader(file, maxSource+1))
 			if err != nil {
 				return nil, guard.PathError(name, err)
+			} else if len(data) > maxSource {
+				return nil, tooLarge(name)
 			}
-			return compile(name, string(text))
+			text, err := plaintext.Decode(name, data)
+			if err != nil {
+				return nil, err
+			}
+			return compile(name, text)
 		}))
 	}
 	return get.(func() (*chunk, error))()
 }
 
+func tooLarge(name string) error {
+	return fault.New(fault.Failed, "the code is larger than %d MiB", maxSource>>20).At(fault.Pos{File: name}).
+		WithHint("keep data in a file of its own, and read it with fs or sql")
+}
+
 func compile(name, text string) (*chunk, error) {
 	if len(text) > maxSource {
-		return nil, fault.New(fault.Failed, "the code is larger than %d MiB", maxSource>>20).At(fault.Pos{File: name}).
-			WithHint("keep data in a file of its own, and read it with fs or sql")
+		return nil, tooLarge(name)
 	}
 	text = plaintext.UnixLines(text)
 	c := &chunk{name: name, lines: strings.Split(text, "\n")}

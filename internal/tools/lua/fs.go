@@ -112,11 +112,14 @@ func fsModule(st *state) glua.LValue {
 }
 
 func (c *call) readFile(L *glua.LState, binary bool) string {
-	text, err := lookUp(c, L.CheckString(1), folder.read)
-	if err == nil && !binary {
-		text, err = readCapped(plaintext.Reader(strings.NewReader(text)))
-	}
+	name := L.CheckString(1)
+	text, err := lookUp(c, name, folder.read)
 	c.check(L, err)
+	if !binary {
+		if text, err = plaintext.Decode(name, []byte(text)); err != nil {
+			c.check(L, fault.New(fault.Invalid, "%s is not UTF-8 text", name).WithHint("save it as UTF-8, or read its bytes with { binary = true }"))
+		}
+	}
 	return text
 }
 
