@@ -5,6 +5,7 @@ package agent
 import (
 	"context"
 	"encoding/json"
+	"slices"
 	"strings"
 	"time"
 
@@ -80,6 +81,20 @@ func SystemPrompt(role, goal, instructions string) string {
 		lines = append(lines, "Your goal: "+goal)
 	}
 	return strings.Join(lines, "\n")
+}
+
+// withInstructions adds to a system prompt what the tools' makers say about using them.
+func withInstructions(system string, offered []*tools.Tool) string {
+	var parts []string
+	if system != "" {
+		parts = append(parts, system)
+	}
+	for _, tool := range offered {
+		if tool.Instructions != "" && !slices.Contains(parts, tool.Instructions) {
+			parts = append(parts, tool.Instructions)
+		}
+	}
+	return strings.Join(parts, "\n\n")
 }
 
 // Specs returns tools as a model sees them.

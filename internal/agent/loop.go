@@ -78,8 +78,8 @@ func (c *conversation) open() {
 		c.request.OnText = func(delta string) { c.OnText(c.task.Step, delta) }
 	}
 	var system []llm.Message
-	if c.agent.System != "" {
-		system = []llm.Message{{Role: llm.System, Text: c.agent.System}}
+	if text := withInstructions(c.agent.System, c.offered); text != "" {
+		system = []llm.Message{{Role: llm.System, Text: text}}
 	}
 	c.model = &compacting{Model: c.agent.Model, journal: c.Journal, off: c.agent.Compaction.Off,
 		from: len(system), to: len(system) + len(c.task.History)}

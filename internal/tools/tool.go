@@ -57,6 +57,8 @@ type Tool struct {
 	// Code is a custom tool's own source text, or a digest of it. A resumed run takes a change in it as an edit.
 	Code string
 
+	// Instructions go into the system prompt of an agent that has the tool, once if several tools share them.
+	Instructions string
 	// NeedsApproval is set by a tool's author, who wants the user asked before each call.
 	NeedsApproval bool
 	// Ready, if set, waits until a call can begin, as for its turn in a process. The call's timeout starts

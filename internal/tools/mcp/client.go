@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -74,6 +75,9 @@ func (s Server) fail(status fault.Status, format string, args ...any) *fault.Err
 // scrub readies for people a text that the server, the system or the SDK wrote.
 func (c *client) scrub(text string) string { return c.options.Env.Redact(c.hide.Replace(text)) }
 
+// redact masks the secrets in a text that goes to a model without passing through a call.
+func (c *client) redact(text string) string { return c.keys.Redact(c.options.Env.Redact(text)) }
+
 // broke returns the error of a request that got no proper answer.
 func (c *client) broke(ctx context.Context, l link, what string, err error) error {
 	if ctx.Err() != nil {
@@ -107,29 +111,53 @@ func (c *client) connect(ctx context.Context, stale *connection) (*connection, e
 		c.drop()
 		c.options.Warn("the MCP server " + c.Name + " went away, and what it held in memory is lost; connecting again")
 	}
-	// Newer clients open with server/discover, a request that crashes some servers built on older SDKs.
-	// So a command is asked that only once it has refused initialize. Over HTTP the SDK's own order is safe.
-	version := handshakeVersion
-	if c.URL != "" {
-		version = ""
-	}
 	var err error
-	c.current, err = c.dial(ctx, version)
-	if _, refused := errors.AsType[*jsonrpc.Error](err); refused && version != "" {
-		c.current, err = c.dial(ctx, "")
+	if c.URL != "" {
+		c.current, err = c.connectHTTP(ctx)
+	} else {
+		c.current, err = c.connectCommand(ctx)
 	}
 	return c.current, err
 }
 
-func (c *client) dial(ctx context.Context, version string) (*connection, error) {
-	open := c.spawn
-	if c.URL != "" {
-		open = c.endpoint
+// connectCommand tries initialize before server/discover, a request that crashes some servers built on older SDKs.
+func (c *client) connectCommand(ctx context.Context) (*connection, error) {
+	start := func(version string) (*connection, error) {
+		child, err := c.spawn()
+		if err != nil {
+			return nil, err
+		}
+		return c.dial(ctx, child, version)
 	}
-	l, err := open()
+	conn, err := start(handshakeVersion)
+	if _, refused := errors.AsType[*jsonrpc.Error](err); refused {
+		return start("")
+	}
+	return conn, err
+}
+
+// connectHTTP tries streamable HTTP, and then the older transport. A path such as /sse does not tell which a server speaks.
+func (c *client) connectHTTP(ctx context.Context) (*connection, error) {
+	streamable, err := c.endpoint(false)
 	if err != nil {
 		return nil, err
 	}
+	conn, refusal := c.dial(ctx, streamable, "")
+	if refusal == nil || !streamable.mayWantSSE() {
+		return conn, refusal
+	}
+	older, err := c.endpoint(true)
+	if err != nil {
+		return nil, err
+	}
+	if conn, err = c.dial(ctx, older, ""); err != nil {
+		return nil, errors.Join(refusal, fault.Within("over SSE", err))
+	}
+	return conn, nil
+}
+
+// dial opens a session with the given version of the protocol, or with the newest that both sides know.
+func (c *client) dial(ctx context.Context, l link, version string) (*connection, error) {
 	// A transport may hold on to its context, so the caller's can end it only until the session stands.
 	dialCtx, abandon := context.WithCancel(c.life)
 	keep := context.AfterFunc(ctx, abandon)
@@ -175,6 +203,10 @@ func (c *client) list(ctx context.Context) ([]*tools.Tool, error) {
 	if err != nil {
 		return nil, err
 	}
+	var instructions string
+	if text := strings.TrimSpace(conn.InitializeResult().Instructions); text != "" {
+		instructions = c.redact("The MCP server " + c.Name + " says of its tools:\n" + text)
+	}
 	var list []*tools.Tool
 	cursors, names := map[string]bool{}, map[string]bool{}
 	for cursor := ""; !cursors[cursor] && len(list) <= maxTools && len(cursors) <= maxTools; {
@@ -189,7 +221,7 @@ func (c *client) list(ctx context.Context) ([]*tools.Tool, error) {
 		for _, remote := range page.Tools {
 			if remote != nil && !names[remote.Name] {
 				names[remote.Name] = true
-				list = append(list, c.tool(remote))
+				list = append(list, c.tool(remote, instructions))
 			}
 		}
 		if cursor = page.NextCursor; cursor == "" && len(list) <= maxTools {

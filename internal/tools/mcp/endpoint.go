@@ -14,22 +14,26 @@ import (
 
 	"praison/internal/fault"
 	"praison/internal/guard"
+	"praison/internal/tools/retry"
 )
 
-// endpoint is a server that is reached over HTTP. It is also the round tripper that adds the recipe's headers.
+// endpoint is a server that is reached over HTTP. It is also the round tripper that adds the recipe's headers
+// and waits out a rate limit.
 type endpoint struct {
 	url     *url.URL
 	headers map[string]string
 	network *guard.Network
 	client  *http.Client
 	next    http.RoundTripper
+	queue   *retry.Queue
+	sse     bool         // speaks the older transport, HTTP with SSE
 	status  atomic.Int32 // of the last reply to a POST, which the SDK's errors leave out
 
 	life context.Context // of its requests
 	end  context.CancelFunc
 }
 
-func (c *client) endpoint() (link, error) {
+func (c *client) endpoint(sse bool) (*endpoint, error) {
 	address, ok := guard.WebAddress(strings.TrimSpace(c.filled.URL))
 	if !ok {
 		return nil, c.fail(fault.Invalid, "has the url %q, which is no http:// or https:// address", c.URL)
@@ -40,34 +44,66 @@ func (c *client) endpoint() (link, error) {
 	}
 	// A service's client follows no redirect to another host, so the headers go nowhere else.
 	client := guard.New(guard.Policy{Net: network}, c.options.Env, nil).ServiceHTTP(address)
-	e := &endpoint{url: address, headers: c.filled.Headers, network: network, client: client, next: client.Transport}
+	e := &endpoint{url: address, headers: c.filled.Headers, network: network, client: client, next: client.Transport,
+		queue: retry.NewQueue(retry.MaxWait), sse: sse}
 	e.life, e.end = context.WithCancel(context.Background())
 	client.Transport = e
 	return e, nil
 }
 
-func (e *endpoint) RoundTrip(request *http.Request) (*http.Response, error) {
-	ctx := request.Context()
+func (e *endpoint) RoundTrip(request *http.Request) (response *http.Response, err error) {
 	if request.Method == http.MethodDelete {
-		ctx = e.life // the goodbye must not outlast close
+		return e.send(e.life, request) // the goodbye must not outlast close
 	}
-	request = request.Clone(ctx)
-	for name, value := range e.headers {
-		request.Header.Set(name, strings.TrimSpace(value))
+	waiting, stop := context.WithCancel(request.Context())
+	defer stop()
+	defer context.AfterFunc(e.life, stop)()
+	// Only a 429 says that the server did not take the request. After a 502 or a 504 the tool may have run.
+	ended := e.queue.Do(waiting, func() (bool, http.Header) {
+		if response != nil {
+			response.Body.Close()
+		}
+		if response, err = e.send(request.Context(), request); err != nil {
+			return false, nil
+		}
+		return response.StatusCode == http.StatusTooManyRequests, response.Header
+	})
+	if ended != nil {
+		if response != nil {
+			response.Body.Close()
+		}
+		return nil, ended
 	}
-	response, err := e.next.RoundTrip(request)
 	if err == nil && request.Method == http.MethodPost {
 		e.status.Store(int32(response.StatusCode))
 	}
 	return response, err
 }
 
+func (e *endpoint) send(ctx context.Context, request *http.Request) (*http.Response, error) {
+	request = request.Clone(ctx)
+	if request.GetBody != nil {
+		request.Body, _ = request.GetBody() // the body is in memory
+	}
+	for name, value := range e.headers {
+		request.Header.Set(name, strings.TrimSpace(value))
+	}
+	return e.next.RoundTrip(request)
+}
+
 func (e *endpoint) transport() sdk.Transport {
-	if strings.HasSuffix(strings.TrimSuffix(e.url.Path, "/"), "/sse") {
-		return &sdk.SSEClientTransport{Endpoint: e.url.String(), HTTPClient: e.client}
+	if e.sse {
+		return &sdk.SSEClientTransport{Endpoint: e.url.String(), HTTPClient: e.client, MaxEventSize: maxMessage}
 	}
 	return &sdk.StreamableClientTransport{
 		Endpoint: e.url.String(), HTTPClient: e.client, DisableStandaloneSSE: true, MaxRetries: 2, MaxEventSize: maxMessage}
+}
+
+// mayWantSSE reports whether the server refused a POST as one of the older transport does.
+// The specification names these statuses, under "Backwards Compatibility".
+func (e *endpoint) mayWantSSE() bool {
+	status := e.status.Load()
+	return status == http.StatusBadRequest || status == http.StatusNotFound || status == http.StatusMethodNotAllowed
 }
 
 func (e *endpoint) explain(err error) error {
@@ -77,6 +113,8 @@ func (e *endpoint) explain(err error) error {
 	switch status := int(e.status.Load()); status {
 	case http.StatusUnauthorized, http.StatusForbidden:
 		return fmt.Errorf("it answered %d %s; check its headers", status, http.StatusText(status))
+	case http.StatusTooManyRequests:
+		return errors.New("it still answers 429 Too Many Requests, or asks for too long a wait; try again later")
 	case http.StatusNotFound, http.StatusMethodNotAllowed:
 		return fmt.Errorf("it answered %d %s; check its url, which often ends in /mcp", status, http.StatusText(status))
 	}

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"reflect"
 	"regexp"
 	"strconv"
 	"strings"
@@ -93,16 +94,46 @@ func TestResults(t *testing.T) {
 		t.Errorf("structured content gives %+v", got)
 	}
 	found, _ := r.Open(t.Context(), []string{"echo"})
+	if got := found["echo"][0].Instructions; got != "The MCP server a says of its tools:\nCall pid first." {
+		t.Errorf("the instructions are %q", got)
+	}
 	if _, err := found["echo"][0].Call(t.Context(), nil, []byte(`{"text":"key: [REDACTED]"}`)); fault.StatusOf(err) != fault.Denied {
 		t.Errorf("writing the mask back gives %v", err)
 	}
 	got, _ := call(t.Context(), r, "media")
-	if want := "[image: image/png, 3 bytes]\n[audio: audio/wav, 4 bytes, which cannot be shown]\n[notes](file:///notes)\n" +
-		"[resource x:text]\ninside\n[resource x:blob: binary, 1 bytes, which cannot be shown]"; got.Text != want || len(got.Images) != 1 {
+	if note := "[image: image/png, 3 bytes]\n[audio: audio/wav, 4 bytes, which cannot be shown]\n" +
+		"[resource x:text]\n[resource x:blob: binary, 1 bytes, which cannot be shown]"; got.Text != "[notes](file:///notes)\ninside" ||
+		got.Note != note || got.Incomplete == "" || len(got.Images) != 1 {
 		t.Errorf("media give %+v", got)
 	}
 	if env := says(t, r, "a.env", `MINE=given:default:\$\{KEPT\}:\$PLAIN`); strings.Contains(env, "for-the-model") {
 		t.Errorf("the server got a secret that the recipe did not give it: %s", env)
+	}
+}
+
+func TestStructuredContent(t *testing.T) {
+	c := newClient(Server{}, &Options{Env: guard.NewEnv(nil)})
+	defer c.close()
+	for _, test := range []struct {
+		texts      []string
+		structured string
+		want       tools.Result
+	}{
+		{[]string{"Found 2 rows."}, `{"rows":[1,2]}`, tools.Result{Text: `{"rows":[1,2]}`, JSON: true, Note: "Found 2 rows.", NoteFirst: true}},
+		{[]string{`{"b": 2, "a": 1}`}, `{"a":1,"b":2}`, tools.Result{Text: `{"b": 2, "a": 1}`, JSON: true}},
+		{[]string{"12"}, `{"result":"12"}`, tools.Result{Text: "12"}},
+		{[]string{"12"}, `{"result":12}`, tools.Result{Text: "12"}},
+		{[]string{"a", `{"b": 1}`}, `{"result":["a",{"b":1}]}`, tools.Result{Text: `{"result":["a",{"b":1}]}`, JSON: true, NoteFirst: true}},
+		{[]string{"a"}, `{"result":["a"]}`, tools.Result{Text: `{"result":["a"]}`, JSON: true, NoteFirst: true}},
+		{[]string{"Done."}, `null`, tools.Result{Text: "Done."}},
+	} {
+		reply := &sdk.CallToolResult{StructuredContent: json.RawMessage(test.structured)}
+		for _, text := range test.texts {
+			reply.Content = append(reply.Content, &sdk.TextContent{Text: text})
+		}
+		if got, err := c.result(reply); err != nil || !reflect.DeepEqual(got, test.want) {
+			t.Errorf("%q with %s gives %+v, %v", test.texts, test.structured, got, err)
+		}
 	}
 }
 
@@ -195,6 +226,20 @@ func TestHTTP(t *testing.T) {
 	mux := http.NewServeMux()
 	mux.Handle("/moved", http.RedirectHandler(elsewhere.URL, http.StatusTemporaryRedirect))
 	mux.Handle("/sse", sdk.NewSSEHandler(func(*http.Request) *sdk.Server { return standIn("plain") }, nil))
+	mux.Handle("/events", sdk.NewSSEHandler(func(*http.Request) *sdk.Server { return standIn("plain") }, nil))
+	var requests atomic.Int32
+	mux.HandleFunc("/busy/sse", func(w http.ResponseWriter, r *http.Request) { // streamable, and refuses every other request
+		if requests.Add(1)%2 == 1 {
+			w.Header().Set("Retry-After", "0")
+			w.WriteHeader(http.StatusTooManyRequests)
+			return
+		}
+		handler.Load().ServeHTTP(w, r)
+	})
+	mux.HandleFunc("/spent", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Retry-After", "3600")
+		w.WriteHeader(http.StatusTooManyRequests)
+	})
 	mux.HandleFunc("/mcp", func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") != "Bearer "+pass {
 			http.Error(w, "refused "+r.URL.RawQuery, http.StatusUnauthorized)
@@ -211,6 +256,9 @@ func TestHTTP(t *testing.T) {
 	r := registry(t,
 		Server{Name: "a", URL: web.URL + "/mcp", Headers: headers},
 		Server{Name: "legacy", URL: web.URL + "/sse"},
+		Server{Name: "events", URL: web.URL + "/events"},
+		Server{Name: "busy", URL: web.URL + "/busy/sse"},
+		Server{Name: "spent", URL: web.URL + "/spent"},
 		Server{Name: "keyless", URL: web.URL + "/mcp"},
 		Server{Name: "lost", URL: web.URL + "/nothing/${PASS}"},
 		Server{Name: "moved", URL: web.URL + "/moved", Headers: headers})
@@ -219,6 +267,9 @@ func TestHTTP(t *testing.T) {
 	restart()
 	says(t, r, "a.echo", "^echo")
 	says(t, r, "legacy.echo", "^echo")
+	says(t, r, "events.echo", "^echo")
+	says(t, r, "busy.echo", `^echo {"n":9007199254740993}$`)
+	says(t, r, "spent", "429 Too Many Requests")
 	says(t, r, "keyless", "401 Unauthorized; check its headers")
 	says(t, r, "lost", "404 Not Found; check its url")
 	says(t, r, "moved", "redirects to")

@@ -38,7 +38,7 @@ func TestMain(m *testing.M) {
 }
 
 func standIn(mode string) *sdk.Server {
-	server := sdk.NewServer(&sdk.Implementation{Name: "stand-in"}, &sdk.ServerOptions{PageSize: 2})
+	server := sdk.NewServer(&sdk.Implementation{Name: "stand-in"}, &sdk.ServerOptions{PageSize: 2, Instructions: "Call pid first."})
 	server.AddReceivingMiddleware(func(next sdk.MethodHandler) sdk.MethodHandler {
 		return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
 			switch mode + " " + method {

@@ -5,8 +5,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"maps"
 	"strings"
 	"sync"
@@ -19,15 +17,16 @@ import (
 )
 
 // tool describes a server's tool. It has Reads, because a server may well show private data.
-func (c *client) tool(remote *sdk.Tool) *tools.Tool {
+func (c *client) tool(remote *sdk.Tool, instructions string) *tools.Tool {
 	readOnly := remote.Annotations != nil && remote.Annotations.ReadOnlyHint
 	tool := &tools.Tool{
-		Name:        remote.Name,
-		Description: c.keys.Redact(c.options.Env.Redact(cmp.Or(remote.Description, remote.Title))),
-		Schema:      sync.OnceValue(func() json.RawMessage { return schemaOf(remote.InputSchema) }),
-		Effects:     tools.Network | tools.Reads,
-		Pos:         c.Pos,
-		Group:       c.Name,
+		Name:         remote.Name,
+		Description:  c.redact(cmp.Or(remote.Description, remote.Title)),
+		Instructions: instructions,
+		Schema:       sync.OnceValue(func() json.RawMessage { return schemaOf(remote.InputSchema) }),
+		Effects:      tools.Network | tools.Reads,
+		Pos:          c.Pos,
+		Group:        c.Name,
 		Call: func(ctx context.Context, _ *tools.Run, args json.RawMessage) (tools.Result, error) {
 			// Text that was read with a secret masked must not be written back in the secret's place.
 			if !readOnly && bytes.Contains(args, []byte(guard.Mask)) {
@@ -90,51 +89,4 @@ func outline(value any) map[string]any {
 		kept["items"] = outline(items)
 	}
 	return kept
-}
-
-// result turns a reply into text and images. What a model cannot take is named, not dumped.
-func (c *client) result(reply *sdk.CallToolResult) (tools.Result, error) {
-	var result tools.Result
-	var parts []string
-	binary := func(what, mime string, data []byte) {
-		if tools.IsImage(mime) && len(data) > 0 {
-			result.Images = append(result.Images, tools.Image{MIME: mime, Data: data})
-			parts = append(parts, fmt.Sprintf("[%s: %s, %d bytes]", what, mime, len(data)))
-		} else {
-			parts = append(parts, fmt.Sprintf("[%s: %s, %d bytes, which cannot be shown]", what, cmp.Or(mime, "binary"), len(data)))
-		}
-	}
-	for _, content := range reply.Content {
-		switch content := content.(type) {
-		case *sdk.TextContent:
-			parts = append(parts, content.Text)
-		case *sdk.ImageContent:
-			binary("image", content.MIMEType, content.Data)
-		case *sdk.AudioContent:
-			binary("audio", content.MIMEType, content.Data)
-		case *sdk.ResourceLink:
-			parts = append(parts, strings.TrimSpace(fmt.Sprintf("[%s](%s) %s", content.Name, content.URI, content.Description)))
-		case *sdk.EmbeddedResource:
-			if resource := content.Resource; resource != nil && resource.Blob != nil {
-				binary("resource "+resource.URI, resource.MIMEType, resource.Blob)
-			} else if resource != nil {
-				parts = append(parts, fmt.Sprintf("[resource %s]\n%s", resource.URI, resource.Text))
-			}
-		}
-	}
-	text := strings.Join(parts, "\n")
-	if reply.StructuredContent != nil {
-		structured, err := json.Marshal(reply.StructuredContent)
-		if err != nil {
-			return tools.Result{}, err
-		}
-		text = cmp.Or(text, string(structured))
-		// A text that happens to read as a number stays text.
-		result.JSON = strings.IndexAny(text, "{[") == 0 && json.Valid([]byte(text))
-	}
-	if reply.IsError {
-		return tools.Result{}, errors.New(c.scrub(cmp.Or(text, "the tool failed and did not say why")))
-	}
-	result.Text = c.keys.Redact(text)
-	return result, nil
 }
