@@ -81,7 +81,8 @@ type Invocation struct {
 }
 
 // Call makes a call at the context's address, or takes its end from an earlier attempt.
-// It returns an error only if the context ended first. The journal then has the call's start and no end.
+// It returns an error only if the context ended first or the failure is fault.ErrFatal.
+// The journal then has the call's start and no end.
 func (r *Runner) Call(ctx context.Context, call Invocation) (Called, error) {
 	addr := journal.Where(ctx)
 	event := journal.Event{Addr: addr, Name: call.Tool.Name}
@@ -152,6 +153,9 @@ func (r *Runner) perform(ctx context.Context, call Invocation) (Called, error) {
 	if err != nil {
 		if ctx.Err() != nil {
 			return Called{}, context.Cause(ctx)
+		}
+		if errors.Is(err, fault.ErrFatal) { // a model could only spend more on it
+			return Called{}, fault.Within(call.Tool.Name, err)
 		}
 		called = Called{Result: tools.Result{Text: errorPrefix + err.Error()}, Verdict: verdictOf(err)}
 	}

@@ -30,6 +30,7 @@ func (e *loadError) Error() string { return e.reason }
 type snapshot struct {
 	URL, Title, HTML string
 	Status           int
+	Loading          bool // a part of the HTML has yet to come
 	dialogs          []string
 }
 

@@ -47,15 +47,15 @@ type session struct {
 
 	mu       sync.Mutex
 	chromium *chromium // nil until the first open, and after it has ended
-	// told is set once a page may have been given private data, which any later page could repeat inside a link.
-	told bool
+	// mayEcho is set once a page may have been given private data, which any later page could repeat inside a link.
+	mayEcho bool
 }
 
 func call(ctx context.Context, run *tools.Run, args arguments) (tools.Result, error) {
 	s, _ := tools.State(run, sessionKey{}, func() (*session, error) { return &session{guard: run.Guard}, nil })
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := s.admit(&args); err != nil {
+	if err := s.check(&args); err != nil {
 		return tools.Result{}, err
 	}
 	if s.chromium == nil {
@@ -65,17 +65,17 @@ func call(ctx context.Context, run *tools.Run, args arguments) (tools.Result, er
 		}
 	}
 	// A page that hangs answers no command, so a call that is cut short takes the browser with it.
-	spare := context.AfterFunc(ctx, s.chromium.kill)
+	keepAlive := context.AfterFunc(ctx, s.chromium.kill)
 	result, err := s.perform(journal.Where(ctx).Step, args)
-	if !spare() || s.chromium.lost() {
+	if !keepAlive() || s.chromium.lost() {
 		return tools.Result{}, errors.Join(
 			fault.New(fault.Failed, "the browser or its page has ended").WithHint("open a page to start it again"), s.end())
 	}
 	return result, err
 }
 
-// admit refuses what can be refused without the browser.
-func (s *session) admit(args *arguments) error {
+// check refuses what can be refused without the browser.
+func (s *session) check(args *arguments) error {
 	switch {
 	case args.Action == "open" && args.URL == "":
 		return fmt.Errorf("%w: open needs a url", tools.ErrArguments)
@@ -84,7 +84,7 @@ func (s *session) admit(args *arguments) error {
 		if err := s.guard.CheckURL(args.URL); err != nil {
 			return err
 		}
-		s.told = s.told || s.guard.MayCarry(args.URL)
+		s.mayEcho = s.mayEcho || s.guard.MayCarry(args.URL)
 	case s.chromium == nil:
 		return noPage()
 	case args.Target == "" && (args.Action == "click" || args.Action == "type"):
@@ -102,7 +102,8 @@ func (s *session) perform(step string, args arguments) (tools.Result, error) {
 	switch args.Action {
 	case "screenshot":
 		picture, err := tab.screenshot(args.Target)
-		return tools.Result{Text: "A screenshot of the window.", Images: []tools.Image{{MIME: "image/png", Data: picture}}}, err
+		return tools.Result{Note: "A screenshot of the window.", Incomplete: "a screenshot is an image, which only a model can take",
+			Images: []tools.Image{{MIME: "image/png", Data: picture}}}, err
 	case "open":
 		c.gate.forget()
 		err = tab.open(args.URL)
@@ -140,35 +141,38 @@ func (s *session) write(tab *tab, args arguments) error {
 	if err := s.guard.CheckSend(address); err != nil {
 		return err
 	}
-	s.told = s.told || s.guard.Private()
+	s.mayEcho = s.mayEcho || s.guard.Private()
 	return tab.write(args.Target, args.Text, args.Submit)
 }
 
 // show puts a page into words. An error status fails only an open, since after a click the page says what went wrong.
 func (s *session) show(seen snapshot, opened bool) (tools.Result, error) {
-	notes := seen.dialogs
+	var missing []string
 	if err := page.CheckStatus(seen.Status); err != nil {
 		if opened {
 			return tools.Result{}, err
 		}
-		notes = append(notes, err.Error())
+		missing = append(missing, err.Error())
 	}
+	if seen.Loading {
+		missing = append(missing, "the page has not finished loading")
+	}
+	for _, refusal := range s.chromium.gate.refusals() {
+		s.guard.TellRefusal(refusal)
+		missing = append(missing, "a part of the page was not loaded: "+refusal.Err.Error())
+	}
+	missing = slices.Compact(missing)
 	text, err := seen.markdown()
 	if err != nil {
 		return tools.Result{}, err
 	}
-	var result tools.Result
-	if !s.told {
+	result := tools.Result{Text: text, Incomplete: strings.Join(missing, "; "), NoteFirst: true}
+	if !s.mayEcho {
 		result.Links = page.Links(text)
 	}
-	for _, refusal := range s.chromium.gate.refusals() {
-		s.guard.TellRefusal(refusal)
-		notes = append(notes, "a part of the page was not loaded: "+refusal.Err.Error())
+	if notes := slices.Compact(slices.Concat(seen.dialogs, missing)); len(notes) > 0 {
+		result.Note = "Note: " + strings.Join(notes, "\nNote: ")
 	}
-	for i, note := range notes {
-		notes[i] = "Note: " + note + "\n"
-	}
-	result.Text = strings.Join(slices.Compact(notes), "") + text
 	return result, nil
 }
 

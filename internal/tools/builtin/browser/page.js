@@ -58,7 +58,7 @@
     const html = render(document.body ?? document.documentElement);
     if (html.length > maxHTML) throw new Error(`the page is larger than the limit of ${maxHTML >> 20} MB`);
     const status = performance.getEntriesByType("navigation")[0]?.responseStatus;
-    return { url: location.href, title: document.title, html, status };
+    return { url: location.href, title: document.title, html, status, loading: document.readyState === "loading" };
   }
 
   // show finds the one element that target means, and scrolls to it.

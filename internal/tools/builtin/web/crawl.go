@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/cookiejar"
+	"net/url"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"golang.org/x/net/html"
@@ -20,19 +22,24 @@ import (
 	"praison/internal/tools"
 	"praison/internal/tools/builtin/files"
 	"praison/internal/tools/builtin/web/page"
+	"praison/internal/tools/retry"
 )
 
 const (
 	maxURLs     = 20
 	fetchAtOnce = 5
+	// pageWait is short, because a slow site must leave time for the call's other pages.
+	pageWait = 10 * time.Second
+	// shortPage is the size in bytes below which a page may be a mere placeholder, with its content in its data.
+	shortPage = 200
 )
 
 type crawlArgs struct {
 	URLs  []string `json:"urls" jsonschema:"The pages to fetch, at most 20"`
-	Whole bool     `json:"whole_page,omitempty" jsonschema:"Keep the site's menus, header and footer too"`
+	Whole bool     `json:"whole_page,omitempty" jsonschema:"Keep the site's menus, header, footer and embedded JSON too"`
 }
 
-// crawl fails only if every URL does. Otherwise a failure stands in the place of its page.
+// crawl fails only if every URL does. Otherwise the pages that failed are named beside those that did not.
 func crawl(ctx context.Context, run *tools.Run, args crawlArgs) (tools.Result, error) {
 	if len(args.URLs) == 0 || len(args.URLs) > maxURLs {
 		return tools.Result{}, fmt.Errorf("%w: urls must list 1 to %d URLs", tools.ErrArguments, maxURLs)
@@ -62,16 +69,24 @@ func crawl(ctx context.Context, run *tools.Run, args crawlArgs) (tools.Result, e
 		return pages[0], nil
 	}
 	var result tools.Result
-	sections := make([]string, len(pages))
+	var sections, notes, missing []string
 	for i, p := range pages {
 		if errs[i] != nil {
-			p.Text = "Error: " + errs[i].Error()
 			run.Guard.TellRefusal(errs[i])
+			notes, missing = append(notes, "Error: "+errs[i].Error()), append(missing, errs[i].Error())
+			continue
 		}
-		sections[i] = fmt.Sprintf("=== %s ===\n%s", args.URLs[i], p.Text)
+		sections = append(sections, fmt.Sprintf("=== %s ===\n%s", args.URLs[i], p.Text))
 		result.Links = append(result.Links, p.Links...)
+		if p.Note != "" {
+			notes = append(notes, args.URLs[i]+": "+p.Note)
+		}
+		if p.Incomplete != "" {
+			missing = append(missing, args.URLs[i]+": "+p.Incomplete)
+		}
 	}
-	result.Text = strings.Join(sections, "\n\n")
+	result.Text, result.Incomplete = strings.Join(sections, "\n\n"), strings.Join(missing, "\n")
+	result.Note, result.NoteFirst = strings.Join(notes, "\n"), true // a long text is cut before its end
 	return result, nil
 }
 
@@ -94,7 +109,7 @@ func fetch(ctx context.Context, g *guard.Guard, link string, whole bool) (tools.
 	}
 	req.URL.RawQuery = strings.ReplaceAll(req.URL.RawQuery, " ", "%20")
 	req.Header.Set("Accept", "text/html, application/xhtml+xml, */*;q=0.8")
-	resp, err := send(client, req)
+	resp, err := send(client, req, retry.NewQueue(pageWait), reply.busy)
 	if err != nil {
 		return tools.Result{}, err
 	}
@@ -130,23 +145,41 @@ func (r reply) content(ctx context.Context, whole bool) (tools.Result, error) {
 	if !strings.Contains(kind, "html") {
 		return tools.Result{Text: text, JSON: strings.HasSuffix(kind, "json")}, nil
 	}
-	doc, err := html.Parse(strings.NewReader(text))
+	return readPage(text, r.Request.URL, whole)
+}
+
+func readPage(source string, address *url.URL, whole bool) (tools.Result, error) {
+	doc, err := page.Parse(source)
 	if err != nil {
 		return tools.Result{}, err
 	}
-	title := page.Title(doc)
-	if text, err = page.Markdown(doc, r.Request.URL, whole); err != nil {
+	heading, data := page.Heading(page.Title(doc), address.Redacted()), page.ScriptData(doc)
+	text, err := page.Markdown(doc, address, whole)
+	if err != nil {
 		return tools.Result{}, err
 	}
+	var result tools.Result
 	if text == "" {
-		return tools.Result{}, errors.New("the page has no text; if JavaScript draws it, only the browser tool can read it")
+		const why = "the page has no text; if JavaScript draws it, only the browser tool can read it"
+		if data == "" {
+			return tools.Result{}, errors.New(why)
+		}
+		result = tools.Result{Note: "Note: " + why + ". This is the data that it holds.", NoteFirst: true, Incomplete: why}
 	}
-	return tools.Result{Text: page.Heading(title, r.Request.URL.Redacted()) + text}, nil
+	if whole || len(text) < shortPage {
+		text = strings.TrimSpace(text + "\n\n" + data)
+	}
+	result.Text = heading + text
+	return result, nil
 }
 
 func decode(body []byte, contentType string) (string, error) {
 	encoding, name, certain := charset.DetermineEncoding(body, contentType)
-	// The library guesses from the first kilobyte, and takes plain ASCII there for Windows-1252.
+	if !certain {
+		// The library reads only the first kilobyte, where a browser starts again at a later declaration.
+		encoding, name, _ = charset.DetermineEncoding(charsetTag(body), contentType)
+	}
+	// Text that is valid UTF-8 is that, whatever a tag says. Only ISO-2022-JP hides in plain ASCII.
 	if certain || name == "iso-2022-jp" || !utf8.Valid(body) {
 		var err error
 		if body, err = encoding.NewDecoder().Bytes(body); err != nil {
@@ -154,4 +187,14 @@ func decode(body []byte, contentType string) (string, error) {
 		}
 	}
 	return strings.TrimPrefix(string(body), "\uFEFF"), nil
+}
+
+// charsetTag returns the first <meta> tag that names a charset, or else the whole body.
+func charsetTag(body []byte) []byte {
+	for tokens := html.NewTokenizer(bytes.NewReader(body)); tokens.Next() != html.ErrorToken; {
+		if raw := tokens.Raw(); len(raw) > 5 && bytes.EqualFold(raw[:5], []byte("<meta")) && bytes.Contains(bytes.ToLower(raw), []byte("charset=")) {
+			return raw
+		}
+	}
+	return body
 }

@@ -52,6 +52,7 @@ func TestCharsets(t *testing.T) {
 		{"iso-2022-jp", "text/html", `<meta charset="iso-2022-jp">`, "日本語"},
 		{"windows-1252", "text/html", "", "café au lait €"},
 		{"utf-8", "text/html", padding, "café 中文"},
+		{"shift_jis", "text/html", `<!-- <meta charset="koi8-r"> -->` + padding + `<META CHARSET="Shift_JIS">`, "日本語"},
 		{"utf-16le", "text/html", "\uFEFF", "café 中文"},
 		{"iso-8859-2", "text/plain; charset=iso-8859-2", "", "Łódź"},
 	} {
@@ -75,6 +76,21 @@ func TestTextPassesThrough(t *testing.T) {
 		r, url := crawling(t, answer(200, "\uFEFF"+body, "Content-Type", kind))
 		if got := r.Want("web_crawl", args{"urls": url}); got.Text != body || got.JSON != strings.HasSuffix(kind, "json") {
 			t.Errorf("%s: got %+v", kind, got)
+		}
+	}
+}
+
+func TestDataInAPage(t *testing.T) {
+	const data = `<script id="__NEXT_DATA__" type="application/json">{"body":"The article"}</script>`
+	long := strings.Repeat("word ", shortPage)
+	for _, c := range []struct {
+		text                     string
+		whole, shown, incomplete bool
+	}{{"Loading", false, true, false}, {"", false, true, true}, {long, false, false, false}, {long, true, true, false}} {
+		r, url := crawling(t, answer(200, "<html><body>"+c.text+data))
+		got := r.Want("web_crawl", args{"urls": url, "whole_page": c.whole})
+		if strings.Contains(got.Text, "The article") != c.shown || (got.Incomplete != "") != c.incomplete {
+			t.Errorf("%+v: got %+v", c, got)
 		}
 	}
 }
@@ -107,6 +123,7 @@ func TestPagesThatCannotBeRead(t *testing.T) {
 		"broke off":       {fault.Failed, answer(200, "short", "Content-Length", "99")},
 		"application/zip": {"", answer(200, "PK\x03\x04\x00")},
 		"JavaScript":      {"", answer(200, "<html><div id=app></div><script>draw()</script>")},
+		"no text":         {"", answer(200, "<html><body><noscript>You need to enable JavaScript to run this app.</noscript>")},
 		"512":             {"", answer(200, strings.Repeat("<div>", 100_000))},
 		"limit of 10 MB": {"", func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Encoding", "gzip")
@@ -127,7 +144,10 @@ func TestOneRefusalLeavesTheOtherPages(t *testing.T) {
 	closed := webtest.Serve(t, func(http.ResponseWriter, *http.Request) { t.Error("a private address was reached") })
 	r, url := crawling(t, answer(200, "open page"))
 	r.WantError("web_crawl", args{"urls": closed.URL}, fault.Denied, "--allow-host")
-	r.Want("web_crawl", args{"urls": []string{closed.URL, url}}, "=== "+closed.URL+" ===\nError: ", "=== "+url+" ===\nopen page")
+	got := r.Want("web_crawl", args{"urls": []string{closed.URL, url}}, "Error: "+closed.URL)
+	if got.Text != "=== "+url+" ===\nopen page" || !strings.Contains(got.Incomplete, closed.URL) {
+		t.Errorf("a step would get %+v", got)
+	}
 	if !strings.Contains(r.Notices(), "--allow-host") {
 		t.Errorf("the user was told %q", r.Notices())
 	}

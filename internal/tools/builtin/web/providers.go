@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"praison/internal/fault"
 )
 
 // provider is a search service. The variable NAME_URL replaces its address.
@@ -23,28 +25,40 @@ type provider struct {
 	fields func(query) fields
 	encode func(context.Context, url.URL, fields) (*http.Request, error)
 	// read fails on a reply that is not a list of results, so that a block never passes for an empty list.
-	read  func(body []byte) ([]hit, error)
-	hints map[int]string // what to do about a status; under 200, about a reply that read refused
+	read func(body []byte) ([]hit, error)
+
+	header   http.Header // beyond what encode sets
+	refusals []refusal
+	blocked  string // what to do about any other failure
+}
+
+// refusal is a reply that every later search would get too.
+type refusal struct {
+	code   int
+	text   string // in the body, where the code alone could mean something else
+	status fault.Status
+	hint   string
 }
 
 type fields map[string]any
 
 // providers are in the order of preference.
 func providers() []provider {
-	const (
-		noCredit = "the account is out of credit"
-		blocked  = "it blocks clients that it takes for robots; try again later, or set TAVILY_API_KEY, " +
-			"BRAVE_API_KEY, EXA_API_KEY, SERPER_API_KEY or SEARXNG_URL"
-	)
+	badKey := func(code int, text, variable string) refusal {
+		return refusal{code, text, fault.MissingDeps, "check " + variable}
+	}
+	noCredit := func(code int, text string) refusal {
+		return refusal{code, text, fault.Failed, "the account is out of credit"}
+	}
 	return []provider{{
 		name: "Tavily", address: "https://api.tavily.com", path: "/search",
 		keyVariable: "TAVILY_API_KEY", keyHeader: "Authorization", keyPrefix: "Bearer ",
 		fields: func(q query) fields {
 			return fields{"query": q.Text, "max_results": q.Count}.since(q, "time_range", "day", "week", "month", "year")
 		},
-		encode: postJSON,
-		read:   layout{list: "results", url: "url", snippet: "content", date: "published_date"}.read,
-		hints:  map[int]string{401: "check TAVILY_API_KEY", 432: noCredit, 433: noCredit},
+		encode:   postJSON,
+		read:     layout{list: "results", url: "url", snippet: "content", date: "published_date"}.read,
+		refusals: []refusal{badKey(401, "", "TAVILY_API_KEY"), noCredit(432, ""), noCredit(433, "")},
 	}, {
 		name: "Brave", address: "https://api.search.brave.com", path: "/res/v1/web/search",
 		keyVariable: "BRAVE_API_KEY", keyHeader: "X-Subscription-Token",
@@ -54,7 +68,8 @@ func providers() []provider {
 		},
 		encode: get,
 		read:   layout{list: "web.results", echo: "query.original", url: "url", snippet: "description", date: "page_age", entities: true}.read,
-		hints:  map[int]string{401: "check BRAVE_API_KEY", 402: noCredit, 422: "check BRAVE_API_KEY, and keep a query to 50 words"},
+		refusals: []refusal{badKey(401, "", "BRAVE_API_KEY"), badKey(422, "SUBSCRIPTION_TOKEN_INVALID", "BRAVE_API_KEY"),
+			noCredit(402, ""), noCredit(429, "QUOTA_LIMITED")},
 	}, {
 		name: "Exa", address: "https://api.exa.ai", path: "/search",
 		keyVariable: "EXA_API_KEY", keyHeader: "X-Api-Key",
@@ -63,9 +78,9 @@ func providers() []provider {
 			return fields{"query": q.Text, "numResults": q.Count, "contents": fields{"highlights": true}}.
 				since(q, "startPublishedDate", ago(1), ago(7), ago(31), ago(365))
 		},
-		encode: postJSON,
-		read:   layout{list: "results", url: "url", snippet: "highlights.0", date: "publishedDate"}.read,
-		hints:  map[int]string{401: "check EXA_API_KEY", 402: noCredit},
+		encode:   postJSON,
+		read:     layout{list: "results", url: "url", snippet: "highlights.0", date: "publishedDate"}.read,
+		refusals: []refusal{badKey(401, "", "EXA_API_KEY"), noCredit(402, "")},
 	}, {
 		name: "Serper", address: "https://google.serper.dev", path: "/search",
 		keyVariable: "SERPER_API_KEY", keyHeader: "X-Api-Key",
@@ -73,25 +88,32 @@ func providers() []provider {
 			// A free account is refused more than a page for a query with quotes or site:.
 			return fields{"q": q.Text, "num": min(q.Count, 10)}.since(q, "tbs", "qdr:d", "qdr:w", "qdr:m", "qdr:y")
 		},
-		encode: postJSON,
-		read:   layout{list: "organic", echo: "searchParameters.q", url: "link", snippet: "snippet", date: "date"}.read,
-		hints:  map[int]string{401: "check SERPER_API_KEY", 403: "check SERPER_API_KEY"},
+		encode:   postJSON,
+		read:     layout{list: "organic", echo: "searchParameters.q", url: "link", snippet: "snippet", date: "date"}.read,
+		refusals: []refusal{badKey(401, "", "SERPER_API_KEY"), badKey(403, "", "SERPER_API_KEY"), noCredit(400, "Not enough credits")},
 	}, {
 		name: "SearXNG", path: "/search",
 		fields: func(q query) fields {
-			return fields{"q": quoteBangs(q.Text), "format": "json"}.since(q, "time_range", "day", "week", "month", "year")
+			return fields{"q": quoteCommands(q.Text, "!:<"), "format": "json"}.since(q, "time_range", "day", "week", "month", "year")
 		},
 		encode: get,
 		read:   layout{list: "results", failures: "unresponsive_engines", url: "url", snippet: "content", date: "publishedDate"}.read,
-		hints:  map[int]string{403: "add json to search.formats in its settings.yml", 404: "check SEARXNG_URL"},
+		// Its limiter refuses a client that accepts no HTML or sends no Accept-Language, and then allows four JSON searches an hour.
+		header: http.Header{"Accept": {"application/json, text/html;q=0.1"}, "Accept-Language": {"*"}},
+		refusals: []refusal{
+			{403, "", fault.MissingDeps, "add json to search.formats in its settings.yml"},
+			{404, "", fault.MissingDeps, "check SEARXNG_URL"},
+			{429, "", fault.Failed, "add this machine's address to pass_ip in its limiter.toml, or turn its limiter off"},
+		},
 	}, {
 		name: "DuckDuckGo", address: "https://html.duckduckgo.com", path: "/html/",
 		fields: func(q query) fields {
-			return fields{"q": quoteBangs(q.Text), "b": "", "kl": "wt-wt"}.since(q, "df", "d", "w", "m", "y")
+			return fields{"q": quoteCommands(q.Text, "!"), "b": "", "kl": "wt-wt"}.since(q, "df", "d", "w", "m", "y")
 		},
 		encode: postForm,
 		read:   readDuckDuckGo,
-		hints:  map[int]string{200: blocked, 202: blocked, 403: blocked, 418: blocked, 429: blocked},
+		blocked: "it blocks clients that it takes for robots; try again later, or set TAVILY_API_KEY, " +
+			"BRAVE_API_KEY, EXA_API_KEY, SERPER_API_KEY or SEARXNG_URL",
 	}}
 }
 
@@ -103,11 +125,12 @@ func (f fields) since(q query, name, day, week, month, year string) fields {
 	return f
 }
 
-// quoteBangs keeps a word like !important from being taken as an order to search another site.
-func quoteBangs(text string) string {
+// quoteCommands quotes each word that starts with one of the marks, so that it is searched for and not obeyed.
+// To SearXNG, !important picks an engine, :has a language and <500 a timeout.
+func quoteCommands(text, marks string) string {
 	words := strings.Fields(text)
 	for i, word := range words {
-		if word[0] == '!' {
+		if strings.IndexByte(marks, word[0]) >= 0 {
 			words[i] = "'" + word + "'"
 		}
 	}

@@ -1,13 +1,16 @@
 package web
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
@@ -16,6 +19,7 @@ import (
 	"praison/internal/guard"
 	"praison/internal/plaintext"
 	"praison/internal/tools"
+	"praison/internal/tools/retry"
 	"praison/internal/yamldoc"
 )
 
@@ -41,7 +45,12 @@ type hit struct {
 	Date    string `json:"date,omitempty"`
 }
 
-func search(ctx context.Context, run *tools.Run, q query) (tools.Result, error) {
+// searcher serves every run of the process, so that the rows of a batch wait for a provider together.
+type searcher struct {
+	queues sync.Map // a provider's address to its *retry.Queue
+}
+
+func (s *searcher) search(ctx context.Context, run *tools.Run, q query) (tools.Result, error) {
 	q.Text = strings.TrimSpace(q.Text)
 	if q.Text == "" || utf8.RuneCountInString(q.Text) > maxQuery {
 		return tools.Result{}, fmt.Errorf("%w: query must have 1 to %d characters", tools.ErrArguments, maxQuery)
@@ -54,7 +63,7 @@ func search(ctx context.Context, run *tools.Run, q query) (tools.Result, error) 
 	if err != nil {
 		return tools.Result{}, err
 	}
-	hits, err := p.search(ctx, run.Guard, q)
+	hits, err := s.ask(ctx, run.Guard, p, q)
 	if err != nil {
 		return tools.Result{}, err
 	}
@@ -120,7 +129,7 @@ func (p provider) endpoint(env *guard.Env) (*url.URL, error) {
 	return u, nil
 }
 
-func (p provider) search(ctx context.Context, g *guard.Guard, q query) ([]hit, error) {
+func (s *searcher) ask(ctx context.Context, g *guard.Guard, p provider, q query) ([]hit, error) {
 	endpoint, err := p.endpoint(g.Env)
 	if err != nil {
 		return nil, err
@@ -132,22 +141,24 @@ func (p provider) search(ctx context.Context, g *guard.Guard, q query) ([]hit, e
 	if p.keyVariable != "" {
 		req.Header.Set(p.keyHeader, p.keyPrefix+strings.TrimSpace(g.Env.Get(p.keyVariable)))
 	}
-	resp, err := send(g.ServiceHTTP(endpoint), req)
+	maps.Copy(req.Header, p.header)
+	queue, _ := s.queues.LoadOrStore(endpoint.String(), retry.NewQueue(retry.MaxWait))
+	resp, err := send(g.ServiceHTTP(endpoint), req, queue.(*retry.Queue), func(r reply) bool { return r.busy() && p.lasting(r) == nil })
 	if err != nil {
 		return nil, fault.New(fault.Failed, "%s: %w", p.name, err)
 	}
 	if resp.StatusCode != http.StatusOK {
-		return nil, p.refusal(resp)
+		return nil, p.explain(resp)
 	}
 	hits, err := p.read(resp.body)
 	if err != nil {
-		return nil, fault.New(fault.Failed, "%s: %w", p.name, err).WithHint("%s", p.hints[http.StatusOK])
+		return nil, fault.New(fault.Failed, "%s: %w", p.name, err).WithHint("%s", p.blocked)
 	}
 	return hits, nil
 }
 
-// refusal explains a status, in the provider's own words too if it gave any.
-func (p provider) refusal(resp reply) error {
+// explain words a status, in the provider's own words too if it gave any.
+func (p provider) explain(resp reply) error {
 	text := fmt.Sprintf("%s answered %s", p.name, resp.Status)
 	for _, said := range gjson.GetManyBytes(resp.body, "detail.error", "error.detail", "error", "message") {
 		if said.Type == gjson.String && gjson.ValidBytes(resp.body) {
@@ -155,9 +166,26 @@ func (p provider) refusal(resp reply) error {
 			break
 		}
 	}
-	hint := p.hints[resp.StatusCode]
-	if hint == "" && resp.StatusCode == http.StatusTooManyRequests {
-		hint = "this is its rate limit, so try again later"
+	if known := p.lasting(resp); known != nil {
+		return fault.New(known.status, "%w", fatal(text)).WithHint("%s", known.hint)
 	}
-	return fault.New(fault.Failed, "%s", text).WithHint("%s", hint)
+	if resp.StatusCode == http.StatusTooManyRequests { // the queue has waited in vain, so other rows would too
+		return fault.New(fault.Failed, "%w", fatal(text)).WithHint("%s", cmp.Or(p.blocked, "this is its rate limit, so try again later"))
+	}
+	return fault.New(fault.Failed, "%s", text).WithHint("%s", p.blocked)
+}
+
+// fatal is fault.ErrFatal in other words.
+func fatal(text string) error {
+	return fault.Reword(fault.ErrFatal, func(string) string { return text })
+}
+
+// lasting returns the refusal that a reply is, if it is one that no wait and no other query gets past.
+func (p provider) lasting(resp reply) *refusal {
+	for _, known := range p.refusals {
+		if resp.StatusCode == known.code && bytes.Contains(resp.body, []byte(known.text)) {
+			return &known
+		}
+	}
+	return nil
 }

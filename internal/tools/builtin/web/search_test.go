@@ -1,6 +1,7 @@
 package web
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"praison/internal/guard"
 	"praison/internal/tools/builtin/files"
 	"praison/internal/tools/builtin/web/webtest"
+	"praison/internal/tools/retry"
 )
 
 type args = webtest.Args
@@ -45,7 +47,7 @@ func TestProviders(t *testing.T) {
 		service := standIns()[name]
 		t.Run(name, func(t *testing.T) {
 			r := searching(t, name, testKey+"\n", service.ServeHTTP)
-			got := r.Want("search_web", args{"query": `"a&b" 你好 !important`, "max_results": 500}, "["+first+",")
+			got := r.Want("search_web", args{"query": `"a&b" 你好 !important :has <500`, "max_results": 500}, "["+first+",")
 			if !got.JSON || !slices.Equal(got.Links, []string{"https://a.test/?x=1&y=2", "https://b.test/"}) {
 				t.Errorf("got %+v", got)
 			}
@@ -54,9 +56,9 @@ func TestProviders(t *testing.T) {
 			r.WantError("search_web", args{"query": " "}, "", "1 to 400")
 
 			if service.key != "" {
-				searching(t, name, "wrong", service.ServeHTTP).WantError("search_web", q, fault.Failed, "The key is invalid.", p.keyVariable)
+				searching(t, name, "wrong", service.ServeHTTP).WantError("search_web", q, fault.MissingDeps, "The key is invalid.", p.keyVariable)
 			}
-			searching(t, name, testKey, answer(429, "", "Retry-After", "3600")).WantError("search_web", q, fault.Failed, "429", "later")
+			searching(t, name, testKey, answer(429, "", "Retry-After", "3600")).WantError("search_web", q, fault.Failed, "429")
 			for _, body := range []string{"", "{}", "<h1>Sign in to the Wi-Fi</h1>", service.results[:20]} {
 				searching(t, name, testKey, answer(200, body)).WantError("search_web", q, fault.Failed, p.name, "not a")
 			}
@@ -75,10 +77,34 @@ func TestBlocksAreErrors(t *testing.T) {
 		{"duckduckgo", 202, `<form id="challenge-form"></form>`, "TAVILY_API_KEY"},
 		{"duckduckgo", 200, `<form id="challenge-form"></form>`, "CAPTCHA"},
 		{"searxng", 200, `{"results":[],"unresponsive_engines":[["google","Suspended: CAPTCHA"]]}`, "google (Suspended: CAPTCHA)"},
-		{"searxng", 403, "Forbidden", "search.formats"},
 		{"tavily", 432, `{"detail":{"error":"Over the limit for ` + testKey + `"}}`, "for " + guard.Mask + "; the account is out of credit"},
 	} {
 		searching(t, c.name, testKey, answer(c.status, c.body)).WantError("search_web", args{"query": "go"}, fault.Failed, c.want)
+	}
+}
+
+func TestWhatStopsABatch(t *testing.T) {
+	for _, c := range []struct {
+		name       string
+		status     int
+		body, want string
+		fatal      bool
+	}{
+		{"tavily", 401, `{"detail":{"error":"Unauthorized"}}`, "check TAVILY_API_KEY", true},
+		{"tavily", 433, `{}`, "out of credit", true},
+		{"tavily", 400, `{"detail":{"error":"Query is too long"}}`, "too long", false},
+		{"brave", 429, `{"error":{"code":"QUOTA_LIMITED"}}`, "out of credit", true},
+		{"brave", 422, `{"error":{"code":"VALIDATION","detail":"Unable to validate"}}`, "Unable to validate", false},
+		{"exa", 402, `{}`, "out of credit", true},
+		{"serper", 400, `{"message":"Not enough credits","statusCode":400}`, "out of credit", true},
+		{"serper", 400, `{"message":"Query not allowed","statusCode":400}`, "not allowed", false},
+		{"searxng", 403, "Forbidden", "search.formats", true},
+		{"searxng", 429, "Too Many Requests", "pass_ip", true},
+	} {
+		_, err := searching(t, c.name, testKey, answer(c.status, c.body)).Try("search_web", args{"query": "go"})
+		if err == nil || errors.Is(err, fault.ErrFatal) != c.fatal || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%+v: got %v", c, err)
+		}
 	}
 }
 
@@ -86,7 +112,7 @@ func TestBusyProviderIsAskedAgain(t *testing.T) {
 	for name, header := range map[string][]string{"tavily": {"Retry-After", "0"}, "brave": {"X-RateLimit-Reset", "0, 1419704"}} {
 		var tries atomic.Int32
 		r := searching(t, name, testKey, func(w http.ResponseWriter, r *http.Request) {
-			if tries.Add(1) == maxTries {
+			if tries.Add(1) == 5 {
 				standIns()[name].ServeHTTP(w, r)
 			} else {
 				answer(429, "", header...)(w, r)
@@ -94,7 +120,7 @@ func TestBusyProviderIsAskedAgain(t *testing.T) {
 		})
 		r.Want("search_web", args{"query": "go"}, "a.test")
 		r.WantError("search_web", args{"query": "go"}, fault.Failed, "rate limit")
-		if tries.Load() != 2*maxTries {
+		if tries.Load() != 5+retry.MaxTries {
 			t.Errorf("%s was asked %d times", name, tries.Load())
 		}
 	}

@@ -1,24 +1,21 @@
 package web
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
-
 	"praison/internal/fault"
+	"praison/internal/tools/retry"
 )
 
 const (
 	maxBody        = 10 << 20 // after decompression
-	maxTries       = 5
-	maxPause       = 10 * time.Second // a server that asks for longer is not waited for
 	requestTimeout = 30 * time.Second
 	userAgent      = "Mozilla/5.0 (compatible; praison)"
 )
@@ -29,32 +26,24 @@ type reply struct {
 	body []byte
 }
 
-// send makes a request, and repeats it while the server says that it is busy. A status is no error.
-func send(client *http.Client, req *http.Request) (reply, error) {
+// send makes a request through a queue, which repeats it while the reply is busy. A status is no error.
+func send(client *http.Client, req *http.Request, queue *retry.Queue, busy func(reply) bool) (resp reply, err error) {
 	client.Timeout = requestTimeout
 	req.Header.Set("User-Agent", userAgent)
-	pauses := backoff.NewExponentialBackOff()
-	for try := 1; ; try++ {
-		resp, err := sendOnce(client, req)
-		if err != nil || try == maxTries || !resp.busy() {
-			return resp, err
-		}
-		pause, asked := resp.pause()
-		if !asked {
-			pause = pauses.NextBackOff()
-		}
-		if pause > maxPause {
-			return resp, nil
-		}
-		select {
-		case <-time.After(pause):
-		case <-req.Context().Done():
-			return resp, nil
-		}
+	ended := queue.Do(req.Context(), func() (bool, http.Header) {
 		if req.GetBody != nil {
 			req.Body, _ = req.GetBody() // the body is in memory
 		}
-	}
+		if resp, err = sendOnce(client, req); err != nil {
+			return false, nil
+		}
+		// Brave sends no Retry-After, but lists when each of its limits resets, the shortest first.
+		if reset, _, listed := strings.Cut(resp.Header.Get("X-RateLimit-Reset"), ","); listed {
+			resp.Header.Add("Retry-After", reset)
+		}
+		return busy(resp), resp.Header
+	})
+	return resp, cmp.Or(ended, err)
 }
 
 func sendOnce(client *http.Client, req *http.Request) (reply, error) {
@@ -87,18 +76,4 @@ func (r reply) busy() bool {
 		return true
 	}
 	return false
-}
-
-// pause returns how long the server asked us to wait.
-func (r reply) pause() (time.Duration, bool) {
-	after := r.Header.Get("Retry-After")
-	if when, err := http.ParseTime(after); err == nil {
-		return time.Until(when), true
-	}
-	if after == "" {
-		// Brave lists its windows, shortest first.
-		after, _, _ = strings.Cut(r.Header.Get("X-RateLimit-Reset"), ",")
-	}
-	seconds, err := strconv.ParseUint(after, 10, 32)
-	return time.Duration(seconds) * time.Second, err == nil
 }

@@ -15,6 +15,8 @@ type standIn struct {
 	method, path, contentType string
 	header, key               string
 	badKey                    int
+	badKeyCode                string            // takes the place of CODE in errorBody
+	limiter                   bool              // checks headers as SearXNG's limiter does
 	errorBody                 string            // with %q for the message
 	required                  string            // the query's parameter
 	parameters                map[string]string // each one's pattern, against its JSON or form text
@@ -37,7 +39,7 @@ func standIns() map[string]standIn {
 		},
 		"brave": {
 			method: "GET", path: "/res/v1/web/search",
-			header: "X-Subscription-Token", key: testKey, badKey: 422, errorBody: `{"type":"ErrorResponse","error":{"detail":%q}}`,
+			header: "X-Subscription-Token", key: testKey, badKey: 422, errorBody: `{"type":"ErrorResponse","error":{"code":"CODE","detail":%q}}`, badKeyCode: "SUBSCRIPTION_TOKEN_INVALID",
 			required: "q", week: "freshness",
 			parameters: map[string]string{"q": `.{1,400}`, "count": upTo20, "freshness": "p[dwmy]", "result_filter": "web", "text_decorations": "true|false"},
 			results: `{"type":"search","query":{"original":"q"},"web":{"results":[
@@ -64,8 +66,8 @@ func standIns() map[string]standIn {
 			empty: `{"searchParameters":{"q":"q"},"organic":[]}`,
 		},
 		"searxng": {
-			method: "GET", path: "/search", errorBody: `{"error":%q}`, required: "q", week: "time_range",
-			parameters: map[string]string{"q": noBang, "format": "json", "time_range": "day|week|month|year"},
+			method: "GET", path: "/search", errorBody: `{"error":%q}`, required: "q", week: "time_range", limiter: true,
+			parameters: map[string]string{"q": noCommand, "format": "json", "time_range": "day|week|month|year"},
 			results: `{"query":"q","results":[{"title":"Q&A","url":"https://a.test/?x=1&y=2","content":"It's first","publishedDate":null},
 				{"title":"No link","url":null},{"title":"B","url":"https://b.test/"}],"unresponsive_engines":[["bing","timeout"]]}`,
 			empty: `{"query":"q","results":[],"unresponsive_engines":[]}`,
@@ -85,6 +87,9 @@ func standIns() map[string]standIn {
 // noBang matches words of which none would redirect the search.
 const noBang = `[^! ]\S*( [^! ]\S*)*`
 
+// noCommand matches words of which SearXNG would take none for an engine, a language or a timeout.
+const noCommand = `[^!:< ]\S*( [^!:< ]\S*)*`
+
 func (s standIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	refuse := func(status int, why string) {
 		w.WriteHeader(status)
@@ -94,7 +99,11 @@ func (s standIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case r.Method != s.method || r.URL.Path != s.path:
 		refuse(404, "no such route")
+	case s.limiter && (!strings.Contains(r.Header.Get("Accept"), "text/html") || r.Header.Get("Accept-Language") == "" ||
+		!strings.Contains(r.Header.Get("Accept-Encoding"), "gzip") || strings.HasPrefix(r.UserAgent(), "Go-http-client")):
+		refuse(429, "Too Many Requests")
 	case r.Header.Get(s.header) != s.key:
+		s.errorBody = strings.Replace(s.errorBody, "CODE", s.badKeyCode, 1)
 		refuse(s.badKey, "The key is invalid.")
 	case err != nil || r.Header.Get("Content-Type") != s.contentType || given[s.required] == "":
 		refuse(400, "malformed request")

@@ -11,7 +11,7 @@ import (
 func Tools() []*tools.Tool {
 	searchWeb := tools.Define("search_web",
 		"Search the web. Returns a JSON list of results, best first, each with a title, a url and a snippet.",
-		tools.Network, search)
+		tools.Network, new(searcher).search)
 	searchWeb.Available = func(env *guard.Env) error {
 		_, err := SearchProvider(env)
 		return err

@@ -15,6 +15,11 @@ import (
 	"praison/internal/plaintext"
 )
 
+// Parse reads HTML as a browser without JavaScript does, so that the content of <noscript> is markup.
+func Parse(source string) (*html.Node, error) {
+	return html.ParseWithOptions(strings.NewReader(source), html.ParseOptionEnableScripting(false))
+}
+
 // Title returns the document's title, if it has one.
 func Title(doc *html.Node) string {
 	if title := dom.FindFirstNode(doc, named("title")); title != nil {
@@ -30,6 +35,10 @@ func Markdown(doc *html.Node, address *url.URL, whole bool) (string, error) {
 		if u, err := address.Parse(dom.GetAttributeOr(tag, "href", "")); err == nil {
 			address = u
 		}
+	}
+	placeStreamed(doc)
+	for _, n := range dom.AllNodes(doc) {
+		reveal(n)
 	}
 	remove(dom.FindAllNodes(doc, unseen))
 	if !whole {
@@ -86,32 +95,46 @@ func remove(nodes []*html.Node) {
 	}
 }
 
-// unseen reports whether an element is no text. What is merely hidden stays, as in a closed tab or a streamed page.
+// unseen reports whether an element is no text. What is merely hidden stays, as in a closed tab.
 func unseen(n *html.Node) bool {
-	return n.Type == html.CommentNode || named("head", "meta", "link", "script", "style", "noscript", "template",
-		"svg", "canvas", "iframe", "input", "textarea", "select", "datalist")(n)
+	return n.Type == html.CommentNode || named("head", "meta", "link", "script", "style", "title", "noscript", "template",
+		"iframe", "input", "textarea", "datalist")(n)
 }
 
-// content returns the page's one main element, or else the page, and in either case drops what surrounds the content.
-// A page that would be left with no text stays whole.
+// content drops what surrounds a page's content, unless no text would be left.
+// It returns the main element if there is just one and it holds most of the prose, or else the page.
 func content(doc *html.Node) *html.Node {
-	root := doc
-	mains := dom.FindAllNodes(doc, isMain)
-	if len(mains) == 1 && hasText(mains[0], nil) {
-		root = mains[0]
+	if hasText(doc, surrounds) {
+		remove(dom.FindAllNodes(doc, surrounds))
 	}
-	if hasText(root, surrounds) {
-		remove(dom.FindAllNodes(root, surrounds))
+	if mains := dom.FindAllNodes(doc, isMain); len(mains) == 1 && 2*proseSize(mains[0]) > proseSize(doc) {
+		return mains[0]
 	}
-	return root
+	return doc
+}
+
+// proseSize counts the bytes of the text in n that is not in a link, as that of a menu is.
+func proseSize(n *html.Node) (size int) {
+	if n.Type == html.TextNode {
+		return len(strings.TrimSpace(n.Data))
+	}
+	for child := range n.ChildNodes() {
+		if child.Type != html.ElementNode || child.Data != "a" {
+			size += proseSize(child)
+		}
+	}
+	return size
 }
 
 func surrounds(n *html.Node) bool {
+	if !named("header", "footer", "nav")(n) && !hasRole(n, "navigation", "banner", "contentinfo", "search") || dom.ContainsNode(n, isMain) {
+		return false
+	}
 	if named("header", "footer")(n) {
 		// Inside content, these hold its own title, author or notes.
 		return !within(n, isMain) && !within(n, named("article", "section", "blockquote")) && !dom.ContainsNode(n, named("h1"))
 	}
-	return named("nav")(n) || hasRole(n, "navigation", "banner", "contentinfo", "search")
+	return true
 }
 
 // hasText reports whether there is text in n, outside the elements that skip picks.

@@ -5,12 +5,10 @@ import (
 	"slices"
 	"strings"
 	"testing"
-
-	"golang.org/x/net/html"
 )
 
 func render(source string) (string, error) {
-	doc, err := html.Parse(strings.NewReader(source))
+	doc, err := Parse(source)
 	if err != nil {
 		return "", err
 	}
@@ -42,6 +40,30 @@ func TestMarkdown(t *testing.T) {
 	}
 }
 
+func TestTextThatAPageCarries(t *testing.T) {
+	for _, c := range [][2]string{
+		{`<main><h1>Shop</h1><!--$?--><template id="B:0"></template>Loading<!--$-->inner<!--/$-->…<!--/$--><p>End</main>
+			<div hidden id="S:0"><p>Tea costs <template id="P:1"></template></p><!--$?--><template id="B:a"></template>Wait<!--/$--></div>
+			<div hidden id="S:1">3 euros</div><script>$RS("S:1","P:1")</script><script>$RC("B:0","S:0")</script>
+			<div hidden id="S:a"><p>In stock</p></div><script>$RC("B:a","S:a")</script>`, "# Shop\n\nTea costs 3 euros\n\nIn stock\n\nEnd"},
+		{`<table><tr><th>K</th></tr><template id="xP:1"></template></table><table hidden><tbody id="xS:1"><tr><td>V</table>`, "| K |\n|---|\n| V |"},
+		{`<div hidden id="S:0">Itself<template id="B:0"></template></div>`, "Itself"},
+		{`<main>Loading</main><div hidden id="late">The text of the article</div>`, "Loading\n\nThe text of the article"},
+		{`<div><a href=/a>A long menu of many links</a></div><main>Text</main>`, "Text"},
+		{`<body><div id=app></div><noscript><p>A <b>post</b></p></noscript>`, "A **post**"},
+		{`<noscript><img src=/pixel></noscript><title>T</title><noscript><iframe src=/track></iframe></noscript>Text`, "Text"},
+		{`<nav><a href=x>Menu</a><main>Text in an unclosed menu</main></nav>Legal`, "Text in an unclosed menu"},
+		{`<x-card><template shadowrootmode=open><p>Inside</p><style>p{}</style></template></x-card><template>{{row}}</template>`, "Inside"},
+		{`<textarea>a  = 1</textarea><textarea></textarea><select><option>Small<option>Large</select>`, "```\na  = 1\n```\n\nSmall Large"},
+		{`<svg><title>icon</title><text>Sales</text><text>42</text></svg>`, "Sales 42"},
+		{`<iframe src=/map title=Map></iframe>`, "[(frame) Map](https://a.test/map)"},
+	} {
+		if got, err := render(c[0]); got != c[1] || err != nil {
+			t.Errorf("%s:\n got %q, %v\nwant %q", c[0], got, err, c[1])
+		}
+	}
+}
+
 func TestLinks(t *testing.T) {
 	got := Links(`[https://a.test/](https://a.test/) (http://b.test/x_(y)) http {"u":"https:\/\/c.test\/?a\u0026b"} <http://[::1]:8/>`)
 	want := []string{"https://a.test/", "http://b.test/x_(y)", "https://c.test/?a&b", "http://[::1]:8/"}
@@ -67,6 +89,7 @@ func TestAddress(t *testing.T) {
 
 func FuzzPage(f *testing.F) {
 	f.Add(`<main><table><tr><td rowspan=2><a href="//b.test/(">x</a><img alt=y></table><ol start=3><li><pre>http://c]</pre></main>`)
+	f.Add(`<template id="B:0"></template>a<!--/$--><div id="S:0"><template id="P:1"></template></div><div id="S:1">b</div>`)
 	f.Fuzz(func(t *testing.T, source string) {
 		text, _ := render(source)
 		for _, link := range Links(text) {

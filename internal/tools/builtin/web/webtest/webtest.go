@@ -109,7 +109,7 @@ func (r *Run) Want(name string, args Args, texts ...string) tools.Result {
 	if err != nil {
 		r.t.Fatalf("%v: %v", args, err)
 	}
-	r.holds(args, result.Text, texts)
+	r.holds(args, result.Prose(), texts)
 	return result
 }
 
