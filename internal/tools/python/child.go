@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
-	"context"
 	"embed"
 	"fmt"
 	"io"
@@ -50,7 +49,7 @@ type child struct {
 }
 
 // starter starts a process on the given pipes. Its wait returns when the process has ended.
-type starter func(ctx context.Context, stdin, stdout, stderr *os.File) (tree *proc.Tree, wait func() exit, err error)
+type starter func(stdin, stdout, stderr *os.File) (tree *proc.Tree, wait func() exit, err error)
 
 // exit is how a process ended.
 type exit struct {
@@ -59,13 +58,14 @@ type exit struct {
 }
 
 // start runs the host in a new interpreter.
-func start(ctx context.Context, cmd *exec.Cmd, p project, cache string, log func(string), redact func(string) string) (*child, error) {
+func start(cmd *exec.Cmd, p project, cache string, log func(string), redact func(string) string) (*child, error) {
 	boot, modules, err := hostSources()
 	if err != nil {
 		return nil, err
 	}
 	cmd.Args = append(cmd.Args, "-c", boot, cache)
-	return connect(ctx, func(_ context.Context, stdin, stdout, stderr *os.File) (*proc.Tree, func() exit, error) {
+	c := &child{program: cmd.Path, project: p, log: log, redact: redact}
+	return c, c.connect(modules, func(stdin, stdout, stderr *os.File) (*proc.Tree, func() exit, error) {
 		cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, stderr
 		tree, err := proc.Start(cmd)
 		if err != nil {
@@ -75,29 +75,29 @@ func start(ctx context.Context, cmd *exec.Cmd, p project, cache string, log func
 			_ = cmd.Wait() // ProcessState says the same
 			return exit{cmd.ProcessState.ExitCode(), cmd.ProcessState.String()}
 		}, nil
-	}, modules, cmd.Path, p, log, redact)
+	})
 }
 
-// connect starts a process and sends it the host's modules, if it needs them.
+// connect starts the process and sends it the host's modules, if it needs them.
 // The pipes are our own, so that waiting ends when Python does and not when its last descendant does.
-func connect(ctx context.Context, start starter, modules []byte, program string, p project, log func(string), redact func(string) string) (*child, error) {
+func (c *child) connect(modules []byte, start starter) error {
 	stdin, requests, err1 := os.Pipe()
 	replies, stdout, err2 := os.Pipe()
 	prints, stderr, err3 := os.Pipe()
 	defer closeAll(stdin, stdout, stderr)
-	c := &child{program: program, project: p, stdin: requests, log: log, redact: redact, pending: map[int]request{}, done: make(chan struct{})}
+	c.stdin, c.pending, c.done = requests, map[int]request{}, make(chan struct{})
 	var wait func() exit
 	err := cmp.Or(err1, err2, err3)
 	if err == nil {
-		c.tree, wait, err = start(ctx, stdin, stdout, stderr)
+		c.tree, wait, err = start(stdin, stdout, stderr)
 	}
 	if err != nil {
 		closeAll(requests, replies, prints)
-		return nil, err
+		return err
 	}
 	c.writing.Lock()
 	go c.watch(wait, modules, replies, prints)
-	return c, nil
+	return nil
 }
 
 func closeAll(pipes ...io.Closer) {

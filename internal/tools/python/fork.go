@@ -22,21 +22,28 @@ type parent struct {
 // errNoFork means that the parent has died, or that a file which its import read has changed.
 var errNoFork = errors.New("Python could not fork")
 
-// fork is a starter.
-func (p *parent) fork(ctx context.Context, stdin, stdout, stderr *os.File) (*proc.Tree, func() exit, error) {
+func (p *parent) fork(ctx context.Context, log func(string)) (*child, error) {
+	c := &child{program: p.program, project: p.project, log: log, redact: p.redact}
+	return c, c.connect(nil, func(stdin, stdout, stderr *os.File) (*proc.Tree, func() exit, error) {
+		return p.ask(ctx, stdin, stdout, stderr)
+	})
+}
+
+// ask sends the parent a child's pipes, and one on which it reports the child's id and later its exit code.
+func (p *parent) ask(ctx context.Context, stdin, stdout, stderr *os.File) (*proc.Tree, func() exit, error) {
 	report, reportEnd, err := os.Pipe()
 	if err != nil {
 		return nil, nil, err
 	}
 	err = sendFiles(p.control, stdin, stdout, stderr, reportEnd)
-	_ = reportEnd.Close()
+	closeAll(reportEnd)
 	var pid int
 	if err == nil {
-		defer context.AfterFunc(ctx, func() { _ = report.Close() })()
+		defer context.AfterFunc(ctx, func() { closeAll(report) })()
 		_, err = fmt.Fscanln(report, &pid)
 	}
 	if err != nil {
-		_ = report.Close()
+		closeAll(report)
 		return nil, nil, cmp.Or(context.Cause(ctx), errNoFork)
 	}
 	process, _ := os.FindProcess(pid) // it cannot fail on Unix

@@ -1,6 +1,7 @@
 package python
 
 import (
+	"errors"
 	"os"
 	"syscall"
 )
@@ -21,5 +22,12 @@ func sendFiles(socket *os.File, files ...*os.File) error {
 	for _, file := range files {
 		descriptors = append(descriptors, int(file.Fd()))
 	}
-	return syscall.Sendmsg(int(socket.Fd()), []byte{0}, syscall.UnixRights(descriptors...), nil, syscall.MSG_NOSIGNAL)
+	raw, err := socket.SyscallConn() // another goroutine may close it
+	if err != nil {
+		return err
+	}
+	closed := raw.Control(func(fd uintptr) {
+		err = syscall.Sendmsg(int(fd), []byte{0}, syscall.UnixRights(descriptors...), nil, syscall.MSG_NOSIGNAL)
+	})
+	return errors.Join(closed, err)
 }

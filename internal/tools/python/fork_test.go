@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"praison/internal/tools"
@@ -95,6 +96,17 @@ def add():
 	for i := range rows {
 		equal(t, f.call(f.newRun(), "add", `{}`), strconv.Itoa(i+1))
 	}
+}
+
+func TestManyRunsAtOnceWhileAFileChanges(t *testing.T) {
+	f := forking(t, "import os\nos.path.exists('log')\ndef visit(row):\n    print(row, file=open('log', 'a'))\n    return row\n")
+	_, err := f.resolve("visit")
+	must(t, err)
+	var wg sync.WaitGroup
+	for i := range 12 {
+		wg.Go(func() { equal(t, f.call(f.newRun(), "visit", fmt.Sprintf(`{"row":%d}`, i)), strconv.Itoa(i)) })
+	}
+	wg.Wait()
 }
 
 func TestAForkEndsAsAScriptDoes(t *testing.T) {

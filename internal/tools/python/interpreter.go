@@ -1,7 +1,6 @@
 package python
 
 import (
-	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -56,7 +55,7 @@ func onPath() (string, error) {
 }
 
 // startHost starts a child that may run the recipe's code. A parent gets its control socket; any other, nil.
-func startHost(ctx context.Context, options Options, p project, log func(string), control *os.File) (*child, error) {
+func startHost(options Options, p project, log func(string), control *os.File) (*child, error) {
 	program, err := Interpreter(options)
 	if err != nil {
 		return nil, err
@@ -75,7 +74,7 @@ func startHost(ctx context.Context, options Options, p project, log func(string)
 	if options.Cache != "" {
 		cache = filepath.Join(absolute(options.Cache), "python")
 	}
-	return start(ctx, cmd, p, cache, log, options.Env.Redact)
+	return start(cmd, p, cache, log, options.Env.Redact)
 }
 
 // importPath is PYTHONPATH without the entries that depend on the current folder.
@@ -85,12 +84,12 @@ func importPath(options Options) []string {
 
 // startReader starts a child that only parses. Nothing of the recipe reaches it, neither its .venv nor its .env,
 // and it loads no site-packages and writes no bytecode.
-func startReader(ctx context.Context, p project) (*child, error) {
+func startReader(p project) (*child, error) {
 	program, err := onPath()
 	if err != nil {
 		return nil, err
 	}
 	cmd := exec.Command(program, "-I", "-S", "-B", "-X", "utf8")
 	cmd.Dir = filepath.Dir(program)
-	return start(ctx, cmd, p, "", nil, func(text string) string { return text })
+	return start(cmd, p, "", nil, func(text string) string { return text })
 }

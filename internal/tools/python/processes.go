@@ -41,62 +41,61 @@ func newProcesses(options Options, p project) *processes {
 
 // take returns a process that has imported the files in the workspace. The caller stops it.
 func (p *processes) take(ctx context.Context, workspace string, log func(string)) (*child, error) {
-	c, err := p.withoutImport(ctx, workspace, log)
-	if c == nil && err == nil {
-		c, _, err = p.load(ctx, workspace, log, nil)
+	var failed *parent
+	for {
+		c, from, err := p.choose(ctx, workspace, log, failed)
+		switch {
+		case c != nil || err != nil:
+			return c, err
+		case from == nil:
+			c, _, err = p.load(ctx, workspace, log, nil)
+			return c, err
+		}
+		if c, err = p.add(from.fork(ctx, log)); !errors.Is(err, errNoFork) {
+			return c, err
+		}
+		failed = from
 	}
-	return c, err
 }
 
-// withoutImport returns nil if the run needs an import of its own.
-func (p *processes) withoutImport(ctx context.Context, workspace string, log func(string)) (*child, error) {
+// choose returns a process, or a parent to fork one from, or neither if the run needs an import of its own.
+func (p *processes) choose(ctx context.Context, workspace string, log func(string), failed *parent) (*child, *parent, error) {
 	if err := p.choosing.acquire(ctx); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer p.choosing.release()
 	again := p.previous == workspace
 	p.previous = workspace
-	if c := p.unused; c != nil && c.workspace == workspace && c.alive() {
+	switch c, from := p.unused, p.parent; {
+	case c != nil && c.workspace == workspace && c.alive():
 		p.unused = nil
 		c.setLog(log)
-		return c, nil
-	}
-	if p.parent != nil && p.parent.workspace == workspace && time.Since(p.parent.imported) < importLife {
-		if c, err := p.fork(ctx, log); !errors.Is(err, errNoFork) {
-			return c, err
-		}
-	}
-	if !again || p.unforkable {
-		return nil, nil
+		return c, nil, nil
+	case from != nil && from != failed && from.workspace == workspace && time.Since(from.imported) < importLife:
+		return nil, from, nil
+	case !again || p.unforkable:
+		return nil, nil, nil
 	}
 	p.retireParent()
 	ours, theirs, err := socketPair()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	c, forks, err := p.load(ctx, workspace, log, theirs)
-	_ = theirs.Close()
+	closeAll(theirs)
 	if !forks {
+		closeAll(ours)
 		p.unforkable = err == nil
-		return c, errors.Join(err, ours.Close())
+		return c, nil, err
 	}
 	p.parent = &parent{child: c, control: ours, imported: time.Now()}
-	return p.fork(ctx, log)
-}
-
-func (p *processes) fork(ctx context.Context, log func(string)) (*child, error) {
-	c, err := p.add(func() (*child, error) {
-		return connect(ctx, p.parent.fork, nil, p.parent.program, p.project, log, p.options.Env.Redact)
-	})
-	if err != nil {
-		p.retireParent()
-	}
-	return c, err
+	c, err = p.add(p.parent.fork(ctx, log)) // a parent never finds its import too old for the first fork
+	return c, nil, err
 }
 
 func (p *processes) retireParent() {
 	if p.parent != nil {
-		_ = p.parent.control.Close()
+		closeAll(p.parent.control)
 		p.parent = nil
 	}
 }
@@ -107,7 +106,7 @@ func (p *processes) load(ctx context.Context, workspace string, log func(string)
 		return nil, false, err
 	}
 	defer p.imports.release()
-	if c, err = p.add(func() (*child, error) { return startHost(ctx, p.options, p.project, log, control) }); err != nil {
+	if c, err = p.add(startHost(p.options, p.project, log, control)); err != nil {
 		return nil, false, err
 	}
 	c.workspace = workspace
@@ -118,18 +117,19 @@ func (p *processes) load(ctx context.Context, workspace string, log func(string)
 	return c, forks, nil
 }
 
-// add starts a process that close will stop.
-func (p *processes) add(start func() (*child, error)) (*child, error) {
+// add notes a process that has just started, for close to stop.
+func (p *processes) add(c *child, err error) (*child, error) {
+	if err != nil {
+		return nil, err
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.closed {
+		c.stop()
 		return nil, fault.New(fault.Failed, "%s is closed", p.options.Label)
 	}
-	c, err := start()
-	if err == nil {
-		p.all = append(slices.DeleteFunc(p.all, (*child).ended), c)
-	}
-	return c, err
+	p.all = append(slices.DeleteFunc(p.all, (*child).ended), c)
+	return c, nil
 }
 
 // prompt asks something outside any run, of the process that the next run gets.

@@ -81,7 +81,7 @@ func (s *Source) List(ctx context.Context) (tools.Listing, error) {
 	if text, err := s.sources(); text == nil {
 		return listing, err
 	}
-	c, err := startReader(ctx, s.project)
+	c, err := startReader(s.project)
 	if err != nil {
 		return listing, err
 	}
@@ -217,7 +217,7 @@ func Missing(ctx context.Context, options Options, packages []string) ([]string,
 	if len(packages) == 0 {
 		return nil, nil
 	}
-	c, err := startHost(ctx, options, projectOf(options), options.Log, nil)
+	c, err := startHost(options, projectOf(options), options.Log, nil)
 	if err != nil {
 		return nil, err
 	}

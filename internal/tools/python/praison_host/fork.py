@@ -132,8 +132,10 @@ class Parent:
                         os.close(reports.pop(pid))
                 continue
             pipes = socket.recv_fds(self._control, 1, 4)[1]
-            if not pipes or not (first or all(version(*key) == seen for key, seen in self._read.items())):
-                sources.remove(self._control)  # praison finds the report closed, and imports again
+            if not pipes:
+                sources.remove(self._control)
+            elif not first and any(version(*key) != seen for key, seen in self._read.items()):
+                pass  # praison finds the report closed, and imports again
             elif pid := os.fork():
                 os.setpgid(pid, pid)  # so that praison can end the child with all that it starts
                 first, reports[pid] = False, pipes.pop()

@@ -46,7 +46,7 @@ def plain(value: Any) -> Any:
     if isinstance(value, Set):
         return sorted(map(plain, value), key=lambda item: (0, item) if type(item) in (int, float) else (1, str(item)))
     if isinstance(value, (bytes, bytearray)):
-        return value.decode(errors="replace")
+        return value.decode(errors="backslashreplace")
     kind = type(value)
     if isinstance(value, (list, tuple, range, Iterator, ValuesView)) or kind.__name__ == "deque":
         return [plain(item) for item in value]
