@@ -14,6 +14,9 @@ import (
 	"praison/internal/guard"
 )
 
+// checkoutVersion changes with the way that a commit becomes files, so that no older checkout is used.
+const checkoutVersion = "2 "
+
 // Checkout returns a folder under cacheDir that holds the files of URL[//FOLDER][@REF]. Its last element is the
 // repository's or the folder's name. Its content never changes, so any number of processes may share the cache.
 //
@@ -27,7 +30,7 @@ func Checkout(ctx context.Context, cacheDir, ref string, env *guard.Env, cachedO
 	if cacheDir, err = filepath.Abs(cacheDir); err != nil {
 		return "", err
 	}
-	c := cache{filepath.Join(cacheDir, hash(from.shown())), from}
+	c := cache{filepath.Join(cacheDir, hash(checkoutVersion+from.shown())), from}
 	commit := c.known()
 	switch fixed := isHex(from.ref) && len(from.ref) >= 7 && strings.HasPrefix(commit, strings.ToLower(from.ref)); {
 	case fixed, cachedOnly && commit != "":

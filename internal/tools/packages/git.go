@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -46,7 +47,7 @@ func (g git) environment() []string {
 func (g git) run(ctx context.Context, args ...string) (string, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, gitTimeout, fault.New(fault.Failed, "git did not finish within %s", gitTimeout))
 	defer cancel()
-	// Links become plain files, so that nothing in a checkout leads out of it.
+	// Git writes links as plain files, so that none can lead its own writes out of the checkout.
 	settings := []string{"-c", "core.hooksPath=" + g.dir + "/.git/no-hooks", "-c", "core.symlinks=false",
 		"-c", "core.autocrlf=false", "-c", "core.fsmonitor=false", "-c", "maintenance.auto=false", "-c", "gc.auto=0"}
 	cmd := exec.Command("git", append(settings, args...)...)
@@ -114,5 +115,40 @@ func (g git) export(ctx context.Context, from remote) (commit string, err error)
 	if _, err = g.run(ctx, "read-tree", "--reset", "-u", commit); err != nil {
 		return "", from.failure(err)
 	}
-	return commit, os.RemoveAll(filepath.Join(g.dir, ".git"))
+	index, err := g.run(ctx, "ls-files", "--stage", "-z")
+	if err != nil {
+		return "", err
+	}
+	if err := os.RemoveAll(filepath.Join(g.dir, ".git")); err != nil {
+		return "", err
+	}
+	return commit, makeLinks(g.dir, index)
+}
+
+// makeLinks turns the files that stand for the index's links into links. One that leads out of dir or nowhere is left out.
+func makeLinks(dir, index string) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	var links []string
+	for entry := range strings.SplitSeq(index, "\x00") {
+		if mode, name, _ := strings.Cut(entry, "\t"); strings.HasPrefix(mode, "120000 ") {
+			target, err := root.ReadFile(name)
+			if err = cmp.Or(err, root.Remove(name)); err != nil {
+				return err
+			}
+			if root.Symlink(string(target), name) == nil { // Windows may not let this user make one
+				links = append(links, name)
+			}
+		}
+	}
+	// All are judged before any is removed, since a link may lead through another.
+	for _, name := range slices.DeleteFunc(links, func(name string) bool { _, err := root.Stat(name); return err == nil }) {
+		if err := root.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
 }

@@ -57,7 +57,7 @@ func Add(ctx context.Context, dir string, request Request) (Package, error) {
 		return Package{}, err
 	}
 	defer unlock()
-	if old, err := read(dir, pkg.Name); err == nil && place(old.Origin) != place(pkg.Origin) {
+	if old, err := read(dir, pkg.Name); err == nil && withoutRef(old.Origin) != withoutRef(pkg.Origin) {
 		return Package{}, fault.New(fault.Invalid, "a package named %s is already installed, from %s", pkg.Name, old.Origin).
 			WithHint("give this one another with --name, or run praison tools remove %s", pkg.Name)
 	}
@@ -75,8 +75,8 @@ func Add(ctx context.Context, dir string, request Request) (Package, error) {
 	return read(dir, pkg.Name)
 }
 
-// place is an origin without its ref.
-func place(origin string) string {
+// withoutRef is the same for all versions of a package.
+func withoutRef(origin string) string {
 	if from, err := parseRemote(origin); err == nil {
 		return strings.TrimSuffix(strings.TrimRight(from.url, "/"), ".git") + "//" + from.folder
 	}

@@ -145,7 +145,6 @@ func TestCheckout(t *testing.T) {
 
 func TestCheckoutsShareTheCache(t *testing.T) {
 	r, cache := newRepository(t), t.TempDir()
-	must(t, os.Symlink("../outside", filepath.Join(r.dir, "link")))
 	r.commit("a", "one")
 	var wg sync.WaitGroup
 	for range 4 {
@@ -155,10 +154,31 @@ func TestCheckoutsShareTheCache(t *testing.T) {
 				t.Error(err)
 			}
 			holds(t, dir, "a", "one")
-			holds(t, dir, "link", "../outside")
 		})
 	}
 	wg.Wait()
+}
+
+func TestOnlyLinksWithinTheRepositoryAreKept(t *testing.T) {
+	r, outside := newRepository(t), t.TempDir()
+	write(t, outside, "private", "secret")
+	for name, target := range map[string]string{
+		"file": "sub/a", "folder": "sub", "chain": "folder/a", "self": ".",
+		"absolute": filepath.Join(outside, "private"), "up": "..", "around": "self/..", "dangling": "none", "loop": "loop",
+	} {
+		must(t, os.Symlink(target, filepath.Join(r.dir, name)))
+	}
+	r.commit("sub/a", "one")
+	dir, err := Checkout(t.Context(), t.TempDir(), r.url, r.env, false)
+	must(t, err)
+	for _, name := range []string{"file", "folder/a", "chain"} {
+		holds(t, dir, name, "one")
+	}
+	for _, name := range []string{"absolute", "up", "around", "dangling", "loop"} {
+		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
+			t.Errorf("the link %s is there", name)
+		}
+	}
 }
 
 func TestAServerThatWantsAPassword(t *testing.T) {
