@@ -13,6 +13,7 @@ import sys
 import time
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from .channel import Channel
 from .problems import Problem
@@ -38,6 +39,10 @@ def command_line(command: str) -> str:
         )
 
     return " ".join(map(quote, shlex.split(command)))
+
+
+def is_on(url: str, domains: list[str]) -> bool:
+    return f".{urlsplit(url).hostname}".endswith(tuple("." + domain.lower().lstrip("*.") for domain in domains))
 
 
 def facts(path: Path) -> Fields:
@@ -202,9 +207,13 @@ class Bridge:
     def tavily_search(self, query: str, *more: Any, max_results: int = 5, **options: Any) -> Fields:
         # praisonai_tools has max_results second, and praisonaiagents fourth.
         count = next((each for each in more if type(each) is int), max_results)
-        hits = self.search_web(query, count, options.get("time_range"))
+        only, never = options.get("include_domains") or [], options.get("exclude_domains") or []
+        sites = [" OR ".join(f"site:{domain}" for domain in only), *(f"-site:{domain}" for domain in never)]
+        hits = self.search_web(" ".join(filter(None, [query, *sites])), count, options.get("time_range"))
         if hits and "error" in hits[0]:
             return hits[0]
+        # Not every provider obeys site:.
+        hits = [hit for hit in hits if (not only or is_on(hit["url"], only)) and not is_on(hit["url"], never)]
         return {
             "query": query,
             "results": [{"title": h["title"], "url": h["url"], "content": h["snippet"]} for h in hits],
