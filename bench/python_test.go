@@ -45,14 +45,18 @@ roles:
 }
 
 // BenchmarkPythonBatchMemory measures the proportional set size of praison and all its processes, while each of 100 rows
-// has called a Python tool that keeps state and is waiting for the model. The goal is under 500 MB.
+// has called a Python tool that keeps state and is waiting for the model. The goal is under 500 MB where Python can fork.
 func BenchmarkPythonBatchMemory(b *testing.B) {
 	if runtime.GOOS != "linux" {
 		b.Skip("it reads /proc")
 	}
 	testenv.Need(b, "python3")
 	const tool = "seen = []\ndef note(n: int) -> int:\n    'Note.'\n    seen.append(n)\n    return len(seen)\n"
-	for name, imports := range map[string]string{"plain": "", "pydantic": "from pydantic import BaseModel\nclass Order(BaseModel):\n    id: int\n"} {
+	for name, imports := range map[string]string{
+		"plain":      "",
+		"pydantic":   "from pydantic import BaseModel\nclass Order(BaseModel):\n    id: int\n",
+		"unforkable": "held = open(__file__)\n",
+	} {
 		b.Run(name, func(b *testing.B) {
 			var waiting atomic.Int32
 			var megabytes float64
