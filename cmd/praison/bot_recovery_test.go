@@ -63,14 +63,14 @@ func TestBotPostsOnceWhatItNeverHeardWasPosted(t *testing.T) {
 		}
 		b.serve("", "")
 		b.ask(ann, "first", "^echo first$")
-		b.Fail(bottest.Unheard)
+		b.Fail(bottest.NoResponse)
 		b.ask(ann, "cut off", "^echo cut off$")
 		b.PassMinutes()
 		b.Drop()
 		again(b.DM(ann), "^echo cut off$")
 		b.ask(ann, "next", "^echo next$")
 
-		b.Fail(bottest.Unheard)
+		b.Fail(bottest.NoResponse)
 		thread := b.askGroup(ann, 1, "", "killed", "^echo killed$").Thread
 		b.stop(os.Kill)
 		b.PassMinutes()
@@ -87,7 +87,7 @@ func TestBotThatMayNotReadAChatLosesNoReply(t *testing.T) {
 	onPlatforms(t, func(t *testing.T, b *servedBot) {
 		b.serve("", "")
 		b.HideHistory()
-		b.Fail(bottest.Unheard)
+		b.Fail(bottest.NoResponse)
 		b.ask(ann, "cut off", "^echo cut off$")
 		b.Drop()
 		if b.platform() == "slack" { // Discord knows the nonce

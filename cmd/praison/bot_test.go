@@ -177,7 +177,7 @@ func TestBotClarifiesWithButtons(t *testing.T) {
 		if post := b.expect(b.Group(1), "^echo "+long+"$"); post.Thread != question.Thread {
 			t.Errorf("the answer is in thread %q", post.Thread)
 		}
-		b.AwaitRetired()
+		b.AwaitButtonsRemoved()
 		b.Press(ann, question, "2. c0")
 		b.expect(b.Group(1), "no longer open")
 		b.AwaitAcknowledged()

@@ -68,8 +68,8 @@ func (a *access) mayUse(sender Sender, command string) bool {
 		slices.Contains(a.userCommands, command) || slices.Contains(a.userCommands, "/"+command)
 }
 
-// screen decides what becomes of a message before it is stored. A notice is the whole reply, and no model sees the message.
-func (c *channel) screen(m Message) (notice string, heard bool) {
+// filter decides what becomes of a message before it is stored. A notice is the whole reply, and no model sees the message.
+func (c *channel) filter(m Message) (notice string, heard bool) {
 	switch {
 	case m.MovedFrom != "":
 		return "", true

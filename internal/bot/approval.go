@@ -31,10 +31,8 @@ func (c *channel) shellAsks(kind Kind) string {
 		return ""
 	case c.bot.config.Gateway.exposed():
 		return "the gateway's host is not loopback"
-	case c.groupPolicy != "":
-		return "the channel has a group_policy"
-	case c.allowed.everyone():
-		return "the channel is open to everyone"
+	case c.exposedBecause != "":
+		return c.exposedBecause
 	case kind != Direct:
 		return "the chat is a group"
 	}
@@ -49,8 +47,8 @@ func (t *turn) approveCall(ctx context.Context, tool *tools.Tool, args json.RawM
 		return nil
 	}
 	action := tool.Name + " " + readable(args)
-	if len(action) > maxShown && runsCommands(tool) {
-		return fault.New(fault.Denied, "the command is too long to be shown for approval").WithHint("keep it under %d bytes", maxShown)
+	if len(action) > maxShown && (runsCommands(tool) || tool.Has(tools.Instructs)) { // what is not shown could be the harmful part
+		return fault.New(fault.Denied, "the call is too long to be shown for approval").WithHint("keep it under %d bytes", maxShown)
 	} else if len(action) > maxShown {
 		action = fmt.Sprintf("%s\n[%d more bytes are not shown]", tools.Clip(action, maxShown), len(action)-maxShown)
 	}

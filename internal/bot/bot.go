@@ -41,7 +41,7 @@ type Bot struct {
 	channels []*channel
 	recipes  map[string]*recipeTool // by the name that lists it
 	hidden   []string               // from every chat's tools
-	quiet    *time.Timer            // runs out when no message has come for a while
+	quiet    *time.Timer            // fires when no message has come for idleAfter
 	turns    chan struct{}          // one for each turn at work
 }
 

@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -227,19 +228,23 @@ func (c *Config) Served() ([]*Channel, error) {
 	return served, fault.WithoutSnippets(errors.Join(errs...))
 }
 
-// Terminal returns the channel of `bot chat`. It has the routing, tools and shell of the named channel, if one is named.
-func (c *Config) Terminal(like string) (*Channel, error) {
-	terminal, names := c.defaults, []string{}
-	for _, channel := range c.Channels {
-		if names = append(names, channel.Name); channel.Name == like {
-			terminal = *channel
+// Terminal returns the channel of `bot chat`. It has the routing, tools and approvals of
+// the named channel, or else of the first that is enabled.
+func (c *Config) Terminal(name string) (*Channel, error) {
+	terminal := c.defaults
+	i := slices.IndexFunc(c.Channels, func(channel *Channel) bool { return channel.Name == name || name == "" && !channel.off })
+	if i >= 0 {
+		terminal = *c.Channels[i]
+	} else if name != "" {
+		var names []string
+		for _, channel := range c.Channels {
+			names = append(names, channel.Name)
 		}
-	}
-	if terminal.Name != like {
-		return nil, fault.New(fault.Invalid, "there is no channel %q", like).WithHint("the channels are: %s", cmp.Or(strings.Join(names, ", "), "none")).Suggest(like, names)
+		return nil, fault.New(fault.Invalid, "there is no channel %q", name).WithHint("the channels are: %s", cmp.Or(strings.Join(names, ", "), "none")).Suggest(name, names)
 	}
 	terminal.Name, terminal.Platform, terminal.Webhook = "terminal", "terminal", nil
-	terminal.access = access{allowed: users{TerminalUser}, approvers: users{TerminalUser}}
+	// The channel's approvers stay listed, since "*" among them takes tools away.
+	terminal.access = access{allowed: users{TerminalUser}, approvers: append(users{TerminalUser}, terminal.approvers...)}
 	return &terminal, nil
 }
 

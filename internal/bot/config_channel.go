@@ -42,6 +42,7 @@ type Channel struct {
 	maxHistory      int // messages
 
 	shell, autoShell, autoShellExposed bool
+	exposedBecause                     string // why its commands need approval even in a direct chat; empty if they do not
 
 	off   bool
 	unset []error // the variables that it needs and lacks, which matter only if it is served
@@ -119,10 +120,10 @@ func (r *reader) readChannel(name string, f *yamldoc.Fields) {
 		r.readOptions(f, c)
 		r.readRoutes(f.Get("routing", "routes"), c)
 	}
-	own := *r
-	own.unset = &c.unset
-	own.readConnection(f, c)
-	own.readAccess(f, c)
+	scoped := *r // its unset variables are errors only if the channel is served
+	scoped.unset = &c.unset
+	scoped.readConnection(f, c)
+	scoped.readAccess(f, c)
 	refuseOthers(f)
 	for _, other := range r.Channels {
 		if c.Token != "" && c.Token == other.Token && !c.off && !other.off {
@@ -196,6 +197,11 @@ func (r *reader) readAccess(f *yamldoc.Fields, c *Channel) {
 
 	c.shell, c.autoShell = f.Get("allow_shell").Bool(), f.Get("auto_approve_shell").Bool()
 	c.autoShellExposed = f.Get("auto_approve_shell_acknowledge_exposed").Bool()
+	if c.groupPolicy != "" {
+		c.exposedBecause = "the channel has a group_policy"
+	} else if c.allowed.everyone() {
+		c.exposedBecause = "the channel is open to everyone"
+	}
 	f.Get("approval_mode").Choice("channel")
 	c.approvalChat = r.text(f.Get("approval_channel"))
 	approvers := f.Get("approval_users")

@@ -23,7 +23,7 @@ type Platform interface {
 	Render(markdown string) []string
 	// Send posts one rendered message, without link previews and without pinging a crowd.
 	Send(ctx context.Context, post Post) error
-	// WasSent reports whether an attempt to send a post, made since a time, got through though no answer said so.
+	// WasSent reports whether an attempt to send a post, made since a time, arrived although the platform never confirmed it.
 	WasSent(ctx context.Context, post Post, since time.Time) (bool, error)
 	// Typing shows that the bot is at work, and returns how soon to show it again.
 	Typing(ctx context.Context, location Location) (time.Duration, error)
@@ -61,13 +61,13 @@ const (
 	Room   Kind = "channel" // Slack's and Discord's channels
 )
 
-// Location is where a message stands. Each thread of each chat is a conversation.
+// Location is the chat and thread of a message. Each thread of each chat is a conversation.
 type Location struct {
-	Kind    Kind   `json:"kind,omitempty"`
-	Chat    string `json:"chat,omitempty"`
-	Thread  string `json:"thread,omitempty"`
-	Parent  string `json:"parent,omitempty"`  // the group that the chat is a private part of
-	Message string `json:"message,omitempty"` // the platform's id of the message itself, to reply to
+	Kind      Kind   `json:"kind,omitempty"`
+	Chat      string `json:"chat,omitempty"`
+	Thread    string `json:"thread,omitempty"`
+	Parent    string `json:"parent,omitempty"`  // the group that the chat is a private part of
+	MessageID string `json:"message,omitempty"` // the platform's id of the message itself, to reply to
 	// ReplyURL is set for a slash command on Slack. It takes a reply also where the bot is no member.
 	ReplyURL string `json:"reply_url,omitempty"`
 }
@@ -75,7 +75,7 @@ type Location struct {
 // Sender is who wrote a message.
 type Sender struct {
 	ID      string   `json:"id,omitempty"`
-	Name    string   `json:"name,omitempty"`    // for show: anyone can take any name
+	Name    string   `json:"name,omitempty"`    // only to display: anyone can take any name
 	Aliases []string `json:"aliases,omitempty"` // what else a list of users may name them by: @handle, guild:ID
 }
 
@@ -100,7 +100,7 @@ type Post struct {
 	Buttons []Button // at most 25
 }
 
-// Button stands under a post.
+// Button is shown under a post.
 type Button struct {
 	Label string `json:"label"` // at most maxLabel bytes and an ellipsis
 	Data  string `json:"data"`  // at most 64 bytes

@@ -28,7 +28,7 @@ type storedMessage struct {
 	Schedule string `json:"schedule,omitempty"` // the name of the one that fired
 }
 
-// pending is a stored message on its way to a reply.
+// pending is a stored message whose reply has not been sent yet.
 type pending struct {
 	storedMessage
 	entry     store.InboxEntry
@@ -67,7 +67,7 @@ func (c *channel) Receive(messages ...Message) error {
 	if err := c.running.Err(); err != nil {
 		return err
 	}
-	var jobs []*pending
+	var accepted []*pending
 	var entries []*store.InboxEntry
 	for _, m := range messages {
 		m.Text = c.bot.box.Env.Redact(strings.TrimSpace(m.Text))
@@ -80,32 +80,32 @@ func (c *channel) Receive(messages ...Message) error {
 			}
 			c.oldIDs.Store(m.Chat, m.MovedFrom)
 		}
-		notice, heard := c.screen(m)
+		notice, heard := c.filter(m)
 		if !heard {
 			continue
 		}
 		if notice != "" {
 			m.Text, m.Press = "", ""
 		}
-		j := &pending{storedMessage: storedMessage{Version: format, Message: m, Notice: notice}}
-		j.entry = store.InboxEntry{ID: m.ID, Address: c.address(m.Location), Message: encode(j.storedMessage)}
-		jobs, entries = append(jobs, j), append(entries, &j.entry)
+		p := &pending{storedMessage: storedMessage{Version: format, Message: m, Notice: notice}}
+		p.entry = store.InboxEntry{ID: m.ID, Address: c.address(m.Location), Message: encode(p.storedMessage)}
+		accepted, entries = append(accepted, p), append(entries, &p.entry)
 	}
-	if len(jobs) == 0 {
+	if len(accepted) == 0 {
 		return nil
 	}
 	if err := c.inbox.Add(storeContext(), entries...); err != nil {
 		return err
 	}
-	for _, j := range jobs {
-		if j.entry.Seq != 0 {
-			c.dispatch(j)
+	for _, p := range accepted {
+		if p.entry.Seq != 0 {
+			c.dispatch(p)
 		}
 	}
 	return nil
 }
 
-// recover takes up what the last process left unanswered or unsent.
+// recover queues what the last process left unanswered or unsent.
 func (c *channel) recover() error {
 	entries, err := c.inbox.Pending(storeContext())
 	if err != nil || len(entries) == 0 {
@@ -125,60 +125,60 @@ func (c *channel) recover() error {
 
 func (c *channel) dispatchAll(entries []store.InboxEntry, recovered bool) error {
 	for _, entry := range entries {
-		j := &pending{entry: entry, recovered: recovered}
+		p := &pending{entry: entry, recovered: recovered}
 		if entry.Reply != nil {
-			j.tried = entry.At
+			p.tried = entry.At
 		}
-		if err := decode(entry.Message, &j.storedMessage, &j.Version); err != nil {
+		if err := decode(entry.Message, &p.storedMessage, &p.Version); err != nil {
 			return err
 		}
-		c.dispatch(j)
+		c.dispatch(p)
 	}
 	return nil
 }
 
 // dispatch queues a message in its conversation. What needs no model and must not wait is settled here, and
 // its reply goes through a second queue.
-func (c *channel) dispatch(j *pending) {
+func (c *channel) dispatch(p *pending) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	j.entry.Message = nil
-	key := j.entry.Address
+	p.entry.Message = nil
+	key := p.entry.Address
 	switch {
-	case j.Notice != "" || j.Schedule != "" || j.entry.Reply != nil:
-	case strings.HasPrefix(j.Press, approvalPrefix):
-		j.Notice = c.decide(j)
-	case commandOf(j.Message) == "stop" && c.mayUse(j.From, "stop"):
-		j.Notice = c.stopTurn(j)
+	case p.Notice != "" || p.Schedule != "" || p.entry.Reply != nil:
+	case strings.HasPrefix(p.Press, approvalPrefix):
+		p.Notice = c.decide(p)
+	case commandOf(p.Message) == "stop" && c.mayUse(p.From, "stop"):
+		p.Notice = c.stopTurn(p)
 	}
-	if j.Notice != "" {
-		key += "!"
+	if p.Notice != "" {
+		key += "!" // a queue of its own
 	}
-	j.ctx, j.stop = context.WithCancelCause(c.running)
-	if l := c.queues[key]; l != nil {
-		l.messages = append(l.messages, j)
+	p.ctx, p.stop = context.WithCancelCause(c.running)
+	if q := c.queues[key]; q != nil {
+		q.messages = append(q.messages, p)
 		return
 	}
 	if len(c.queues) == 0 {
 		c.idle = make(chan struct{})
 		c.bot.quiet.Stop()
 	}
-	l := &queue{[]*pending{j}}
-	c.queues[key] = l
+	q := &queue{[]*pending{p}}
+	c.queues[key] = q
 	c.workers.Go(func() {
-		for next := j; next != nil; next = c.advance(key, l) {
+		for next := p; next != nil; next = c.advance(key, q) {
 			c.work(next)
 		}
 	})
 }
 
 // advance ends a queue's first message and returns the next. When the channel stops, the rest stay in the store.
-func (c *channel) advance(key string, l *queue) *pending {
+func (c *channel) advance(key string, q *queue) *pending {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	l.messages[0].stop(nil)
-	if l.messages = slices.Delete(l.messages, 0, 1); len(l.messages) > 0 && c.running.Err() == nil {
-		return l.messages[0]
+	q.messages[0].stop(nil)
+	if q.messages = slices.Delete(q.messages, 0, 1); len(q.messages) > 0 && c.running.Err() == nil {
+		return q.messages[0]
 	}
 	if delete(c.queues, key); len(c.queues) == 0 {
 		close(c.idle)
@@ -194,20 +194,20 @@ func (stopped) Error() string { return "stopped by the user" }
 
 // stopTurn ends the turn at work in a conversation. Outside a thread that has one, it ends the sender's own turns in the chat.
 func (c *channel) stopTurn(request *pending) string {
-	stop := func(l *queue) bool {
+	stop := func(q *queue) bool {
 		// A message's context ends when it has its answer, so one whose reply is still being sent is passed over.
-		i := slices.IndexFunc(l.messages, func(j *pending) bool { return j.ctx.Err() == nil })
+		i := slices.IndexFunc(q.messages, func(p *pending) bool { return p.ctx.Err() == nil })
 		if i >= 0 {
-			l.messages[i].stop(stopped{})
+			q.messages[i].stop(stopped{})
 		}
 		return i >= 0
 	}
-	l := c.queues[request.entry.Address]
-	found := l != nil && stop(l)
-	if l == nil && (request.Thread == "" || request.Thread == request.Location.Message) {
-		for key, l := range c.queues {
-			if first := l.messages[0]; strings.HasPrefix(key, c.address(Location{Chat: request.Chat})) && first.Notice == "" && first.From.ID == request.From.ID {
-				found = stop(l) || found
+	q := c.queues[request.entry.Address]
+	found := q != nil && stop(q)
+	if q == nil && (request.Thread == "" || request.Thread == request.MessageID) {
+		for key, q := range c.queues {
+			if first := q.messages[0]; strings.HasPrefix(key, c.address(Location{Chat: request.Chat})) && first.Notice == "" && first.From.ID == request.From.ID {
+				found = stop(q) || found
 			}
 		}
 	}
@@ -220,8 +220,8 @@ func (c *channel) stopTurn(request *pending) string {
 func (c *channel) waiting(address string) int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if l := c.queues[address]; l != nil {
-		return len(l.messages)
+	if q := c.queues[address]; q != nil {
+		return len(q.messages)
 	}
 	return 0
 }
@@ -250,23 +250,23 @@ func (c *channel) Latest() ([]Message, error) {
 	return messages, err
 }
 
-// work takes a message from wherever it stands to its end.
-func (c *channel) work(j *pending) {
-	if j.MovedFrom != "" {
-		j.stop(nil) // so that /stop passes it over
-		if err := c.move(j); err != nil && c.running.Err() == nil {
-			c.fail(j, err)
+// work answers a message and sends the reply, skipping what an earlier process has done.
+func (c *channel) work(p *pending) {
+	if p.MovedFrom != "" {
+		p.stop(nil) // so that /stop passes it over
+		if err := c.move(p); err != nil && c.running.Err() == nil {
+			c.fail(p, err)
 		}
 		return
 	}
-	t := &turn{channel: c, pending: j}
+	t := &turn{channel: c, pending: p}
 	r, err := t.reply()
-	j.stop(nil)
+	p.stop(nil)
 	if err == nil {
-		err = c.deliver(j, r)
+		err = c.deliver(p, r)
 	}
 	if err != nil && c.running.Err() == nil {
-		c.fail(j, err)
+		c.fail(p, err)
 	} else if t.asked {
 		if err := t.compactIfLong(); err != nil && c.running.Err() == nil {
 			c.Warn(fmt.Sprintf("chat %s: the history could not be summarized: %v", t.Chat, err))
@@ -274,11 +274,11 @@ func (c *channel) work(j *pending) {
 	}
 }
 
-func (c *channel) fail(j *pending, err error) {
+func (c *channel) fail(p *pending, err error) {
 	c.mu.Lock()
 	if c.failures++; c.firstFailure == nil {
 		c.firstFailure = c.bot.box.Env.RedactError(err)
 	}
 	c.mu.Unlock()
-	c.Warn(fmt.Sprintf("chat %s: %v", c.locationOf(j.entry.Address).Chat, err))
+	c.Warn(fmt.Sprintf("chat %s: %v", c.locationOf(p.entry.Address).Chat, err))
 }

@@ -12,7 +12,7 @@ import (
 // origin is what a schedule keeps of the turn that makes it. It fires as a message from that user in that location.
 func (t *turn) origin() []byte {
 	location := t.Location
-	location.Message, location.ReplyURL = "", ""
+	location.MessageID, location.ReplyURL = "", ""
 	return encode(storedMessage{Version: format, Message: Message{Location: location, From: t.From}})
 }
 

@@ -13,9 +13,9 @@ import (
 const (
 	// retrySendFor is how long a message is tried again while the platform fails.
 	retrySendFor = 24 * time.Hour
-	// cosmeticTimeout bounds a request that is only for show.
+	// cosmeticTimeout bounds a request that only changes how the chat looks, such as the typing sign.
 	cosmeticTimeout = 3 * time.Second
-	// shutdownGrace is how long a message that is on its way gets when the bot stops. Cut off, it might be sent twice.
+	// shutdownGrace is how long a send may go on once the bot stops. If it is cut off, the message may be sent twice.
 	shutdownGrace = 600 * time.Millisecond
 )
 
@@ -23,7 +23,7 @@ const (
 func (r reply) post(key string, i int) Post {
 	post := Post{Key: key + "/" + strconv.Itoa(i), Location: r.Location, Text: r.Parts[i]}
 	if i > 0 {
-		post.Message = ""
+		post.MessageID = ""
 	}
 	if i == len(r.Parts)-1 {
 		post.Buttons = r.Buttons
@@ -32,18 +32,18 @@ func (r reply) post(key string, i int) Post {
 }
 
 // deliver sends what is left of a reply, and notes each part that is out. A reply that the platform refuses is given up.
-func (c *channel) deliver(j *pending, r reply) (err error) {
-	tried := j.tried
-	for i := j.entry.Sent; i < len(r.Parts) && err == nil; i, tried = i+1, (time.Time{}) {
-		if err = c.send(c.running, r.post(j.entry.ID, i), tried); err != nil && c.running.Err() != nil {
+func (c *channel) deliver(p *pending, r reply) (err error) {
+	tried := p.tried
+	for i := p.entry.Sent; i < len(r.Parts) && err == nil; i, tried = i+1, (time.Time{}) {
+		if err = c.send(c.running, r.post(p.entry.ID, i), tried); err != nil && c.running.Err() != nil {
 			return err
 		} else if err != nil {
 			err = fmt.Errorf("a reply could not be sent: %w", err)
 		} else if i+1 < len(r.Parts) {
-			err = c.inbox.Sent(storeContext(), j.entry.Seq, i+1)
+			err = c.inbox.Sent(storeContext(), p.entry.Seq, i+1)
 		}
 	}
-	return errors.Join(err, c.inbox.Done(storeContext(), j.entry.Seq))
+	return errors.Join(err, c.inbox.Done(storeContext(), p.entry.Seq))
 }
 
 // send posts one message, waiting as long as the platform demands and trying again while it fails.
@@ -63,7 +63,7 @@ func (c *channel) send(ctx context.Context, post Post, tried time.Time) error {
 		cancel()
 		if to, moved := errors.AsType[Moved](err); moved && string(to) != post.Chat { // the bot may have been down when it was told
 			if err = c.Receive(MoveMessage(post.Chat, string(to))); err == nil {
-				post.Chat, post.Message = string(to), ""
+				post.Chat, post.MessageID = string(to), ""
 				continue
 			}
 		}
@@ -81,7 +81,7 @@ func (c *channel) send(ctx context.Context, post Post, tried time.Time) error {
 	}
 }
 
-// sendOnce looks for a post that may be out before it sends it. Where it may not look, a repeat is better than a loss.
+// sendOnce first checks whether an earlier attempt arrived. If it cannot check, it sends, since a repeat is better than a loss.
 func (c *channel) sendOnce(ctx context.Context, post Post, tried time.Time) error {
 	if !tried.IsZero() {
 		if posted, err := c.platform.WasSent(ctx, post, tried); IsPermanent(err) {
@@ -93,7 +93,7 @@ func (c *channel) sendOnce(ctx context.Context, post Post, tried time.Time) erro
 	return c.platform.Send(ctx, post)
 }
 
-// showTyping shows the bot at work until stop is called, which waits so that no sign outlives the reply.
+// showTyping shows the bot at work until stop is called, which waits so that the sign is not shown after the reply.
 func (t *turn) showTyping() (stop func()) {
 	location := t.Location
 	working, finish := context.WithCancel(t.running)

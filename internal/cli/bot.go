@@ -63,13 +63,13 @@ From a pipe, each line is a message, stdout carries the replies, and calls that 
 		Example: "  praison bot chat\n  echo 'What is on my todo list?' | praison bot chat --config ./support/bot.yaml",
 		Args:    between(0, 0),
 	})
-	like := cmd.Flags().String("channel", "", "use the routing, tools and shell of the channel `NAME`")
+	name := cmd.Flags().String("channel", "", "use the routing, tools and approvals of the channel `NAME` (default: the first)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		config, err := c.loadBot(cmd)
 		if err != nil {
 			return err
 		}
-		channel, err := config.Terminal(*like)
+		channel, err := config.Terminal(*name)
 		if err != nil {
 			return err
 		}

@@ -50,7 +50,7 @@ func (t *terminalChat) Listen(ctx context.Context, to bot.Receiver) error {
 	}()
 	if t.interactive {
 		t.note(dim, "Write a message. /help lists the commands, and Ctrl-D leaves.", "")
-		t.cue()
+		t.prompt()
 	}
 	for {
 		select {
@@ -58,7 +58,7 @@ func (t *terminalChat) Listen(ctx context.Context, to bot.Receiver) error {
 			return context.Cause(ctx)
 		case line, more := <-lines:
 			if !more {
-				return t.leave(ctx, to, scanner.Err())
+				return t.finish(ctx, to, scanner.Err())
 			}
 			if line == "" {
 				continue
@@ -73,7 +73,7 @@ func (t *terminalChat) Listen(ctx context.Context, to bot.Receiver) error {
 	}
 }
 
-func (t *terminalChat) leave(ctx context.Context, to bot.Receiver, err error) error {
+func (t *terminalChat) finish(ctx context.Context, to bot.Receiver, err error) error {
 	if errors.Is(err, bufio.ErrTooLong) {
 		return fault.New(fault.Invalid, "a line is over the limit of %d MB", maxChatLine>>20)
 	} else if err != nil {
@@ -126,11 +126,11 @@ func (t *terminalChat) Send(_ context.Context, post bot.Post) error {
 	for i, button := range post.Buttons {
 		text += fmt.Sprintf("\n  [%d] %s", i+1, button.Label)
 	}
-	defer t.cue()
+	defer t.prompt()
 	return t.print(text)
 }
 
-func (t *terminalChat) cue() {
+func (t *terminalChat) prompt() {
 	if t.interactive {
 		fmt.Fprint(os.Stderr, "> ")
 	}

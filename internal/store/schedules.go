@@ -41,12 +41,12 @@ func (s *Schedule) fields() []any {
 // AddSchedule stores a schedule. It refuses a name that the scope already uses.
 func (s *Store) AddSchedule(ctx context.Context, schedule Schedule) error {
 	return s.write(ctx, func(tx *sql.Tx) error {
-		var count, namesakes int
+		var count, sameName int
 		if err := tx.QueryRowContext(ctx, `SELECT count(*), count(*) FILTER (WHERE name = ?) FROM schedules WHERE scope = ?`,
-			schedule.Name, schedule.Scope).Scan(&count, &namesakes); err != nil {
+			schedule.Name, schedule.Scope).Scan(&count, &sameName); err != nil {
 			return err
 		}
-		if namesakes > 0 {
+		if sameName > 0 {
 			return fault.New(fault.Invalid, "there already is a schedule named %q", schedule.Name).WithHint("choose another name, or remove it first")
 		}
 		if count >= MaxSchedules {
@@ -94,7 +94,7 @@ func (in Inbox) AddDue(ctx context.Context, now time.Time, message func(Schedule
 		}
 		for _, schedule := range due {
 			entry, err := in.fire(ctx, tx, schedule, message)
-			if err = errors.Join(err, moveOn(ctx, tx, schedule, now)); err != nil {
+			if err = errors.Join(err, advance(ctx, tx, schedule, now)); err != nil {
 				return fmt.Errorf("schedule %q: %w", schedule.Name, err)
 			}
 			if entry.Seq != 0 {
@@ -124,7 +124,7 @@ func (in Inbox) fire(ctx context.Context, tx *sql.Tx, schedule Schedule, message
 	return entry, err
 }
 
-func moveOn(ctx context.Context, tx *sql.Tx, schedule Schedule, now time.Time) error {
+func advance(ctx context.Context, tx *sql.Tx, schedule Schedule, now time.Time) error {
 	next, err := schedule.After(now)
 	if err != nil {
 		return err

@@ -73,9 +73,9 @@ func parseQuery(text string) query {
 			}
 		}
 	}
-	telling := slices.DeleteFunc(slices.Clone(all), func(t term) bool { return len(t.words) == 1 && !t.prefix && common(t.words[0]) })
-	if len(telling) > 0 {
-		all = telling
+	uncommon := slices.DeleteFunc(slices.Clone(all), func(t term) bool { return len(t.words) == 1 && !t.prefix && common(t.words[0]) })
+	if len(uncommon) > 0 {
+		all = uncommon
 	}
 	return all[:min(len(all), maxTerms)]
 }

@@ -84,7 +84,7 @@ func (d *discord) edit(event object, text string) object {
 
 // PrivateThread starts a thread in a group of Discord that only its members see, and returns its id.
 func (s *Service) PrivateThread(group int) (thread string) {
-	d := s.wire.(*discord)
+	d := s.protocol.(*discord)
 	s.do(func() {
 		s.ids++
 		thread = strconv.Itoa(s.ids)
@@ -95,7 +95,7 @@ func (s *Service) PrivateThread(group int) (thread string) {
 
 // PassMinutes has Discord forget the nonces of what was posted. The other platforms have none.
 func (s *Service) PassMinutes() {
-	if d, ok := s.wire.(*discord); ok {
+	if d, ok := s.protocol.(*discord); ok {
 		s.do(func() { clear(d.nonces) })
 	}
 }
@@ -131,7 +131,7 @@ func (d *discord) drop() {
 // Interrupt has Discord's gateway disturb the connection. how is reconnect (opcode 7), invalidate (opcode 9),
 // going away (close code 1001), time out (close code 4009) or go silent.
 func (s *Service) Interrupt(how string) {
-	d := s.wire.(*discord)
+	d := s.protocol.(*discord)
 	s.do(func() {
 		switch d.deaf, d.listening = d.conn, false; how {
 		case "reconnect":
@@ -150,7 +150,7 @@ func (s *Service) Interrupt(how string) {
 
 // Heartbeat sets the interval that Discord's next connections ask for.
 func (s *Service) Heartbeat(interval time.Duration) {
-	s.do(func() { s.wire.(*discord).heartbeat = int(interval.Milliseconds()) })
+	s.do(func() { s.protocol.(*discord).heartbeat = int(interval.Milliseconds()) })
 }
 
 func closeWith(conn *websocket.Conn, code int) {
@@ -252,7 +252,7 @@ func (d *discord) call(r *http.Request, body gjson.Result) (status int, reply an
 		return http.StatusOK, object{"id": channel, "type": 0, "guild_id": "1"}
 	case route == "GET channels  ":
 		return http.StatusOK, object{"id": channel, "type": 1}
-	case route == "GET channels messages " && d.secretive:
+	case route == "GET channels messages " && d.hideHistory:
 		return http.StatusOK, []object{}
 	case route == "GET channels messages " && strings.Trim(r.FormValue("after"), "0123456789") != "":
 		return http.StatusBadRequest, object{"message": d.violation("after is no snowflake: %s", r.URL), "code": 50035}
@@ -273,7 +273,7 @@ func (d *discord) call(r *http.Request, body gjson.Result) (status int, reply an
 	case route == "POST channels typing ":
 		d.typing[cmp.Or(parent, channel)]++
 	case route == "PATCH channels messages ":
-		d.retired++
+		d.buttonsRemoved++
 		return http.StatusOK, object{"id": path[3]}
 	case route == "POST channels messages " && parent != "":
 		return d.send(r, Post{Chat: parent, Thread: channel}, body)

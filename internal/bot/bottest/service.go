@@ -55,8 +55,8 @@ type Post struct {
 // Button stands under a Post.
 type Button struct{ Label, Data string }
 
-// wire is what differs between platforms. Its methods but ServeHTTP are called with the Service locked.
-type wire interface {
+// protocol is what differs between platforms. Its methods but ServeHTTP are called with the Service locked.
+type protocol interface {
 	http.Handler
 	user(n int) string
 	chat(said Said) string
@@ -78,32 +78,32 @@ type Service struct {
 
 	t        testing.TB
 	platform string
-	wire     wire
+	protocol protocol
 	closed   chan struct{}
 
-	mu        sync.Mutex
-	changed   chan struct{} // closed and replaced at each change
-	ids       int
-	last      object
-	posts     map[string][]Post // by chat, until Next takes them
-	typing    map[string]int
-	retired   int
-	listening bool
-	unlimited bool
-	limiters  map[string]*rate.Limiter
-	banned    map[string]time.Time // until when a chat was told to wait
-	failures  []int                // the statuses of the next sends; 0 lets one through
-	unheard   *http.Request        // the send that gets no response
-	drops     int
-	cutAt     int  // the count of drops that ends it
-	secretive bool // the bot may not read a chat's history
+	mu             sync.Mutex
+	changed        chan struct{} // closed and replaced at each change
+	ids            int
+	last           object
+	posts          map[string][]Post // by chat, until Next takes them
+	typing         map[string]int
+	buttonsRemoved int
+	listening      bool
+	unlimited      bool
+	limiters       map[string]*rate.Limiter
+	banned         map[string]time.Time // until when a chat was told to wait
+	failures       []int                // the statuses of the next sends; 0 lets one through
+	unanswered     *http.Request        // the send that gets no response
+	drops          int
+	cutAt          int  // the count of drops that ends it
+	hideHistory    bool // the bot may not read a chat's history
 }
 
 // Start starts a platform that lasts as long as the test.
 func Start(t testing.TB, platform string) *Service {
 	s := &Service{t: t, platform: platform, closed: make(chan struct{}), changed: make(chan struct{}), ids: 900_000_000,
 		posts: map[string][]Post{}, typing: map[string]int{}, limiters: map[string]*rate.Limiter{}, banned: map[string]time.Time{}}
-	s.wire = map[string]wire{"telegram": &telegram{Service: s, upgraded: map[string]string{}},
+	s.protocol = map[string]protocol{"telegram": &telegram{Service: s, upgraded: map[string]string{}},
 		"slack": &slack{Service: s, outside: map[string]bool{}}, "discord": newDiscord(s)}[platform]
 	server := httptest.NewServer(http.HandlerFunc(s.serve))
 	s.URL = server.URL
@@ -115,13 +115,13 @@ func Start(t testing.TB, platform string) *Service {
 	return s
 }
 
-// serve holds back the response to a send that is Unheard, which is still in the server's buffer.
+// serve holds back the response to a send that is NoResponse, which is still in the server's buffer.
 func (s *Service) serve(w http.ResponseWriter, r *http.Request) {
-	s.wire.ServeHTTP(w, r)
+	s.protocol.ServeHTTP(w, r)
 	s.mu.Lock()
-	unheard := s.unheard == r
+	unanswered := s.unanswered == r
 	s.mu.Unlock()
-	if unheard {
+	if unanswered {
 		s.await(nil, nil, func() bool { return s.drops >= s.cutAt })
 		panic(http.ErrAbortHandler)
 	}
@@ -137,13 +137,13 @@ func (s *Service) Keys() string {
 }
 
 // User returns the id of the user with a number.
-func (s *Service) User(n int) string { return s.wire.user(n) }
+func (s *Service) User(n int) string { return s.protocol.user(n) }
 
 // DM returns the id of a user's direct chat.
-func (s *Service) DM(user int) string { return s.wire.chat(Said{User: user}) }
+func (s *Service) DM(user int) string { return s.protocol.chat(Said{User: user}) }
 
 // Group returns the id of a group.
-func (s *Service) Group(n int) string { return s.wire.chat(Said{Group: n}) }
+func (s *Service) Group(n int) string { return s.protocol.chat(Said{Group: n}) }
 
 // do changes the service, and wakes whoever waits for a change.
 func (s *Service) do(change func()) {
@@ -185,8 +185,8 @@ func (s *Service) must(what string, holds func() bool) {
 func (s *Service) Say(said Said) (thread string) {
 	s.do(func() {
 		s.ids++
-		s.last, thread = s.wire.say(said, s.ids)
-		s.wire.deliver(s.last)
+		s.last, thread = s.protocol.say(said, s.ids)
+		s.protocol.deliver(s.last)
 	})
 	return thread
 }
@@ -200,32 +200,34 @@ func (s *Service) Press(user int, post Post, label string) {
 	}
 	s.do(func() {
 		s.ids++
-		s.last = s.wire.press(user, post, post.Buttons[i].Data, s.ids)
-		s.wire.deliver(s.last)
+		s.last = s.protocol.press(user, post, post.Buttons[i].Data, s.ids)
+		s.protocol.deliver(s.last)
 	})
 }
 
 // Edit has the writer of the last message change its text. With no text it is the platform that updates
 // the message, as it does for a link's preview or a reaction.
-func (s *Service) Edit(text string) { s.do(func() { s.wire.deliver(s.wire.edit(s.last, text)) }) }
+func (s *Service) Edit(text string) {
+	s.do(func() { s.protocol.deliver(s.protocol.edit(s.last, text)) })
+}
 
 // Repeat delivers the last message or press again.
-func (s *Service) Repeat() { s.do(func() { s.wire.deliver(s.last) }) }
+func (s *Service) Repeat() { s.do(func() { s.protocol.deliver(s.last) }) }
 
 // Drop cuts the bot's connection.
 func (s *Service) Drop() {
 	s.do(func() {
 		s.listening = false
 		s.drops++
-		s.wire.drop()
+		s.protocol.drop()
 	})
 }
 
-// Unheard is a status for Fail: the message is posted, and the request has no response until Drop cuts it.
-const Unheard = -1
+// NoResponse is a status for Fail: the message is posted, and the request has no response until Drop cuts it.
+const NoResponse = -1
 
 // HideHistory takes away the bot's right to read what was written in a chat.
-func (s *Service) HideHistory() { s.do(func() { s.secretive = true }) }
+func (s *Service) HideHistory() { s.do(func() { s.hideHistory = true }) }
 
 // Fail answers the next attempts to send with these statuses. 0 lets one through.
 func (s *Service) Fail(statuses ...int) { s.do(func() { s.failures = statuses }) }
@@ -264,9 +266,9 @@ func (s *Service) AwaitTyping(chat string) {
 	s.must("typing", func() bool { return s.typing[chat] > 0 })
 }
 
-// AwaitRetired waits until some message has lost its buttons.
-func (s *Service) AwaitRetired() {
-	s.must("buttons to be removed", func() bool { return s.retired > 0 })
+// AwaitButtonsRemoved waits until some message has lost its buttons.
+func (s *Service) AwaitButtonsRemoved() {
+	s.must("buttons to be removed", func() bool { return s.buttonsRemoved > 0 })
 }
 
 // AwaitFailures waits until the statuses given to Fail are down to left.
@@ -276,7 +278,7 @@ func (s *Service) AwaitFailures(left int) {
 
 // AwaitAcknowledged waits until the platform would deliver nothing again.
 func (s *Service) AwaitAcknowledged() {
-	s.must("acknowledgements", func() bool { return s.wire.unacknowledged() == 0 })
+	s.must("acknowledgements", func() bool { return s.protocol.unacknowledged() == 0 })
 }
 
 // limit is a platform's rate limit on one thing.
@@ -295,8 +297,8 @@ func (s *Service) admit(r *http.Request, chat string, limits ...limit) int {
 	if len(s.failures) > 0 {
 		status, s.failures = s.failures[0], s.failures[1:]
 	}
-	if status == Unheard {
-		status, s.unheard, s.cutAt = 0, r, s.drops+1
+	if status == NoResponse {
+		status, s.unanswered, s.cutAt = 0, r, s.drops+1
 	}
 	for _, l := range limits {
 		if s.limiters[l.key] == nil {

@@ -66,7 +66,7 @@ func (s *slack) say(said Said, id int) (object, string) {
 
 // Slash has a user type a slash command into a channel of Slack, of which the bot is a member or not.
 func (s *Service) Slash(user, group int, command string, member bool) {
-	w := s.wire.(*slack)
+	w := s.protocol.(*slack)
 	s.do(func() {
 		s.ids++
 		w.outside[s.Group(group)] = !member
@@ -166,12 +166,12 @@ func (s *slack) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		case method == "reactions.add" && r.FormValue("timestamp") != "", method == "assistant.threads.setStatus" && r.FormValue("thread_ts") != "":
 			s.typing[cmp.Or(r.FormValue("channel"), r.FormValue("channel_id"))]++
 		case method == "chat.update":
-			s.retired++
+			s.buttonsRemoved++
 		case s.outside[r.FormValue("channel")]:
 			why = "not_in_channel"
 		case method == "chat.postMessage":
 			status, why = s.send(r)
-		case strings.HasPrefix(method, "conversations.") && s.secretive:
+		case strings.HasPrefix(method, "conversations.") && s.hideHistory:
 			why = "missing_scope"
 		case method == "conversations.history", method == "conversations.replies" && r.FormValue("ts") != "":
 			reply = s.history(r)

@@ -95,7 +95,7 @@ func (t *telegram) unacknowledged() int { return len(t.updates) }
 
 // Upgrade makes BasicGroup a supergroup, which has another id. A bot that was down for a day is not told.
 func (s *Service) Upgrade(told bool) {
-	t := s.wire.(*telegram)
+	t := s.protocol.(*telegram)
 	s.do(func() {
 		from, to := s.Group(BasicGroup), "-1001234567890"
 		if t.upgraded[from] = to; told {
@@ -108,13 +108,13 @@ func (s *Service) Upgrade(told bool) {
 
 // RefuseWebhook has Telegram refuse the next calls of setWebhook, for these reasons.
 func (s *Service) RefuseWebhook(reasons ...string) {
-	s.do(func() { s.wire.(*telegram).badWebhook = reasons })
+	s.do(func() { s.protocol.(*telegram).badWebhook = reasons })
 }
 
 // PostWebhook has Telegram post its oldest update to the bot's gateway, where the webhook's own address would lead,
 // with its secret or another. It returns the status.
 func (s *Service) PostWebhook(gateway, otherSecret string) int {
-	t := s.wire.(*telegram)
+	t := s.protocol.(*telegram)
 	var update []byte
 	var path, secret string
 	s.do(func() {
@@ -216,7 +216,7 @@ func (t *telegram) call(method string, r *http.Request) (result any, status int,
 	case "sendChatAction":
 		t.typing[r.FormValue("chat_id")]++
 	case "editMessageReplyMarkup":
-		t.retired++
+		t.buttonsRemoved++
 		result = telegramMessage(r.FormValue("chat_id"), "", number(r.FormValue("message_id")))
 	case "answerCallbackQuery":
 	case "sendMessage":

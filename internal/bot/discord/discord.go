@@ -41,17 +41,17 @@ type Discord struct {
 func New(channel *bot.Channel) *Discord {
 	rest, _ := api.New("Bot " + strings.TrimPrefix(channel.Token, "Bot ")) // it has no way to fail
 	rest.Client, rest.ShouldRetryOnRateLimit, rest.MaxRestRetries, rest.LogLevel = bot.HTTPClient(), false, 0, -1
-	rest.Client.Transport = rebased{rest.Client.Transport, cmp.Or(channel.APIURL, "https://discord.com/api/v"+api.APIVersion)}
+	rest.Client.Transport = baseURL{rest.Client.Transport, cmp.Or(channel.APIURL, "https://discord.com/api/v"+api.APIVersion)}
 	return &Discord{channel: channel, rest: rest, channels: map[string]channelInfo{}, roles: map[string]bool{}}
 }
 
-// rebased sends requests to the channel's api_url. The library has its own address in variables that all accounts share.
-type rebased struct {
+// baseURL sends requests to the channel's api_url. The library has its own address in variables that all accounts share.
+type baseURL struct {
 	http.RoundTripper
 	base string
 }
 
-func (r rebased) RoundTrip(request *http.Request) (_ *http.Response, err error) {
+func (r baseURL) RoundTrip(request *http.Request) (_ *http.Response, err error) {
 	request = request.Clone(request.Context())
 	if request.URL, err = url.Parse(r.base + "/" + strings.TrimPrefix(request.URL.String(), api.EndpointAPI)); err != nil {
 		return nil, err
@@ -87,8 +87,8 @@ func classify(err error) error {
 	return fault.New(fault.Failed, "Discord refused: %w", err)
 }
 
-// code returns Discord's own number for an error, or 0.
-func code(err error) int {
+// errorCode returns Discord's own number for an error, or 0.
+func errorCode(err error) int {
 	if refusal, ok := errors.AsType[*api.RESTError](err); ok && refusal.Message != nil {
 		return refusal.Message.Code
 	}
@@ -100,15 +100,15 @@ func (d *Discord) Render(markdown string) []string {
 	return markup.Render(markdown, maxText, markup.Discord)
 }
 
-// within calls do with the channel of a location. A thread has the id of the message that it hangs on, and is made when first needed.
-func (d *Discord) within(ctx context.Context, location bot.Location, do func(channel string) error) error {
+// inChannel calls do with the channel of a location. A thread has the id of the message that it hangs on, and is made when first needed.
+func (d *Discord) inChannel(ctx context.Context, location bot.Location, do func(channel string) error) error {
 	err := do(cmp.Or(location.Thread, location.Chat))
-	if location.Thread == "" || code(err) != api.ErrCodeUnknownChannel {
+	if location.Thread == "" || errorCode(err) != api.ErrCodeUnknownChannel {
 		return classify(err)
 	}
 	const idleMinutes = 24 * 60
 	_, err = d.rest.MessageThreadStart(location.Chat, location.Thread, "Conversation", idleMinutes, api.WithContext(ctx))
-	switch code(err) {
+	switch errorCode(err) {
 	case api.ErrCodeMissingPermissions, api.ErrCodeMissingAccess:
 		return fault.New(fault.Failed, "the bot may not start a thread here").WithHint("give it Create Public Threads and Send Messages in Threads")
 	case api.ErrCodeThreadAlreadyCreatedForThisMessage:
@@ -138,7 +138,7 @@ func (d *Discord) Send(ctx context.Context, post bot.Post) error {
 		}
 		message.Components = append(message.Components, row)
 	}
-	return d.within(ctx, post.Location, func(channel string) error {
+	return d.inChannel(ctx, post.Location, func(channel string) error {
 		_, err := d.rest.Request(http.MethodPost, api.EndpointChannelMessages(channel), message, api.WithContext(ctx))
 		return err
 	})
@@ -146,13 +146,13 @@ func (d *Discord) Send(ctx context.Context, post bot.Post) error {
 
 // Typing implements bot.Platform. Discord shows it for ten seconds.
 func (d *Discord) Typing(ctx context.Context, location bot.Location) (time.Duration, error) {
-	return 8 * time.Second, d.within(ctx, location, func(channel string) error { return d.rest.ChannelTyping(channel, api.WithContext(ctx)) })
+	return 8 * time.Second, d.inChannel(ctx, location, func(channel string) error { return d.rest.ChannelTyping(channel, api.WithContext(ctx)) })
 }
 
 // RemoveButtons implements bot.Platform.
 func (d *Discord) RemoveButtons(ctx context.Context, press bot.Message) error {
 	channel := cmp.Or(press.Thread, press.Chat)
-	_, err := d.rest.RequestWithBucketID(http.MethodPatch, api.EndpointChannelMessage(channel, press.Message),
+	_, err := d.rest.RequestWithBucketID(http.MethodPatch, api.EndpointChannelMessage(channel, press.MessageID),
 		map[string][]any{"components": {}}, api.EndpointChannelMessage(channel, ""), api.WithContext(ctx))
 	return err
 }

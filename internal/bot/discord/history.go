@@ -38,7 +38,7 @@ func (d *Discord) history(channel, after string, options ...api.RequestOption) (
 // WasSent implements bot.Platform. It is for when the nonce has lapsed. A channel's history has no nonces, so it goes by text and time.
 func (d *Discord) WasSent(ctx context.Context, post bot.Post, since time.Time) (bool, error) {
 	latest, err := d.history(cmp.Or(post.Thread, post.Chat), "", api.WithContext(ctx))
-	if code(err) == api.ErrCodeUnknownChannel { // its thread is yet to be made
+	if errorCode(err) == api.ErrCodeUnknownChannel { // its thread is yet to be made
 		return false, nil
 	}
 	return slices.ContainsFunc(latest, func(m gjson.Result) bool {
@@ -62,7 +62,7 @@ func (d *Discord) catchUp(ctx context.Context, to bot.Receiver) error {
 			// A channel that is gone, or whose history the bot may not read, is no reason to stay away from the others.
 			if err := d.readAfter(ctx, to, channel, last.ID); err != nil && !bot.IsPermanent(err) {
 				return err
-			} else if err != nil && code(err) != api.ErrCodeUnknownChannel {
+			} else if err != nil && errorCode(err) != api.ErrCodeUnknownChannel {
 				to.Warn(fmt.Sprintf("what was written to channel %s meanwhile cannot be read: %v", channel, err))
 			}
 		}

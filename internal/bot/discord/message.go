@@ -110,7 +110,7 @@ func sender(user gjson.Result, guild string) bot.Sender {
 
 // forward sets the location of a message and passes it to the bot. In a server, a message outside any thread starts one.
 func (d *Discord) forward(ctx context.Context, to bot.Receiver, m bot.Message, guild, channel, id string) error {
-	if m.Location = (bot.Location{Kind: bot.Direct, Chat: channel, Message: id}); guild == "" {
+	if m.Location = (bot.Location{Kind: bot.Direct, Chat: channel, MessageID: id}); guild == "" {
 		return to.Receive(m)
 	}
 	info, err := d.lookUp(ctx, channel)

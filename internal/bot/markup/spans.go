@@ -84,6 +84,10 @@ func (f *flattener) blocks(parent ast.Node, indent string) {
 			}
 			f.add(gap, Span{})
 		}
+		if !node.HasChildren() && (node.Kind() == ast.KindHeading || node.Kind() == ast.KindListItem) { // an answer such as + or #
+			f.add(string(f.line(node)), Span{})
+			continue
+		}
 		switch node := node.(type) {
 		case *ast.Paragraph:
 			f.inlines(node, Span{}, indent)
@@ -210,14 +214,28 @@ func (f *flattener) text(node *ast.Text, like Span, indent string) {
 	}
 	var joined strings.Builder
 	for more := true; more; {
-		joined.WriteString(node.Value.Value(f.source))
+		joined.WriteString(node.Value.Str(f.source))
+		if node.HardLineBreak() && bytes.HasPrefix(f.source[node.Value.Index().Stop:], []byte(`\`)) {
+			joined.WriteByte('\\')
+		}
 		if !continues(node) {
 			defer f.add("\n"+indent, Span{})
 			break
 		}
 		node, more = node.NextSibling().(*ast.Text)
 	}
-	f.add(joined.String(), like)
+	f.add(unescape(joined.String()), like)
+}
+
+// unescape removes a backslash only from before markup, so that \\server\share and &amp; stay as they were written.
+func unescape(text string) string {
+	var plain strings.Builder
+	for i := range len(text) {
+		if text[i] != '\\' || i+1 == len(text) || !strings.ContainsRune("*_`~[]()#|<>!-+.", rune(text[i+1])) {
+			plain.WriteByte(text[i])
+		}
+	}
+	return plain.String()
 }
 
 // link leaves as text what is no web or mail address, such as tg://user or the arguments in handlers[0](event).

@@ -25,11 +25,11 @@ func (d decoder) message(request *socketmode.Request) (m bot.Message, ok bool) {
 	case socketmode.RequestTypeEventsAPI:
 		m, ok = d.event(payload.Get("event"))
 	case socketmode.RequestTypeSlashCommands:
-		m, ok = d.written(get("channel_id"), "", "", get("user_id"), get("command")+" "+get("text")), true
+		m, ok = d.newMessage(get("channel_id"), "", "", get("user_id"), get("command")+" "+get("text")), true
 		m.ID, m.ReplyURL = "command:"+get("trigger_id"), get("response_url")
 	case socketmode.RequestTypeInteractive:
-		m = d.written(cmp.Or(get("container.channel_id"), get("channel.id")), "", "", get("user.id"), "")
-		m.Thread, m.Message = cmp.Or(get("container.thread_ts"), get("message.thread_ts")), cmp.Or(get("container.message_ts"), get("message.ts"))
+		m = d.newMessage(cmp.Or(get("container.channel_id"), get("channel.id")), "", "", get("user.id"), "")
+		m.Thread, m.MessageID = cmp.Or(get("container.thread_ts"), get("message.thread_ts")), cmp.Or(get("container.message_ts"), get("message.ts"))
 		m.ID, m.Press = "press:"+m.From.ID+":"+get("actions.0.action_ts"), get("actions.0.value")
 		m.Text, ok = cmp.Or(get("message.blocks.0.text.text"), get("message.text")), m.Press != ""
 	}
@@ -43,7 +43,7 @@ func (d decoder) event(event gjson.Result) (m bot.Message, ok bool) {
 		body = event.Get("message")
 		ok = body.Get("edited").Exists() && body.Get("text").Str != event.Get("previous_message.text").Str
 	}
-	m = d.written(event.Get("channel").Str, body.Get("thread_ts").Str, body.Get("ts").Str, body.Get("user").Str, body.Get("text").Str)
+	m = d.newMessage(event.Get("channel").Str, body.Get("thread_ts").Str, body.Get("ts").Str, body.Get("user").Str, body.Get("text").Str)
 	m.Edited, m.Mentioned = body.Get("edited").Exists(), m.Mentioned || body.Get("parent_user_id").Str == d.me
 	if body.Get("files.0").Exists() {
 		m.Unread = append(m.Unread, "a file")
@@ -54,9 +54,9 @@ func (d decoder) event(event gjson.Result) (m bot.Message, ok bool) {
 	return m, ok && body.Get("bot_id").Str == "" && slices.Contains([]string{"", "file_share", "thread_broadcast", "me_message"}, body.Get("subtype").Str)
 }
 
-// written makes a message of an event's fields. In a channel, a message outside any thread starts one.
-func (d decoder) written(channel, thread, ts, user, text string) bot.Message {
-	m := bot.Message{ID: channel + ":" + ts, Location: bot.Location{Kind: bot.Direct, Chat: channel, Thread: thread, Message: ts}, From: bot.Sender{ID: user}}
+// newMessage makes a message of an event's fields. In a channel, a message outside any thread starts one.
+func (d decoder) newMessage(channel, thread, ts, user, text string) bot.Message {
+	m := bot.Message{ID: channel + ":" + ts, Location: bot.Location{Kind: bot.Direct, Chat: channel, Thread: thread, MessageID: ts}, From: bot.Sender{ID: user}}
 	if !strings.HasPrefix(channel, "D") {
 		m.Kind, m.Thread, m.From.Aliases = bot.Room, cmp.Or(thread, ts), []string{channel}
 	}

@@ -150,14 +150,14 @@ func (s *Slack) Typing(ctx context.Context, location bot.Location) (time.Duratio
 		return 100 * time.Second, s.api.SetAssistantThreadsStatusContext(ctx,
 			api.AssistantThreadsSetStatusParameters{ChannelID: location.Chat, ThreadTS: location.Thread, Status: "is typing…"})
 	}
-	if location.Message == "" {
+	if location.MessageID == "" {
 		return 0, nil
 	}
-	return 0, s.api.AddReactionContext(ctx, "eyes", api.NewRefToMessage(location.Chat, location.Message))
+	return 0, s.api.AddReactionContext(ctx, "eyes", api.NewRefToMessage(location.Chat, location.MessageID))
 }
 
 // RemoveButtons implements bot.Platform.
 func (s *Slack) RemoveButtons(ctx context.Context, press bot.Message) error {
-	_, _, _, err := s.api.UpdateMessageContext(ctx, press.Chat, press.Message, api.MsgOptionBlocks(section(press.Text, "")))
+	_, _, _, err := s.api.UpdateMessageContext(ctx, press.Chat, press.MessageID, api.MsgOptionBlocks(section(press.Text, "")))
 	return err
 }

@@ -12,7 +12,7 @@ import (
 )
 
 func locationOf(m gjson.Result) bot.Location {
-	location := bot.Location{Kind: bot.Group, Chat: m.Get("chat.id").Raw, Message: m.Get("message_id").Raw}
+	location := bot.Location{Kind: bot.Group, Chat: m.Get("chat.id").Raw, MessageID: m.Get("message_id").Raw}
 	if m.Get("chat.type").Str == "private" {
 		location.Kind = bot.Direct
 	}
@@ -53,7 +53,7 @@ func (t *Telegram) message(update gjson.Result) (message bot.Message, ok bool) {
 		return message, false
 	}
 	message.Location, message.From = locationOf(m), sender(from)
-	message.ID = message.Chat + ":" + message.Message
+	message.ID = message.Chat + ":" + message.MessageID
 	if message.Text, message.Mentioned, ok = t.text(m); !ok {
 		return message, false
 	}

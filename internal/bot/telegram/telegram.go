@@ -84,8 +84,8 @@ func (t *Telegram) Render(markdown string) []string {
 func (t *Telegram) Send(ctx context.Context, post bot.Post) error {
 	params := &api.SendMessageParams{ChatID: post.Chat, MessageThreadID: number(post.Thread), Text: post.Text,
 		ParseMode: models.ParseModeHTML, LinkPreviewOptions: &models.LinkPreviewOptions{IsDisabled: new(true)}}
-	if post.Kind == bot.Group && post.Message != "" {
-		params.ReplyParameters = &models.ReplyParameters{MessageID: number(post.Message), AllowSendingWithoutReply: true}
+	if post.Kind == bot.Group && post.MessageID != "" {
+		params.ReplyParameters = &models.ReplyParameters{MessageID: number(post.MessageID), AllowSendingWithoutReply: true}
 	}
 	if len(post.Buttons) > 0 {
 		keyboard, perRow := models.InlineKeyboardMarkup{}, 1
@@ -118,6 +118,6 @@ func (t *Telegram) Typing(ctx context.Context, location bot.Location) (time.Dura
 
 // RemoveButtons implements bot.Platform.
 func (t *Telegram) RemoveButtons(ctx context.Context, press bot.Message) error {
-	_, err := t.api.EditMessageReplyMarkup(ctx, &api.EditMessageReplyMarkupParams{ChatID: press.Chat, MessageID: number(press.Message)})
+	_, err := t.api.EditMessageReplyMarkup(ctx, &api.EditMessageReplyMarkupParams{ChatID: press.Chat, MessageID: number(press.MessageID)})
 	return classify(err)
 }
