@@ -201,7 +201,7 @@ func (c *conversation) judge(ctx context.Context, answer string) (*Outcome, erro
 		if err := c.giveUp(err); err != nil {
 			return nil, err
 		}
-		c.say("Your tools could not work just now. Call them again, then answer.")
+		c.say(c.tally.advice())
 		return nil, nil
 	}
 	if c.task.Check == nil {

@@ -36,11 +36,15 @@ func (t *tally) count(calls []llm.Call, used []*tools.Tool, results []Called) er
 			t.worked = t.worked || !result.Failed || !used[i].Has(tools.Asks) // a question that nobody heard is no help
 		case Refused:
 			t.broken = &result
-		case Broke, Lacking, Unknown:
+		case Broke, Lacking:
 			if t.broken == nil || t.broken.Verdict != Refused {
 				t.broken = &result
 			}
 		}
+	}
+	// What worked until now says nothing of such a call. Only a later one can find out, or do it again.
+	if i := slices.IndexFunc(results, func(result Called) bool { return result.Verdict == Unknown }); i >= 0 {
+		t.worked, t.broken = false, &results[i]
 	}
 	if t.repeats++; !slices.Equal(round, t.last) {
 		t.repeats, t.last = 1, round
@@ -54,10 +58,22 @@ func (t *tally) count(calls []llm.Call, used []*tools.Tool, results []Called) er
 	return fault.New(fault.Failed, "the model is repeating its call of %s without progress (%d times the same result)", calls[0].Name, t.repeats)
 }
 
+// advice tells the model what to do about the error of unaided, when a resume goes on from it.
+func (t *tally) advice() string {
+	if t.broken.Verdict == Unknown {
+		return "Do not answer yet. Check whether the call that was stopped took effect, and repeat it if it did not."
+	}
+	return "Your tools could not work just now. Call them again, then answer."
+}
+
 // unaided returns an error if tools were called, some could not work, and none gave an answer.
 func (t *tally) unaided() error {
 	if t.worked || t.broken == nil {
 		return nil
+	}
+	if t.broken.Verdict == Unknown {
+		return fault.New(fault.Failed, "the model answered without checking a call: %s", t.broken.Cause()).
+			WithHint("resume to have the model check it and, if need be, repeat it")
 	}
 	status := fault.Failed
 	if t.broken.Verdict == Refused {

@@ -74,7 +74,7 @@ func (a *App) Plan(ctx context.Context, r *recipe.Recipe, in runner.Input, load 
 	for _, v := range r.Inputs() {
 		planned := PlannedVariable{Name: v.Name, Type: cmp.Or(v.Type, "string"), Description: v.Description, Required: v.Required, Choices: v.Choices}
 		if v.Default != nil {
-			planned.Default = new(o.Env.Redact(v.Default.Source))
+			planned.Default = new(o.Env.Conceal(v.Default.Source))
 		}
 		p.Variables = append(p.Variables, planned)
 	}
@@ -87,7 +87,7 @@ func (a *App) Plan(ctx context.Context, r *recipe.Recipe, in runner.Input, load 
 	}
 	p.steps(r, "", r.Steps, vars)
 	if len(r.Steps) > 0 && r.Steps[0].Task != nil {
-		p.Steps[0].Prompt += o.Env.Redact(flow.UnplacedInput(r.Steps[0].Task, vars, in.FreeText(r)))
+		p.Steps[0].Prompt += o.Env.Conceal(flow.UnplacedInput(r.Steps[0].Task, vars, in.FreeText(r)))
 	}
 	box := o.Boxes[r]
 	obstacles := []error{flow.CheckOutputFiles(box.NewRun(toolbox.Owner{}).Guard, r, vars)}
@@ -197,7 +197,7 @@ func (p *planner) warnShadows(catalog tools.Catalog) {
 }
 
 func (p *planner) steps(r *recipe.Recipe, parent string, steps []*recipe.Step, vars template.Lookup) {
-	fill := func(text template.Text) string { return p.Env.Redact(text.Preview(vars)) }
+	fill := func(text template.Text) string { return p.Env.Conceal(text.Preview(vars)) }
 	for _, step := range steps {
 		planned := PlannedStep{Name: path.Join(parent, step.Name), OutputFile: fill(step.OutputFile)}
 		if step.When != nil {
@@ -214,7 +214,7 @@ func (p *planner) steps(r *recipe.Recipe, parent string, steps []*recipe.Step, v
 				planned.Tools = append(planned.Tools, tool.Name)
 			}
 		case step.Tool != nil:
-			planned.Kind, planned.Tools, planned.Detail = "tool", []string{step.Tool.Tool.Name}, p.Env.Redact(string(step.Tool.Args.Preview(vars)))
+			planned.Kind, planned.Tools, planned.Detail = "tool", []string{step.Tool.Tool.Name}, p.Env.Conceal(string(step.Tool.Args.Preview(vars)))
 		case step.Parallel != nil:
 			planned.Kind = "parallel"
 		case step.Loop != nil:

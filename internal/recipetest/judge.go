@@ -42,7 +42,7 @@ func (t *trial) grade(ctx context.Context, ended runner.Result) ([]Failure, erro
 		Output *template.Value `json:"output"`
 	}{t.expect.rubric, input, ended.Output})
 	reply, err := model.Complete(ctx, &llm.Request{Schema: json.RawMessage(gradeSchema),
-		Messages: []llm.Message{{Role: llm.System, Text: judgeRole}, {Role: llm.User, Text: t.env.Redact(material)}}})
+		Messages: []llm.Message{{Role: llm.System, Text: judgeRole}, {Role: llm.User, Text: t.env.Conceal(material)}}})
 	if err != nil {
 		return nil, fault.Within("the judge", err)
 	}

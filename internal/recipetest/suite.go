@@ -156,14 +156,14 @@ func (t *trial) report(began time.Time) Result {
 	result.Failures = append([]Failure{}, result.Failures...)
 	for i := range result.Failures {
 		failure := &result.Failures[i]
-		if failure.Message = t.env.Redact(failure.Message); failure.Got != nil {
-			failure.Got = new(t.env.Redact(*failure.Got))
+		if failure.Message = t.env.Conceal(failure.Message); failure.Got != nil {
+			failure.Got = new(t.env.Conceal(*failure.Got))
 		}
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, line := range t.log {
-		result.Log = append(result.Log, t.env.Redact(line))
+		result.Log = append(result.Log, t.env.Conceal(line))
 	}
 	result.Metrics.Seconds = journal.SecondsSince(began)
 	return result
