@@ -44,7 +44,7 @@ func (w *walker) parallel(ctx context.Context, s *scope, at string, block *recip
 		branches[i] = s.fork(path.Join(at, step.Name), &joined)
 	}
 	err := sideBySide(len(branches), block.MaxWorkers, func(i int) error {
-		return w.step(ctx, branches[i], branches[i].lane.at, block.Steps[i])
+		return w.step(ctx, branches[i], branches[i].branch.at, block.Steps[i])
 	})
 	values := []template.Value{}
 	for i, branch := range branches {
@@ -83,7 +83,7 @@ func (w *walker) loop(ctx context.Context, s *scope, at string, step *recipe.Ste
 		round := s.fork(fmt.Sprintf("%s[%d]", at, i), &joined)
 		round.vars[loop.Var], round.vars[indexVar] = items[i].Cached(), template.Value{Text: strconv.Itoa(i), JSON: true}
 		round.item, round.looped = &output{name: loop.Var, value: items[i]}, looped
-		err := w.steps(ctx, round, round.lane.at, loop.Steps)
+		err := w.steps(ctx, round, round.branch.at, loop.Steps)
 		if results[i] = round.results; round.previous != s.previous {
 			values[i] = round.last()
 		}
@@ -142,6 +142,9 @@ func (w *walker) repeat(ctx context.Context, s *scope, at string, step *recipe.S
 		if spent {
 			err := fault.New(fault.Failed, "after %d rounds this is still false: %s", round, repeat.Until.Source).
 				At(step.Pos).WithHint("raise max_iterations, or change the condition")
+			if repeat.Until.IsVerdict() {
+				err.Hint = "raise max_iterations, or ask for that word on a line of its own"
+			}
 			if err := w.Journal.GiveUp(journal.Addr{Step: at, Round: round}, err); err != nil {
 				return template.Value{}, err
 			}
@@ -151,7 +154,7 @@ func (w *walker) repeat(ctx context.Context, s *scope, at string, step *recipe.S
 
 // include runs another recipe with its own tools and guard. What either has seen, the other now may hold.
 func (w *walker) include(ctx context.Context, s *scope, at string, include *recipe.Include) (template.Value, error) {
-	inner := newScope(s.lane)
+	inner := newScope(s.branch)
 	parent, input := s.lookup(w.vars), s.previous
 	if include.Input.Source != "" {
 		value, err := include.Input.Value(parent)

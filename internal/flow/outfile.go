@@ -53,8 +53,8 @@ func (w *walker) outputFile(s *scope, step *recipe.Step) (string, error) {
 	}
 	w.mu.Lock()
 	other := w.writers[abs].open()
-	if s.lane.within(other) {
-		w.writers[abs], other = s.lane, nil
+	if s.branch.within(other) {
+		w.writers[abs], other = s.branch, nil
 	}
 	w.mu.Unlock()
 	if other != nil {
@@ -67,23 +67,23 @@ func (w *walker) outputFile(s *scope, step *recipe.Step) (string, error) {
 	return w.runner.Tools.Guard.Rel(abs), err
 }
 
-// lane is a round of a loop or a branch of a parallel block. Nil is the run's own line of steps.
-type lane struct {
+// branch is a round of a loop or a step of a parallel block. Nil stands for the steps outside any.
+type branch struct {
 	at     string
-	outer  *lane
+	outer  *branch
 	joined *atomic.Bool // its loop or block has ended
 }
 
-// open returns the lane that has taken over from l by now.
-func (l *lane) open() *lane {
-	for l != nil && l.joined.Load() {
-		l = l.outer
+// open returns the branch that has taken over from b by now.
+func (b *branch) open() *branch {
+	for b != nil && b.joined.Load() {
+		b = b.outer
 	}
-	return l
+	return b
 }
 
-// within reports whether a lane is another, or was forked from it.
-func (l *lane) within(outer *lane) bool { return l == outer || l != nil && l.outer.within(outer) }
+// within reports whether a branch is another, or was forked from it.
+func (b *branch) within(outer *branch) bool { return b == outer || b != nil && b.outer.within(outer) }
 
 // write saves a step's output. With keep set, a file that is there stays as it is.
 func (w *walker) write(file string, value template.Value, keep bool) error {

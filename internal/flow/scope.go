@@ -41,7 +41,7 @@ func (o *output) flatten(outputs []*output) []*output {
 // and not while the branches that were forked from it are running.
 type scope struct {
 	parent *scope
-	lane   *lane // the loop round or parallel branch that it belongs to; nil outside any
+	branch *branch // the loop round or parallel branch that it belongs to; nil outside any
 
 	vars     map[string]template.Value
 	named    map[string]*output
@@ -53,22 +53,22 @@ type scope struct {
 	results  []StepResult
 }
 
-func newScope(lane *lane) *scope {
-	return &scope{lane: lane, vars: map[string]template.Value{}, named: map[string]*output{}}
+func newScope(in *branch) *scope {
+	return &scope{branch: in, vars: map[string]template.Value{}, named: map[string]*output{}}
 }
 
 // fork starts a branch that sees all that s has so far. The caller sets joined once it and its siblings have ended.
 func (s *scope) fork(at string, joined *atomic.Bool) *scope {
-	branch := newScope(&lane{at: at, outer: s.lane, joined: joined})
-	branch.parent, branch.previous, branch.item, branch.looped, branch.tasked = s, s.previous, s.item, s.looped, s.tasked
-	return branch
+	child := newScope(&branch{at: at, outer: s.branch, joined: joined})
+	child.parent, child.previous, child.item, child.looped, child.tasked = s, s.previous, s.item, s.looped, s.tasked
+	return child
 }
 
 // merge takes over what a branch produced.
-func (s *scope) merge(branch *scope) {
-	maps.Copy(s.vars, branch.vars)
-	maps.Copy(s.named, branch.named)
-	s.outputs = append(s.outputs, branch.outputs...)
+func (s *scope) merge(child *scope) {
+	maps.Copy(s.vars, child.vars)
+	maps.Copy(s.named, child.named)
+	s.outputs = append(s.outputs, child.outputs...)
 }
 
 // finish records a step's output. It is new unless the step only passes on what its children gave.

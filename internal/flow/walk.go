@@ -31,7 +31,7 @@ type Run struct {
 
 	mu      sync.Mutex
 	runners map[*Program]*agent.Runner
-	writers map[string]*lane // the lane that wrote each output_file
+	writers map[string]*branch // the branch that wrote each output_file
 }
 
 // Outcome is what a run produced, up to its end or its failure.
@@ -53,7 +53,7 @@ const Reused = "reused"
 // Execute runs the program with variables that its recipe has bound. If the recipe's fail_if holds,
 // the error is fault.Rejected and the outcome is whole.
 func (r *Run) Execute(ctx context.Context, program *Program, vars template.Lookup) (Outcome, error) {
-	r.runners, r.writers = map[*Program]*agent.Runner{}, map[string]*lane{}
+	r.runners, r.writers = map[*Program]*agent.Runner{}, map[string]*branch{}
 	w, top := r.walker(program, vars), newScope(nil)
 	w.input = r.Input
 	if err := CheckOutputFiles(w.runner.Tools.Guard, program.Recipe, vars); err != nil {

@@ -42,9 +42,10 @@ func (a Args) Preview(lookup template.Lookup) json.RawMessage {
 	return raw
 }
 
-// MarshalJSON gives the value with its placeholders unfilled.
-func (a Args) MarshalJSON() ([]byte, error) {
-	return a.join(func(text template.Text) (template.Value, error) { return template.Value{Text: text.Source}, nil })
+// Source returns the value as JSON, with its placeholders unfilled.
+func (a Args) Source() string {
+	raw, _ := a.join(func(text template.Text) (template.Value, error) { return template.Value{Text: text.Source}, nil })
+	return string(raw)
 }
 
 func (a Args) join(fill func(template.Text) (template.Value, error)) (json.RawMessage, error) {

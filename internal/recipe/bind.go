@@ -14,9 +14,9 @@ import (
 // maxDefault bounds a default that is built from others, which could double with each one.
 const maxDefault = 64 << 20
 
-// weakPrefix before a name asks a binding for the value only if neither the caller nor a default gave it.
+// fallbackPrefix before a name asks a binding for the value only if neither the caller nor a default gave it.
 // An included recipe's own default wins over such a value. No placeholder can spell the prefix.
-const weakPrefix = "?"
+const fallbackPrefix = "?"
 
 // MissingError is a variable that a run needs and has no value for.
 type MissingError struct {
@@ -57,12 +57,12 @@ func (r *Recipe) Inputs() []*Variable {
 
 // Uses reports whether a value that the caller gives under this name can reach any step.
 func (r *Recipe) Uses(name string) bool {
-	return r.reach.uses[name] || name == topicName && r.reach.uses[inputName]
+	return r.usage.uses[name] || name == topicName && r.usage.uses[inputName]
 }
 
 // Used lists, sorted, the names that Uses accepts.
 func (r *Recipe) Used() []string {
-	names := append(slices.Collect(maps.Keys(r.reach.uses)), topicName)
+	names := append(slices.Collect(maps.Keys(r.usage.uses)), topicName)
 	slices.Sort(names)
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return !r.Uses(name) })
 }
@@ -74,7 +74,7 @@ func (r *Recipe) Used() []string {
 // The lookup also stands in for what no step has set yet: previous_output is the input,
 // and the output of a step that was skipped, or that comes later in a repeat, is empty.
 func (r *Recipe) Bind(given map[string]template.Value, builtin template.Lookup) (template.Lookup, error) {
-	b := &binding{recipe: r, weak: builtin, given: func(name string) (template.Value, bool, error) {
+	b := &binding{recipe: r, outer: builtin, given: func(name string) (template.Value, bool, error) {
 		value, ok := given[name]
 		return value, ok, nil
 	}}
@@ -102,7 +102,7 @@ func (r *Recipe) BindIncluded(parent template.Lookup) template.Lookup {
 }
 
 func (r *Recipe) included(parent template.Lookup) *binding {
-	return &binding{recipe: r, weak: parent, given: func(name string) (template.Value, bool, error) {
+	return &binding{recipe: r, outer: parent, given: func(name string) (template.Value, bool, error) {
 		for _, preset := range r.preset {
 			if preset.Name == name {
 				value, err := preset.Value.value(parent)
@@ -110,7 +110,7 @@ func (r *Recipe) included(parent template.Lookup) *binding {
 			}
 		}
 		value, ok, err := parent(name)
-		if weak, isWeak, _ := parent(weakPrefix + name); isWeak && weak.Text == value.Text {
+		if other, isFallback, _ := parent(fallbackPrefix + name); isFallback && other.Text == value.Text {
 			return template.Value{}, false, nil
 		}
 		return value, ok, err
@@ -121,27 +121,27 @@ func (r *Recipe) included(parent template.Lookup) *binding {
 type binding struct {
 	recipe  *Recipe
 	given   template.Lookup
-	weak    template.Lookup
-	assumed []string // while verifying an included recipe: what its parent's steps will have set
+	outer   template.Lookup // for names that neither the caller nor a default gives
+	assumed []string        // while verifying an included recipe: what its parent's steps will have set
 
 	mu      sync.Mutex
 	results map[string]*result // nil while a name is being resolved
 }
 
 type result struct {
-	value   template.Value
-	weak    bool
-	assumed bool     // the value is a stand-in
-	missing []string // the variables for want of which there is no value
-	err     error
+	value    template.Value
+	fallback bool     // neither the caller nor a default gave it
+	assumed  bool     // the value is a stand-in
+	missing  []string // the variables for want of which there is no value
+	err      error
 }
 
 func (b *binding) lookup(name string) (template.Value, bool, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	name, onlyWeak := strings.CutPrefix(name, weakPrefix)
+	name, onlyFallback := strings.CutPrefix(name, fallbackPrefix)
 	found := b.resolve(name)
-	return found.value, found.missing == nil && found.err == nil && (found.weak || !onlyWeak), found.err
+	return found.value, found.missing == nil && found.err == nil && (found.fallback || !onlyFallback), found.err
 }
 
 func (b *binding) resolve(name string) *result {
@@ -192,7 +192,7 @@ func (b *binding) render(v *Variable) *result {
 	for _, text := range v.value.texts {
 		for _, ref := range text.Refs() {
 			inner := b.resolve(ref.Name)
-			if inner.missing != nil && b.recipe.insists(ref) {
+			if inner.missing != nil && b.recipe.mustFill(ref) {
 				found.missing = append(found.missing, inner.missing...)
 			}
 			found.assumed, size = found.assumed || inner.assumed, size+len(inner.value.Text)
@@ -218,18 +218,18 @@ func (b *binding) fallback(name string) *result {
 	switch name {
 	case previousOutput:
 		input := b.resolve(inputName)
-		return &result{value: input.value, assumed: input.assumed, weak: true}
+		return &result{value: input.value, assumed: input.assumed, fallback: true}
 	case inputName:
 		if topic := b.resolve(topicName); !slices.Equal(topic.missing, []string{topicName}) {
 			return topic
 		}
 		return &result{missing: []string{name}}
 	}
-	if value, ok, err := b.weak(name); ok || err != nil {
-		return &result{value: value, weak: true, err: err}
+	if value, ok, err := b.outer(name); ok || err != nil {
+		return &result{value: value, fallback: true, err: err}
 	}
-	if b.recipe.reach.blank[name] {
-		return &result{weak: true}
+	if b.recipe.usage.blank[name] {
+		return &result{fallback: true}
 	}
 	return &result{missing: []string{name}}
 }
@@ -251,15 +251,15 @@ func (b *binding) verify(report func(*fault.Error)) {
 			}
 		}
 	}
-	for _, need := range b.recipe.reach.needs {
+	for _, need := range b.recipe.usage.needs {
 		check(need.Name, need.Pos, true)
 	}
 	for _, v := range b.recipe.Variables {
-		if _, given, _ := b.given(v.Name); given || v.demanded {
-			check(v.Name, v.pos, v.demanded)
+		if _, given, _ := b.given(v.Name); given || v.mandatory {
+			check(v.Name, v.pos, v.mandatory)
 		}
 	}
-	for _, each := range b.recipe.reach.includes {
+	for _, each := range b.recipe.usage.includes {
 		child := each.recipe.included(b.lookup)
 		child.assumed = slices.Concat(b.assumed, each.bound)
 		child.verify(report)
@@ -280,7 +280,7 @@ func (r *Recipe) missing(name, read string, pos fault.Pos) *fault.Error {
 	return err
 }
 
-// insists reports whether a placeholder must be filled. {name} must if the recipe knows that variable.
-func (r *Recipe) insists(ref template.Ref) bool {
+// mustFill reports whether a placeholder must be filled. {name} must if the recipe knows that variable.
+func (r *Recipe) mustFill(ref template.Ref) bool {
 	return !ref.Optional || r.declared[ref.Name] != nil || ref.Raw == "{"+topicName+"}"
 }

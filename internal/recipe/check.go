@@ -14,8 +14,8 @@ import (
 // maxSteps bounds a recipe's steps, with each include counted in full.
 const maxSteps = 100_000
 
-// reach is how a recipe's steps depend on variables.
-type reach struct {
+// usage is how a recipe's steps depend on variables.
+type usage struct {
 	needs    []Name          // variables that must have a value when the run starts, each where it is first read
 	uses     map[string]bool // every variable that a step or a default may read from outside, in included recipes too
 	blank    map[string]bool // variables that are empty until a step sets them
@@ -33,21 +33,21 @@ type inclusion struct {
 // checker follows the steps as a run would, to see that all they name exists by then.
 type checker struct {
 	*decoder
-	*reach
-	written  map[*Step]string // a step's name in the file
-	byName   map[string]*Step // the first of each name
-	setBy    map[string]*Step // the first step that sets each variable
-	upcoming map[string]*Step // what the enclosing repeats set, which a later round sees
-	needed   map[string]bool
-	step     *Step
-	unsure   bool // an include could not be read, and may set anything
+	*usage
+	written       map[*Step]string // a step's name in the file
+	byName        map[string]*Step // the first of each name
+	setBy         map[string]*Step // the first step that sets each variable
+	upcoming      map[string]*Step // what the enclosing repeats set, which a later round sees
+	needed        map[string]bool
+	step          *Step
+	brokenInclude bool // an include could not be read, and may set anything
 }
 
 func (d *decoder) check() {
 	r := d.recipe
-	r.reach = reach{uses: map[string]bool{}, blank: map[string]bool{}, final: newScope(nil)}
+	r.usage = usage{uses: map[string]bool{}, blank: map[string]bool{}, final: newScope(nil)}
 	c := &checker{
-		decoder: d, reach: &r.reach, written: map[*Step]string{}, byName: map[string]*Step{}, setBy: map[string]*Step{},
+		decoder: d, usage: &r.usage, written: map[*Step]string{}, byName: map[string]*Step{}, setBy: map[string]*Step{},
 		upcoming: map[string]*Step{}, needed: map[string]bool{},
 	}
 	c.nameSteps()
@@ -238,7 +238,7 @@ func (c *checker) repeat(repeat *Repeat, s *scope) {
 func (c *checker) include(include *Include, s *scope) output {
 	child := include.Recipe
 	if child == nil {
-		c.unsure = true
+		c.brokenInclude = true
 		return unknownOutput()
 	}
 	var bound []string
@@ -250,7 +250,7 @@ func (c *checker) include(include *Include, s *scope) output {
 			bound = append(bound, preset.Name)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(child.reach.uses)) {
+	for _, name := range slices.Sorted(maps.Keys(child.usage.uses)) {
 		if _, ok := s.output(name); ok {
 			bound = append(bound, name)
 			c.ref(template.Ref{Name: name}, c.step.Pos, s)
@@ -258,12 +258,12 @@ func (c *checker) include(include *Include, s *scope) output {
 			c.uses[name] = true
 		}
 	}
-	c.includes, c.size = append(c.includes, inclusion{child, bound}), c.size+child.reach.size
+	c.includes, c.size = append(c.includes, inclusion{child, bound}), c.size+child.usage.size
 	// The including recipe's own names stay its own.
-	for name, set := range child.reach.final.outputs {
+	for name, set := range child.usage.final.outputs {
 		if c.setBy[name] == nil && c.recipe.declared[name] == nil && name != previousOutput {
 			s.outputs[name] = output{set.origins, set.maybe, []*Include{include}}
 		}
 	}
-	return output{origins: child.reach.final.outputs[previousOutput].origins}
+	return output{origins: child.usage.final.outputs[previousOutput].origins}
 }

@@ -66,8 +66,8 @@ func (c *checker) ref(ref template.Ref, pos fault.Pos, s *scope) {
 		c.need(name, pos, ref.Raw)
 	case ok || next != nil && (next != c.step || strings.HasSuffix(name, outputSuffix)):
 		c.blank[name] = true
-	case !c.recipe.insists(ref):
-	case !c.unsure && c.misnamedOutput(ref, pos):
+	case !c.recipe.mustFill(ref):
+	case !c.brokenInclude && c.misnamedOutput(ref, pos):
 	default:
 		c.need(name, pos, ref.Raw)
 	}
@@ -78,7 +78,7 @@ func (o output) export(name string) {
 	for _, from := range o.from {
 		if !slices.Contains(from.Exports, name) {
 			from.Exports = append(from.Exports, name)
-			from.Recipe.reach.final.outputs[name].export(name)
+			from.Recipe.usage.final.outputs[name].export(name)
 		}
 	}
 }

@@ -60,6 +60,9 @@ func (c *Condition) Holds(lookup template.Lookup) (bool, error) {
 	return truth(result), nil
 }
 
+// IsVerdict reports whether the condition is a plain word, and no expression.
+func (c *Condition) IsVerdict() bool { return c.program == nil }
+
 // reads lists the variables that the condition names, with the fields that must exist in them.
 func (c *Condition) reads() []template.Ref {
 	if c == nil {

@@ -145,13 +145,14 @@ type preset struct {
 
 func (d *decoder) includeStep(n yamldoc.Node) *Step {
 	step := &Step{Name: "include", Pos: n.Pos(), Include: &Include{}}
-	target := n
+	target, variables := n, []yamldoc.Node(nil)
 	var presets []preset
 	if n.IsMap() {
 		f := n.Fields()
 		target = f.Need("recipe")
 		step.Include.Input = d.text(f.Get("input"))
-		for _, entry := range f.Get("variables").Entries() {
+		variables = f.Get("variables").Entries()
+		for _, entry := range variables {
 			presets = append(presets, preset{entry.Key(), newArgs(entry, d.text)})
 		}
 		d.done(f, "include")
@@ -167,6 +168,11 @@ func (d *decoder) includeStep(n yamldoc.Node) *Step {
 	if err != nil {
 		d.includeFailed(target, err)
 		return step
+	}
+	for _, entry := range variables { // the run would go on with the default of the one that was meant
+		if used := included.Used(); !included.Uses(entry.Key()) && isNear(entry.Key(), used...) {
+			_ = entry.Errorf("%s has no variable %q", name, entry.Key()).At(entry.KeyPos()).Suggest(entry.Key(), used)
+		}
 	}
 	if presets != nil {
 		own := *included

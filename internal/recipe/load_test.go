@@ -87,7 +87,7 @@ func TestEveryConstruct(t *testing.T) {
 	equalTo(t, schema.Get("properties.parts.items.required").Raw, `["name"]`)
 	equalTo(t, r.Steps[5].Repeat.Steps[0].Task.Context, []string{"plan"})
 	equalTo(t, r.Steps[6].Include.Exports, []string{"link"})
-	equalTo(t, len(r.Included()), 1)
+	equalTo(t, len(r.Family()), 2)
 }
 
 func TestRolesRunInFileOrderAndSeeEarlierOutputs(t *testing.T) {
@@ -264,25 +264,11 @@ steps:
 	equalTo(t, string(r.Steps[1].Loop.Steps[0].Task.Schema), `{"type":"object","properties":{"n":{"type":"integer"}},"required":["n"]}`)
 }
 
-func TestStepsMarshalByWhatTheyDo(t *testing.T) {
-	everything, _ := os.ReadFile("testdata/everything/agents.yaml")
-	sibling, _ := os.ReadFile("testdata/sibling/agents.yaml")
-	fingerprint := func(old, new string) string {
-		edit := func(text []byte) string { return strings.ReplaceAll(string(text), old, new) }
-		raw, err := json.Marshal(mustLoad(t, edit(everything), "sibling/agents.yaml", edit(sibling)).Steps)
-		equalTo(t, err, nil)
-		return string(raw)
-	}
-	same := fingerprint("\nsteps:", "\n\n# moved down\nsteps:")
-	equalTo(t, fingerprint("verbose: true", "verbose: false"), same)
-	for old, new := range map[string]string{
-		"limit: 3": "limit: 4", "depth > 1": "depth > 2", "role: Writer": "role: Poet", "tone: warm": "tone: cold",
-		"Publish": "Print", "until: approved": "until: fine", "temperature: 0": "temperature: 1",
-	} {
-		if fingerprint(old, new) == same {
-			t.Errorf("changing %q changes nothing", old)
-		}
-	}
+func TestAMisspeltVariableOfAnIncludeIsRefused(t *testing.T) {
+	_, err := loadText("includes: [{recipe: other, variables: {chanel: news, unrelated: x}}]",
+		"other/agents.yaml", "variables: {channel: all}\nagents: {a: {goal: '{{channel}}'}}")
+	equalTo(t, len(fault.Split(err)), 1)
+	wantError(t, err, `other has no variable "chanel"`, `did you mean "channel"`)
 }
 
 func TestIncludesThatMultiplyAreRefused(t *testing.T) {
@@ -304,8 +290,10 @@ func FuzzLoad(f *testing.F) {
 			return
 		}
 		r.Inputs()
-		if _, err := json.Marshal(r.Steps); err != nil {
-			t.Fatal(err)
+		for step := range r.Walk {
+			if step.Tool != nil && !json.Valid([]byte(step.Tool.Args.Source())) {
+				t.Fatalf("the arguments are %s", step.Tool.Args.Source())
+			}
 		}
 	})
 }

@@ -35,7 +35,7 @@ func (d *decoder) requires(n yamldoc.Node) {
 		if d.recipe.declared[name.Name] == nil {
 			d.declare(&Variable{Name: name.Name, pos: name.Pos})
 		}
-		d.recipe.declared[name.Name].demanded = true
+		d.recipe.declared[name.Name].mandatory = true
 	}
 	d.done(f, "requires")
 }

@@ -3,7 +3,6 @@
 package recipe
 
 import (
-	"encoding/json"
 	"io/fs"
 	"time"
 
@@ -38,7 +37,7 @@ type Recipe struct {
 
 	declared map[string]*Variable
 	preset   []preset // what the including recipe sets
-	reach    reach
+	usage    usage
 	isCrew   bool
 }
 
@@ -52,18 +51,13 @@ type Preset = crewai.Preset
 // It does not enter included recipes.
 func (r *Recipe) Walk(yield func(*Step) bool) { walk(r.Steps, yield) }
 
-// Family lists r and then all that it includes.
-func (r *Recipe) Family() []*Recipe { return append([]*Recipe{r}, r.Included()...) }
-
-// Included lists the recipes that r includes, at any depth, each once.
-func (r *Recipe) Included() []*Recipe {
-	var all []*Recipe
-	seen := map[*Recipe]bool{}
-	for queue := []*Recipe{r}; len(queue) > 0; queue = queue[1:] {
-		for _, each := range queue[0].reach.includes {
+// Family lists r and then the recipes that it includes, at any depth, each once.
+func (r *Recipe) Family() []*Recipe {
+	all, seen := []*Recipe{r}, map[*Recipe]bool{}
+	for i := 0; i < len(all); i++ {
+		for _, each := range all[i].usage.includes {
 			if !seen[each.recipe] {
-				seen[each.recipe] = true
-				all, queue = append(all, each.recipe), append(queue, each.recipe)
+				seen[each.recipe], all = true, append(all, each.recipe)
 			}
 		}
 	}
@@ -80,7 +74,7 @@ type Folder struct {
 // Name is a name that a recipe uses, and where.
 type Name struct {
 	Name string
-	Pos  fault.Pos `json:"-"`
+	Pos  fault.Pos
 }
 
 // Agent is a role that a model plays.
@@ -91,27 +85,17 @@ type Agent struct {
 	Instructions template.Text
 	LLM          llm.Spec
 	Tools        []Name
-	Coworkers    []*Agent `json:"-"` // whom its delegate_task may hand work to; Tools then holds delegate_task
+	Coworkers    []*Agent // whom its delegate_task may hand work to; Tools then holds delegate_task
 
 	MaxIter          int // 0 is the default
 	MaxRPM           int
 	MaxExecutionTime time.Duration
-	Pos              fault.Pos `json:"-"`
+	Pos              fault.Pos
 
 	toolChoice      yamldoc.Node // for its tasks that have none
 	allowToolErrors bool
 	delegates       bool
 	refused         bool // of a kind that cannot run, so that its steps' own keys are not reported too
-}
-
-// MarshalJSON includes every agent that this one can hand work to, though they may be each other's coworkers.
-func (a *Agent) MarshalJSON() ([]byte, error) {
-	type alone Agent
-	var team []*alone
-	for _, member := range a.Team() {
-		team = append(team, (*alone)(member))
-	}
-	return json.Marshal(team)
 }
 
 // Team lists the agent, its coworkers, theirs and so on.

@@ -14,7 +14,7 @@ type Step struct {
 	Sets       []string   // the variables that later steps find its output in
 	When       *Condition // if false, the step is skipped and changes no variable
 	OutputFile template.Text
-	Pos        fault.Pos `json:"-"`
+	Pos        fault.Pos
 
 	Task     *Task
 	Tool     *ToolCall
@@ -88,7 +88,7 @@ type Loop struct {
 // Route runs the branch that the previous output names.
 type Route struct {
 	Branches []Branch
-	Pos      fault.Pos `json:"-"`
+	Pos      fault.Pos
 }
 
 // Branch is one way out of a Route.
@@ -118,12 +118,13 @@ type Include struct {
 	Exports []string      // variables that its steps set and that later steps here read
 }
 
-// MarshalJSON stands the included recipe's steps and variables in for the recipe, whose folder is no part of what it does.
-func (i *Include) MarshalJSON() ([]byte, error) {
-	return json.Marshal(map[string]any{
-		"Input": i.Input, "Steps": i.Recipe.Steps, "FailIf": i.Recipe.FailIf,
-		"Variables": i.Recipe.Variables, "Preset": i.Recipe.preset,
-	})
+// Presets returns the variables that the step sets for the included recipe, with their placeholders unfilled.
+func (i *Include) Presets() map[string]string {
+	presets := map[string]string{}
+	for _, preset := range i.Recipe.preset {
+		presets[preset.Name] = preset.Value.Source()
+	}
+	return presets
 }
 
 // Children lists the steps directly under s, in file order. It does not enter an included recipe.

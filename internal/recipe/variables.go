@@ -37,11 +37,11 @@ type Variable struct {
 	Default     *template.Text // nil if there is none
 	Required    bool           // a run with no variables at all would miss it
 
-	value    Args // of Default
-	written  yamldoc.Node
-	typed    bool // the file gives its Type, so values are held to it
-	demanded bool // it must have a value even if no step reads it
-	pos      fault.Pos
+	value     Args // of Default
+	written   yamldoc.Node
+	typed     bool // the file gives its Type, so values are held to it
+	mandatory bool // it must have a value even if no step reads it
+	pos       fault.Pos
 }
 
 func variableTypes() []string {
@@ -110,7 +110,7 @@ func (d *decoder) declaration(v *Variable, f *yamldoc.Fields) {
 	v.Description, v.Choices = f.Get("description").Text(), f.Get("choices", "enum").Texts()
 	d.setDefault(v, f.Get("default"))
 	required := f.Get("required")
-	if v.demanded = required.Bool(); v.Default == nil && required.Exists() && !v.demanded {
+	if v.mandatory = required.Bool(); v.Default == nil && required.Exists() && !v.mandatory {
 		v.Default, v.value = &template.Text{}, Args{json: []string{`""`}}
 	} else if v.Default != nil && len(v.Default.Refs()) == 0 && v.Default.Source != "" {
 		value, _ := v.value.value(template.None)
@@ -127,8 +127,7 @@ func (d *decoder) setDefault(v *Variable, n yamldoc.Node) {
 		return
 	}
 	v.written, v.value = n, newArgs(n, d.text)
-	raw, _ := v.value.MarshalJSON()
-	v.Default = &template.Text{Source: template.FromJSON(raw).Text, Syntax: d.syntax, Pos: n.Pos()}
+	v.Default = &template.Text{Source: template.FromJSON([]byte(v.value.Source())).Text, Syntax: d.syntax, Pos: n.Pos()}
 	switch {
 	case v.typed:
 	case n.IsList():

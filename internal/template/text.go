@@ -20,9 +20,9 @@ const (
 // Text is a text of a recipe. The zero Text is empty.
 type Text struct {
 	Source string
-	Syntax Syntax    `json:",omitempty"`
-	Else   string    `json:",omitempty"` // if set, the whole result when a variable is missing or the result is blank
-	Pos    fault.Pos `json:"-"`
+	Syntax Syntax
+	Else   string // if set, the whole result when a variable is missing or the result is blank
+	Pos    fault.Pos
 }
 
 // Literal returns a Text that renders as s, whatever s holds.

@@ -231,7 +231,7 @@ func (c *reader) ownCrews() []*pyread.Crew {
 
 // assemble picks the tasks that run, and the agents that they can reach.
 func (c *reader) assemble() {
-	c.enlist()
+	c.listMembers()
 	f := c.crewFields()
 	c.Hierarchical = f.Get("process").Choice("sequential", "hierarchical") == "hierarchical"
 	c.ManagerLLM = f.Get("manager_llm")
@@ -251,10 +251,10 @@ func (c *reader) assemble() {
 		c.Team = slices.DeleteFunc(c.team(team), func(each *Member) bool { return each == c.Manager })
 	}
 	for _, agent := range c.Team {
-		c.hire(agent)
+		c.addAgent(agent)
 	}
 	if c.Manager != nil {
-		c.hire(c.Manager)
+		c.addAgent(c.Manager)
 		if tools := c.Manager.Fields.Get("tools"); slices.ContainsFunc(tools.Texts(), func(name string) bool { return name != "" && name != "delegate_task" }) {
 			_ = tools.Errorf("the manager %s cannot have tools", c.Manager.Name).WithHint("give them to one of its coworkers")
 		}
@@ -267,15 +267,15 @@ func (c *reader) assemble() {
 	c.checkOverrides()
 }
 
-// hire reads an agent's keys and adds it to the crew, once.
-func (c *reader) hire(agent *Member) {
+// addAgent reads an agent's keys and adds it to the crew, once.
+func (c *reader) addAgent(agent *Member) {
 	if agent.Fields == nil {
 		agent.Fields, c.Agents = c.fields(agent), append(c.Agents, agent)
 		agent.dated = agent.Fields.Get("inject_date").Bool()
 	}
 }
 
-// assign reads a task's keys, and hires its agent.
+// assign reads a task's keys, and adds its agent.
 func (c *reader) assign(task *Member) {
 	task.Fields = c.fields(task)
 	switch name, agents := task.Fields.Get("agent"), c.ofKind(agentsKey); {
@@ -288,7 +288,7 @@ func (c *reader) assign(task *Member) {
 		_ = c.lack(task.at, task, "agent", "AGENT", "nothing says which agent does %s", task.Name)
 	}
 	if task.Agent != nil {
-		c.hire(task.Agent)
+		c.addAgent(task.Agent)
 	}
 }
 

@@ -135,7 +135,7 @@ func (c *reader) fields(m *Member) *yamldoc.Fields {
 			}
 		}
 	}
-	return m.at.Joined(c.sift(m, keysOf(m.kind), g))
+	return m.at.Joined(c.effective(m, keysOf(m.kind), g))
 }
 
 // unknownAt returns an unknown value in v's place, which is v itself if that is unknown.
@@ -175,7 +175,7 @@ func (c *reader) crewFields() *yamldoc.Fields {
 			g.settle(entry)
 		}
 	}
-	f := c.Settings.Joined(c.sift(nil, keys, g))
+	f := c.Settings.Joined(c.effective(nil, keys, g))
 	for _, problem := range c.reading.Problems {
 		if at := c.place(&pyread.Value{File: problem.File, Line: problem.Line}); c.lacks(nil, "order") {
 			_ = at.Errorf("this file could not be read: %s", problem.Why)
@@ -186,8 +186,8 @@ func (c *reader) crewFields() *yamldoc.Fields {
 	return f
 }
 
-// sift returns the values that have an effect, as YAML. It reports those that cannot be read or are not supported.
-func (c *reader) sift(m *Member, keys keyKinds, g given) (entries []yamldoc.Node) {
+// effective returns the values that have an effect, as YAML. It reports those that cannot be read or are not supported.
+func (c *reader) effective(m *Member, keys keyKinds, g given) (entries []yamldoc.Node) {
 	owner, call := "the crew", cmp.Or(c.built, &pyread.Crew{}).Value
 	if m != nil {
 		owner, call = m.Name, m.call

@@ -70,8 +70,8 @@ func membersOf(crew *pyread.Crew) (calls []*pyread.Value) {
 	return append(calls, slices.DeleteFunc(agents, func(v *pyread.Value) bool { return v == nil || !v.Is("Agent") })...)
 }
 
-// enlist lists the agents and tasks: those of the crew, the others that the code builds, and the rest of the YAML's.
-func (c *reader) enlist() {
+// listMembers lists the agents and tasks: those of the crew, the others that the code builds, and the rest of the YAML's.
+func (c *reader) listMembers() {
 	type origin struct {
 		file  string
 		line  int

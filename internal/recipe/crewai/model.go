@@ -67,7 +67,7 @@ func choosesModel(environ *pyread.Value) bool {
 // Environ is what the code had put into os.environ when it made the model's user.
 func (c *reader) model(key string, v, environ *pyread.Value) (entry yamldoc.Node, example string) {
 	at, example := c.place(v), "PROVIDER/MODEL"
-	if v = c.meant(v); v.Kind == pyread.Dict && v.Node.Key() == key {
+	if v = c.resolveName(v); v.Kind == pyread.Dict && v.Node.Key() == key {
 		return v.Node, ""
 	}
 	var args given

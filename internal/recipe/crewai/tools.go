@@ -37,8 +37,8 @@ func standInFor(class string) (standIn, bool) {
 	return standIn{}, among("FileWriterTool EXASearchTool DuckDuckGoSearchRun DuckDuckGoSearchResults", class)
 }
 
-// meant returns what a name in the YAML stands for in the code, if anything, and any other value as it is.
-func (c *reader) meant(v *pyread.Value) *pyread.Value {
+// resolveName returns what a name in the YAML stands for in the code, if anything, and any other value as it is.
+func (c *reader) resolveName(v *pyread.Value) *pyread.Value {
 	if v.Kind != pyread.String || !v.Node.Exists() {
 		return v
 	}
@@ -54,7 +54,7 @@ func (c *reader) tools(v *pyread.Value) (entry yamldoc.Node, example string) {
 		items, shown = nil, []string{"TOOL"}
 	}
 	for _, item := range items {
-		name, plain := c.tool(c.meant(item))
+		name, plain := c.tool(c.resolveName(item))
 		names, shown, ok = append(names, name), append(shown, cmp.Or(plain, "TOOL")), ok && name != ""
 	}
 	if ok {
@@ -215,7 +215,7 @@ func (c *reader) guardrail(v *pyread.Value) (entry yamldoc.Node) {
 	if v.Node.Exists() && v.Node.IsOff() {
 		return v.Node.WithText("guardrail", "")
 	}
-	name, _ := c.tool(c.meant(v))
+	name, _ := c.tool(c.resolveName(v))
 	if name == "" || strings.ContainsAny(strings.TrimSpace(name), " \n") {
 		c.reason = "a guardrail is a function at the top of a file, or a tool; guardrail: false runs the task without one"
 		return entry
@@ -224,7 +224,7 @@ func (c *reader) guardrail(v *pyread.Value) (entry yamldoc.Node) {
 }
 
 func (c *reader) outputClass(key string, v *pyread.Value) (entry yamldoc.Node) {
-	switch class := c.meant(v); {
+	switch class := c.resolveName(v); {
 	case class.Kind == pyread.String && v.Node.Exists():
 		return v.Node
 	case class.Kind == pyread.Class && class.Home != nil && template.IsName(class.Home.Path):
