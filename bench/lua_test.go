@@ -37,6 +37,37 @@ func BenchmarkLuaLoad(b *testing.B) {
 	b.ReportMetric(ms[1]/ms[0], "x-linear")
 }
 
+// BenchmarkLuaEmptyTable compares the cost of a key in a table of 100,000 with that in one of 10,000. Linear is a ratio of 1.
+func BenchmarkLuaEmptyTable(b *testing.B) {
+	const byNext = "local k = next(t) while k do t[k] = nil; k = next(t) end"
+	for name, code := range map[string]string{
+		"names": `for i = 1, n do t["k" .. i] = i end ` + byNext,
+		"list":  "for i = 1, n do t[i] = i end " + byNext,
+		"stack": "for i = 1, n do t[i] = i end while #t > 0 do t[#t] = nil end",
+	} {
+		b.Run(name, func(b *testing.B) {
+			source := lua.New(fstest.MapFS{lua.File: {Data: []byte("function f(n) local t = {} " + code + " return next(t) end")}}, ".", tools.FromRecipe)
+			list, err := source.Open(b.Context(), nil)
+			if err != nil {
+				b.Fatal(err)
+			}
+			run := &tools.Run{Guard: guard.New(guard.Policy{}, guard.NewEnv(nil), nil)}
+			empty := func(size int) func() {
+				return func() {
+					for range 100_000 / size {
+						if result, err := list[0].Call(b.Context(), run, fmt.Appendf(nil, `{"n":%d}`, size)); err != nil || result.Text != "null" {
+							b.Fatalf("%q, %v", result.Text, err)
+						}
+					}
+				}
+			}
+			ms := race(b, 5, empty(10_000), empty(100_000))
+			b.ReportMetric(ms[1], "ms-for-100k")
+			b.ReportMetric(ms[1]/ms[0], "x-linear")
+		})
+	}
+}
+
 // BenchmarkLuaState compares a run's first call, which builds its Lua state, with a later one.
 func BenchmarkLuaState(b *testing.B) {
 	const calls = 1000

@@ -49,12 +49,15 @@ func newTypes(chunks []*chunk) *types {
 	return t
 }
 
-// function describes the function that starts at pos.
-func (t *types) function(name string, pos fault.Pos, params []string) (string, *jsonschema.Schema, error) {
-	var doc comment
+func (t *types) commentAbove(pos fault.Pos) comment {
 	if c := t.chunks[pos.File]; c != nil {
-		doc = c.commentAbove(pos.Line)
+		return c.commentAbove(pos.Line)
 	}
+	return comment{}
+}
+
+// function returns a function's description and schema, given its comment.
+func (t *types) function(name string, doc comment, params []string) (string, *jsonschema.Schema, error) {
 	t.budget = maxTypes
 	schema := object()
 	for _, param := range params {
@@ -64,8 +67,8 @@ func (t *types) function(name string, pos fault.Pos, params []string) (string, *
 	description := []string{doc.text}
 	for _, tag := range doc.tags {
 		if tag.name != "param" {
-			if fault.Nearest(tag.name, []string{"param"}) != "" {
-				errs = append(errs, fault.New(fault.Invalid, "unknown annotation @%s", tag.name).At(tag.pos).WithHint("did you mean @param?"))
+			if meant := fault.Nearest(tag.name, []string{"param", "readonly"}); meant != "" && meant != tag.name {
+				errs = append(errs, fault.New(fault.Invalid, "unknown annotation @%s", tag.name).At(tag.pos).WithHint("did you mean @%s?", meant))
 			}
 			description = append(description, tag.more...)
 			continue

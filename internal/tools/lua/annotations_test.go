@@ -128,7 +128,7 @@ func FuzzAnnotations(f *testing.F) {
 	f.Add("---@alias A [A,B]|B\n---@class B: A, B\n---@param x A")
 	f.Fuzz(func(t *testing.T, text string) {
 		c := &chunk{name: File, lines: strings.Split(text, "\n")}
-		_, schema, err := newTypes([]*chunk{c}).function("f", c.pos(len(c.lines)+1), []string{"x"})
+		_, schema, err := newTypes([]*chunk{c}).function("f", c.commentAbove(len(c.lines)+1), []string{"x"})
 		if err != nil {
 			if !strings.HasPrefix(err.Error(), File+":") {
 				t.Errorf("the error has no line: %v", err)

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/bmatcuk/doublestar/v4"
 	glua "github.com/yuin/gopher-lua"
 	"github.com/yuin/gopher-lua/parse"
 
@@ -23,10 +24,10 @@ const maxSource = 2 << 20
 
 // chunk is a compiled file. States share it.
 type chunk struct {
-	name  string
-	lines []string
-	proto *glua.FunctionProto
-	facts facts
+	name    string
+	lines   []string
+	proto   *glua.FunctionProto
+	imports imports
 }
 
 // chunk returns a file of the folder, compiled on first use.
@@ -69,9 +70,9 @@ func compile(name, text string) (*chunk, error) {
 	if strings.HasPrefix(text, "#!") {
 		text = text[len(c.lines[0]):]
 	}
-	block, err := parse.Parse(strings.NewReader(text), name)
+	block, err := parse.Parse(strings.NewReader(decimalEscapes(text)), name)
 	if err == nil {
-		c.facts, err = survey(block)
+		c.imports, err = walk(block)
 	}
 	if err == nil {
 		c.proto, err = glua.Compile(block, name)
@@ -122,7 +123,7 @@ func (c *chunk) pos(line int) fault.Pos {
 func (s *Source) reachable(loaded map[string]*chunk) []*chunk {
 	all := slices.Collect(maps.Values(loaded))
 	for i := 0; i < len(all); i++ {
-		for _, name := range all[i].facts.requires {
+		for _, name := range all[i].imports.named {
 			// A module that cannot be loaded is an error of the call that asks for it.
 			if found, err := s.module(name); err == nil && !slices.Contains(all, found) {
 				all = append(all, found)
@@ -134,7 +135,17 @@ func (s *Source) reachable(loaded map[string]*chunk) []*chunk {
 }
 
 // digest covers all of the code, since any tool can call any function.
-func digest(chunks []*chunk) string {
+// Where the code does not name each module that it requires, that is every Lua file in the folder.
+func (s *Source) digest(chunks []*chunk) string {
+	if slices.ContainsFunc(chunks, func(c *chunk) bool { return c.imports.unknown }) {
+		names, _ := doublestar.Glob(s.files, "**/*.lua", doublestar.WithFilesOnly(), doublestar.WithNoFollow()) // fails only for a bad pattern
+		chunks = slices.Clone(chunks)
+		for _, name := range slices.Sorted(slices.Values(names)) {
+			if c, err := s.chunk(name); err == nil { // one that does not compile cannot run
+				chunks = append(chunks, c)
+			}
+		}
+	}
 	hash := sha256.New()
 	for _, c := range chunks {
 		fmt.Fprintf(hash, "%s\x00%s\x00", c.name, strings.Join(c.lines, "\n"))

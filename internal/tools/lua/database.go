@@ -133,7 +133,7 @@ func (db database) explain(err error) error {
 		return errors.New("the statement is not allowed: it would reach beyond " + db.path)
 	case sqlite.ResultReadOnly:
 		if !db.write {
-			return fmt.Errorf("%s is open for reading only; sql.open takes {write = true}", db.path)
+			return fmt.Errorf("%s is open for reading only; to write takes sql.open(path, {write = true}), in a tool that is not @readonly", db.path)
 		}
 	case sqlite.ResultError, sqlite.ResultConstraint, sqlite.ResultMismatch, sqlite.ResultTooBig, sqlite.ResultRange:
 		return errors.New(cmp.Or(detail, code.Message()))

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -28,6 +29,7 @@ type entry struct {
 	description string
 	schema      glua.LValue
 	timeout     time.Duration
+	readOnly    bool
 }
 
 // declare runs the top-level code, and collects the tools that it leaves.
@@ -84,7 +86,7 @@ func declareTool(c *call, L *glua.LState) int {
 		L.RaiseError("tool{} works only in top-level code")
 	}
 	L.CheckTable(1)
-	spec := c.options(L, 1, "name", "description", "input_schema", "run", "timeout")
+	spec := c.options(L, 1, "name", "description", "input_schema", "run", "timeout", "readonly")
 	fn, ok := spec.get("run").(*glua.LFunction)
 	if !ok {
 		L.RaiseError("tool{} needs run = function(args) ... end")
@@ -92,13 +94,18 @@ func declareTool(c *call, L *glua.LState) int {
 	c.check(L, c.add(&entry{
 		name: spec.text("name"), fn: fn, pos: c.locate(where(L, 1)), explicit: true,
 		description: spec.text("description"), schema: spec.get("input_schema"), timeout: spec.seconds("timeout"),
+		readOnly: bool(option[glua.LBool](spec, "readonly")),
 	}))
 	return 0
 }
 
 // describe returns what the model is told of a tool.
 func (c *call) describe(e *entry, types *types) (*tools.Tool, error) {
-	tool := &tools.Tool{Name: e.name, Pos: e.pos, Description: e.description, Timeout: e.timeout}
+	tool := &tools.Tool{Name: e.name, Pos: e.pos, Description: e.description, Timeout: e.timeout, Effects: tools.Changes}
+	doc := types.commentAbove(e.pos)
+	if e.readOnly || slices.ContainsFunc(doc.tags, func(t tag) bool { return t.name == "readonly" }) {
+		tool.Effects = tools.Reads
+	}
 	if e.explicit {
 		schema, err := c.encodeSchema(e.schema)
 		if err != nil {
@@ -108,7 +115,7 @@ func (c *call) describe(e *entry, types *types) (*tools.Tool, error) {
 		_, err = tool.Checker()
 		return tool, err
 	}
-	description, schema, err := types.function(e.name, e.pos, parameters(e.fn))
+	description, schema, err := types.function(e.name, doc, parameters(e.fn))
 	tool.Description = description
 	tool.Schema = sync.OnceValue(func() json.RawMessage {
 		raw, _ := json.Marshal(schema) // it holds only strings, finite numbers and booleans

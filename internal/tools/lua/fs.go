@@ -200,6 +200,7 @@ func changeable(name string) error {
 }
 
 func (c *call) target(L *glua.LState, n int) string {
+	c.check(L, c.mayChange("change "+L.CheckString(n)))
 	c.check(L, changeable(L.CheckString(n)))
 	return L.CheckString(n)
 }

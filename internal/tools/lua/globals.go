@@ -23,6 +23,11 @@ func (st *state) openGlobals() {
 		member{"dofile", absent("dofile", "use require")}, member{"loadfile", absent("loadfile", "use require")},
 		member{"print", luaLog}, member{"log", luaLog}, member{"sleep", inCall(luaSleep)}, member{"tool", declareTool},
 	)
+	next := st.root.NewFunction(luaNext)
+	globals.RawSetString("next", next)
+	st.fill(globals, member{"rawset", luaRawset}, member{"pairs", func(_ *call, L *glua.LState) int {
+		return push(L, next, L.CheckTable(1), glua.LNil)
+	}})
 	takesNumbers(globals, "unpack", 2, 3)
 	globals.Metatable = st.library(member{"__index", func(c *call, L *glua.LState) int {
 		return push(L, c.builtin(L.Get(2).String()))

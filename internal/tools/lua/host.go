@@ -2,6 +2,7 @@ package lua
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"time"
 
@@ -97,8 +98,16 @@ func toolsCall(c *call, L *glua.LState) int {
 			err = failure
 			return
 		}
-		result, err = c.run.Whole(ctx, tool, args)
+		if tool.Has(tools.Changes) {
+			err = c.mayChange("call " + name + ", which can change things")
+		}
+		if err == nil {
+			result, err = c.run.Whole(ctx, tool, args)
+		}
 	})
+	if errors.Is(err, fault.ErrFatal) {
+		c.raise(L, err)
+	}
 	if err != nil {
 		// Flattened, since a mistake in these arguments is not one in the model's.
 		failure := asFault(err, fault.Invalid)

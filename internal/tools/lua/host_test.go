@@ -102,7 +102,8 @@ function run(value) return sh.run({ "sh", "-c", 'cat; printf "%s|$A|$SHOP_KEY" "
 function line() return sh.run("ls -l") end
 function hole(a) return sh.run({ "echo", nil, a }) end
 function slow() return sh.run({ "sh", "-c", "sleep 100" }, { timeout = 0.05 }) end`)
-	r.expect("run", `{"value":"$(date); *"}`, `{"ok":false,"code":3,"stdout":"in|$(date); *|1|","stderr":"no\n"}`)
+	r.expect("run", `{"value":"$(date); *"}`, `{"ok":false,"code":3,"stdout":"in|$(date); *|1|","stderr":"no\n",`+
+		`"note":"commands do not get $SHOP_KEY; permissions.env in the recipe passes a variable on"}`)
 	r.expectError("line", "", fault.Failed, "list of arguments")
 	r.expectError("hole", `{"a":"x"}`, fault.Failed, "holds a nil value")
 	r.expectError("slow", "", fault.Failed, "timed out")

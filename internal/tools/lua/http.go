@@ -98,6 +98,7 @@ func (c *call) newRequest(L *glua.LState, method string, at int) request {
 func (c *call) exchange(L *glua.LState, req request) *glua.LTable {
 	effects := tools.Network
 	if req.Method != http.MethodGet && req.Method != http.MethodHead {
+		c.check(L, c.mayChange("send a "+req.Method+" request"))
 		effects |= tools.Changes
 	}
 	var live, reply response

@@ -55,6 +55,13 @@ func store(L *glua.LState) int {
 		checkItems(L, table.Len()+1)
 	}
 	L.SetTable(L.Get(1), L.Get(2), L.Get(3))
+	// The value may have gone on to the table that __newindex names.
+	for owner, hops := L.Get(1), 0; hops < glua.MaxTableGetLoop && owner != glua.LNil && arrayIndex(L.Get(2)) > 0; hops++ {
+		if table, ok := owner.(*glua.LTable); ok {
+			stored(table, L.Get(2))
+		}
+		owner = L.GetMetaField(owner, "__newindex")
+	}
 	return 0
 }
 

@@ -51,7 +51,7 @@ func (m *matcher) search(from int) bool {
 // values returns the captures, or the whole match if the pattern has none.
 func (m *matcher) values() []glua.LValue {
 	if len(m.captures) == 0 {
-		return []glua.LValue{glua.LString(m.text[m.start:m.end])}
+		return []glua.LValue{substring(m.text[m.start:m.end], m.text)}
 	}
 	values := make([]glua.LValue, len(m.captures))
 	for i := range values {
@@ -69,7 +69,7 @@ func (m *matcher) value(i int) glua.LValue {
 	case m.captures[i].end == position:
 		return glua.LNumber(m.captures[i].start + 1)
 	}
-	return glua.LString(m.text[m.captures[i].start:m.captures[i].end])
+	return substring(m.text[m.captures[i].start:m.captures[i].end], m.text)
 }
 
 func (m *matcher) malformed(why string) { m.L.RaiseError("malformed pattern (%s)", why) }

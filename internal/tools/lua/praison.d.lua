@@ -7,6 +7,7 @@
 ---@field input_schema? table|string The JSON Schema of the arguments, as a table or as JSON text
 ---@field run fun(args: table): any, any?
 ---@field timeout? number Seconds for one call, in place of the recipe's tool_timeout
+---@field readonly? boolean The tool only reads, as with the readonly annotation on a function
 
 --- Declare a tool that has an explicit schema. Only top-level code may.
 ---@param spec praison.Tool

@@ -44,7 +44,7 @@ func groups(text string, spans []int) []glua.LValue {
 	}
 	values := make([]glua.LValue, len(spans)/2)
 	for i := range values {
-		values[i] = glua.LString(text[max(spans[2*i], 0):max(spans[2*i+1], 0)])
+		values[i] = substring(text[max(spans[2*i], 0):max(spans[2*i+1], 0)], text)
 	}
 	return values
 }

@@ -165,7 +165,7 @@ func rewriteAssignment(stmt *ast.AssignStmt) ast.Stmt {
 		}
 		return stmt
 	}
-	if _, constant := field.Key.(ast.ConstExpr); constant {
+	if _, named := field.Key.(*ast.StringExpr); named {
 		return stmt
 	}
 	return placed(stmt, &ast.FuncCallStmt{Expr: linkedCall(stmt, storeConstant, field.Object, field.Key, stmt.Rhs[0])})

@@ -128,7 +128,7 @@ func (s *Source) load(c *call) ([]*tools.Tool, error) {
 	}
 	chunks := s.reachable(c.chunks)
 	types := newTypes(chunks)
-	code, stateful := digest(chunks), keepsState(chunks)
+	code := s.digest(chunks)
 	var list []*tools.Tool
 	var errs []error
 	for _, name := range c.names {
@@ -138,8 +138,11 @@ func (s *Source) load(c *call) ([]*tools.Tool, error) {
 			continue
 		}
 		tool.Pos = s.shown(tool.Pos)
-		tool.Effects, tool.Queued, tool.Stateful, tool.Code = tools.Changes, true, stateful, code
+		tool.Queued, tool.Code = true, code
 		tool.Call = func(ctx context.Context, run *tools.Run, args json.RawMessage) (tools.Result, error) {
+			if tool.Effects == tools.Reads {
+				ctx = context.WithValue(ctx, readOnlyKey{}, name)
+			}
 			return s.call(ctx, run, name, args)
 		}
 		list = append(list, tool)

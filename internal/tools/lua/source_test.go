@@ -29,6 +29,7 @@ func TestLoadErrors(t *testing.T) {
 		"\nlocal x = nil + 1":                                                 ":2: cannot perform add",
 		"---@param x strnig\nfunction f(x) end":                               `:1: unknown type "strnig"; did you mean "string"?`,
 		"---@param namr string\nfunction f(name) end":                         `:1: f has no parameter "namr"; did you mean "name"?`,
+		"---@readonyl\nfunction f() end":                                      "did you mean @readonly?",
 		"---@parm x string\nfunction f(x) end":                                ":1: unknown annotation @parm",
 		"---@param x fun()\nfunction f(x) end":                                "make it local",
 		"---@param x {a: string\nfunction f(x) end":                           `:1: the type lacks a "}"`,
@@ -76,6 +77,11 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		}
 		r.expect("greet", `{"name":"日本"}`, "Grüß\ndich 日本")
 	}
+}
+
+func TestEscapes(t *testing.T) {
+	newRig(t, `-- don't
+function f() return "\x411\u{e9} \\x41 \"" .. [[ "\x41" ]] .. '\u{1F600}' end`).expect("f", "{}", `A1é \x41 " "\x41" 😀`)
 }
 
 func TestResultsAndErrors(t *testing.T) {
@@ -133,36 +139,46 @@ function fail() n = n + 1; error("x") end`)
 	r.expect("count", "", "red11")
 }
 
-func TestStateful(t *testing.T) {
-	const data = "local orders = { a = { n = 1 } }\n"
-	for code, want := range map[string]bool{
-		data + "function f(id) return orders[id] end":                                                false,
-		data + "function f() local out = {}; out.x = orders.a; table.insert(out, 1); return out end": false,
-		"function f(s) local n = 0; s:gsub('.', function() n = n + 1 end); return n end":             false,
-		"function f(s) local v = json.decode(s); v.x = 1; return v end":                              false,
-		"local db = sql.open('x') tool{name='f', input_schema={}, run=function(a) a.x = 1 end}":      false,
-		"local n = 0 function f() n = n + 1 end":                                                     true,
-		"function f() total = 1 end":                                                                 true,
-		"function f() _G.total = 1 end":                                                              true,
-		data + "function f(id) table.insert(orders, id) end":                                         true,
-		data + "function f(id) local o = orders[id]; o.n = 2 end":                                    true,
-		data + "local add = table.insert function f(id) add(orders, id) end":                         true,
-		"local function counter() local n = 0; return function() n = n + 1 end end f = counter()":    true,
+func TestCodeCoversModulesThatCallsRequire(t *testing.T) {
+	for code, covered := range map[string]bool{
+		"function f() return require('lib').n end":      true,
+		"function f(name) return require(name).n end":   true,
+		"function f() return pcall(require, 'lib') end": true,
+		"function f() return require('json') end":       false,
 	} {
-		list, err := open(t, code)
-		must(t, err)
-		if list[0].Stateful != want {
-			t.Errorf("Stateful is %v for %s", !want, code)
+		a, b := newRig(t, code, "lib.lua", "return {n = 1}"), newRig(t, code, "lib.lua", "return {n = 2}")
+		if (a.tool("f").Code != b.tool("f").Code) != covered {
+			t.Errorf("%s: an edit of lib.lua counts: %v", code, !covered)
 		}
 	}
 }
 
-func TestCodeCoversModulesThatCallsRequire(t *testing.T) {
-	const code = "function f() return require('lib').n end"
-	a, b := newRig(t, code, "lib.lua", "return {n = 1}"), newRig(t, code, "lib.lua", "return {n = 2}")
-	if a.tool("f").Code == b.tool("f").Code {
-		t.Error("an edit of lib.lua is not seen")
+func TestReadOnly(t *testing.T) {
+	r := newRig(t, `
+local db = sql.open("a.db", { write = true })
+function prepare() db:exec("CREATE TABLE t AS SELECT 1 AS n"); fs.write("a.txt", "a"); return "done" end
+--- Run code.
+---@readonly
+function try(code) return load("local db = ... return " .. code)(db) end
+tool { name = "field", readonly = true, run = print }
+---@readonly
+tool {
+  name = "comment", run = print,
+}
+function other() return prepare() end`)
+	for name, want := range map[string]tools.Effects{"try": tools.Reads, "field": tools.Reads, "comment": tools.Reads, "other": tools.Changes} {
+		if got := r.tool(name).Effects; got != want {
+			t.Errorf("%s has the effects %b", name, got)
+		}
 	}
+	r.expect("other", "{}", "done")
+	try := func(code string) string { return fmt.Sprintf(`{"code": %q}`, code) }
+	r.expect("try", try(`fs.read("a.txt") .. db:one("SELECT n FROM t").n .. tools.call("glob", {pattern = "*.txt"})`), "a1a.txt")
+	for _, code := range []string{`fs.write("a.txt", "b")`, `fs.append("a.txt", "b")`, `fs.move("a.txt", "b.txt")`, `fs.remove("a.txt")`,
+		`http.post("http://localhost:1")`, `tools.call("other")`, `tools.call("delete_file", {path = "a.txt"})`} {
+		r.expectError("try", try(code), fault.Denied, "try is declared @readonly")
+	}
+	r.expectError("try", try(`db:exec("DELETE FROM t")`), fault.Invalid, "not @readonly")
 }
 
 func TestAPackageReadsItsOwnFolder(t *testing.T) {

@@ -31,6 +31,7 @@ func sqlQuery(c *call, L *glua.LState) int {
 	var names []string
 	c.runStatement(L, func(stmt *sqlite.Stmt) bool {
 		if names == nil {
+			L.Push(rows) // where they count as the state's memory
 			names = columnNames(stmt)
 		}
 		if rows.Len() == maxRows {
@@ -68,6 +69,7 @@ func (c *call) runStatement(L *glua.LState, each func(*sqlite.Stmt) bool) *sqlit
 	if db.path == "" {
 		L.RaiseError(`call this on a handle, with a colon: sql.open("orders.db"):query("SELECT ...")`)
 	}
+	db.write = db.write && c.readOnlyTool() == ""
 	text := skipBlank(L.CheckString(2))
 	if text == "" || strings.ContainsRune(text, 0) {
 		c.raise(L, errors.New("the statement is empty or holds a NUL character"))

@@ -36,19 +36,19 @@ func checkItems(L *glua.LState, count int) {
 	}
 }
 
-// state is the Lua world of one run. Its calls take turns: one runs until it ends or waits.
+// state is the Lua interpreter of one run. Its calls take turns: one runs until it ends or waits.
 type state struct {
 	source *Source
 	run    *tools.Run // nil while tools are listed
 
-	turn     chan struct{} // holds a token while a call runs Lua
-	running  atomic.Pointer[call]
-	watched  atomic.Bool
-	heapBase atomic.Uint64 // see watch
+	turn    chan struct{} // holds a token while a call runs Lua
+	running atomic.Pointer[call]
+	memory  *memoryWatch
 
 	// The rest belongs to the call whose turn it is.
 	root    *glua.LState // owns the globals, and runs nothing
 	idle    []*glua.LState
+	busy    map[*glua.LState]bool // the threads of the calls that have not ended
 	chunks  map[string]*chunk
 	modules map[string]glua.LValue
 	shapes  shapes
@@ -61,7 +61,7 @@ type state struct {
 func newState(source *Source, run *tools.Run) *state {
 	boundArrays.Do(func() { glua.MaxArrayIndex = maxItems + 1 })
 	st := &state{
-		source: source, run: run, turn: make(chan struct{}, 1),
+		source: source, run: run, turn: make(chan struct{}, 1), memory: &memoryWatch{}, busy: map[*glua.LState]bool{},
 		chunks: map[string]*chunk{}, modules: map[string]glua.LValue{}, entries: map[string]*entry{},
 		root: glua.NewState(glua.Options{
 			SkipOpenLibs: true, CallStackSize: maxFrames, MinimizeStackMemory: true,
@@ -69,15 +69,15 @@ func newState(source *Source, run *tools.Run) *state {
 		}),
 	}
 	st.openGlobals()
+	st.memory.schedule()
 	return st
 }
 
-// call is one stay in a state: a tool call, or the top-level code.
+// call is a tool call, or the top-level code.
 type call struct {
 	*state
 	ctx    context.Context
 	stop   context.CancelCauseFunc
-	seen   atomic.Bool // by watch
 	levels int
 	steps  uint
 	raised raised
@@ -95,7 +95,6 @@ func (st *state) enter(ctx context.Context, work func(*call) error) error {
 	defer cancel(nil)
 	c := &call{state: st, ctx: ctx, stop: cancel}
 	st.running.Store(c)
-	st.watch()
 	defer c.leave()
 	err := work(c)
 	if closeErr := c.closeDatabases(); err == nil {
@@ -118,7 +117,6 @@ func (c *call) wait(do func()) {
 	defer func() {
 		c.turn <- struct{}{}
 		c.running.Store(c)
-		c.watch()
 		c.root.G.CurrentThread = thread
 	}()
 	do()
@@ -132,7 +130,7 @@ func (c *call) step(L *glua.LState) {
 }
 
 func (c *call) checkStopped(L *glua.LState) {
-	if c.ctx.Err() != nil {
+	if c.checkMemory(); c.ctx.Err() != nil {
 		L.RaiseError("%s", context.Cause(c.ctx))
 	}
 }
@@ -142,8 +140,10 @@ func (c *call) checkStopped(L *glua.LState) {
 func (c *call) protect(fn glua.LValue, args ...glua.LValue) (results []glua.LValue, thrown glua.LValue) {
 	thread := c.thread()
 	c.levels++
+	c.busy[thread] = true
 	defer func() {
 		c.levels--
+		delete(c.busy, thread)
 		switch cause := recover().(type) {
 		case nil:
 		case *glua.ApiError:
@@ -179,7 +179,7 @@ func (c *call) thread() *glua.LState {
 		// The default builds a traceback, which takes as long as the recursion that ran away.
 		thread.Panic = func(L *glua.LState) { panic(&glua.ApiError{Type: glua.ApiErrorRun, Object: L.Get(-1)}) }
 	}
-	thread.SetContext(c.ctx)
+	thread.SetContext(watchedContext{c.ctx, c})
 	return thread
 }
 

@@ -41,13 +41,15 @@ func tableInsert(_ *call, L *glua.LState) int {
 	list := L.CheckTable(1)
 	end := list.Len() + 1
 	checkItems(L, end)
+	at := end
 	if L.GetTop() <= 2 {
-		list.RawSetInt(end, L.CheckAny(2))
-	} else if at := int(checkNumber(L, 2)); at >= end {
+		list.RawSetInt(at, L.CheckAny(2))
+	} else if at = int(checkNumber(L, 2)); at >= end {
 		list.RawSetInt(at, L.Get(3))
 	} else {
 		list.Insert(at, L.Get(3))
 	}
+	partsOf(list).changed(at)
 	return 0
 }
 
@@ -55,6 +57,7 @@ func tableRemove(_ *call, L *glua.LState) int {
 	list := L.CheckTable(1)
 	length := list.Len()
 	if at := L.OptInt(2, length); at >= 1 && at <= length {
+		partsOf(list).changed(at)
 		return push(L, list.Remove(at))
 	}
 	return push(L, glua.LNil)
@@ -73,6 +76,7 @@ func tableSort(c *call, L *glua.LState) int {
 	for i, value := range values {
 		list.RawSetInt(i+1, value)
 	}
+	partsOf(list).changed(1)
 	return 0
 }
 
@@ -223,19 +227,19 @@ func coroutineLibrary(st *state) glua.LValue {
 		c.levels++
 		defer func() { c.levels-- }()
 		c.checkLevels(L)
-		thread.SetContext(c.ctx)
+		thread.SetContext(watchedContext{c.ctx, c})
 		defer c.checkStopped(L)
 		return resumeStock(L)
 	}
 	return st.fill(library, member{"resume", resume}, member{"wrap", func(_ *call, L *glua.LState) int {
 		thread := apply(L, create, L.CheckFunction(1))
-		return push(L, st.function(func(c *call, L *glua.LState) int {
+		return push(L, L.NewClosure(func(L *glua.LState) int {
 			L.Insert(thread, 1)
-			n := resume(c, L)
+			n := resume(st.running.Load(), L)
 			if L.Get(-n) == glua.LFalse {
 				L.Error(L.Get(-1), 0)
 			}
 			return n - 1
-		}))
+		}, thread)) // as an upvalue, the thread counts as the state's memory
 	}})
 }

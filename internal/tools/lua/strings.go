@@ -19,7 +19,7 @@ func stringLibrary(st *state) glua.LValue {
 	st.root.SetMetatable(glua.LString(""), metatable)
 	st.fill(library,
 		member{"byte", stringByte}, member{"upper", changeCase(unicode.ToUpper)}, member{"lower", changeCase(unicode.ToLower)},
-		member{"find", stringFind}, member{"match", stringMatch}, member{"gmatch", stringGmatch},
+		member{"sub", stringSub}, member{"find", stringFind}, member{"match", stringMatch}, member{"gmatch", stringGmatch},
 		member{"gsub", stringGsub}, member{"rep", stringRep}, member{"format", stringFormat})
 	takesNumbers(library, "char")
 	takesNumbers(library, "byte", 2, 3)
@@ -29,6 +29,15 @@ func stringLibrary(st *state) glua.LValue {
 	takesNumbers(library, "match", 3)
 	takesNumbers(library, "gsub", 4)
 	return library
+}
+
+func stringSub(_ *call, L *glua.LState) int {
+	text, last := L.CheckString(1), L.OptInt(3, -1)
+	if L.CheckInt(2); last < 0 {
+		last += len(text) + 1
+	}
+	last = min(max(last, 0), len(text))
+	return push(L, substring(text[min(startAt(L, 2, text), last):last], text))
 }
 
 func stringByte(_ *call, L *glua.LState) int {
