@@ -65,7 +65,7 @@ func chores(scale int, site, self string) map[string]chore {
 		"validate_10_steps":       {files: steps, args: []string{"recipe", "validate", "./r"}},
 		"dry_run_10_steps":        {files: steps, args: append(run, "--dry-run")},
 		"run_10_steps":            {files: steps, args: run},
-		"resume_10_steps":         {files: steps, before: run, args: append(run, "--resume", "last")},
+		"resume_10_steps":         {files: steps, before: run, args: append(run, "--resume", "last", "--from", "s1")},
 		"replay_10_steps":         {files: steps, before: append(run, "--record", "r.jsonl"), args: append(run, "--replay", "r.jsonl")},
 		"runs_show_10_steps":      {files: steps, before: run, args: []string{"runs", "show", "last", "--html", "run.html"}},
 		"var_file_400_KB":         {files: tree{"r/agents.yaml": "agents: {a: {instructions: '{{text}}'}}\n", "a.txt": text["a.txt"]}, args: append(run, "Go", "--var-file", "text=a.txt")},

@@ -134,8 +134,8 @@ func (r *payRun) events() []journal.Event {
 
 // command begins the run, or goes on with it.
 func (r *payRun) command(flags ...string) *exec.Cmd {
-	if slices.ContainsFunc(r.events(), func(e journal.Event) bool { return e.Type == journal.RunInput }) {
-		flags = append(flags, "--resume", "last")
+	if events := r.events(); slices.ContainsFunc(events, func(e journal.Event) bool { return e.Type == journal.RunInput }) {
+		flags = append(flags, "--resume", events[0].Text)
 	}
 	cmd := exec.Command(binary(r.t), append([]string{"recipe", "run", "./r"}, flags...)...)
 	cmd.Dir, cmd.Env = filepath.Join(r.dir, "work"), []string{"PRAISON_HOME=" + filepath.Join(r.dir, "home"), "OPENAI_BASE_URL=" + r.url}

@@ -21,6 +21,8 @@
 //		Stdout, or FILE, is JSON and has a value at the gjson PATH, which equals VALUE as text or as compact JSON.
 //		A PATH that starts with ".." reads JSON Lines as a list: `json -f requests.jsonl '..#' 2`.
 //		A PATH with # in it needs quotes, or the rest of the line is a comment.
+//	lastrun
+//		Set RUN to the id of the newest run.
 //	signal INT|TERM|KILL
 //		Send a signal to the last command that was started with &.
 //	exited N
@@ -55,6 +57,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/tidwall/gjson"
 
+	"praison/internal/journal"
 	"praison/internal/llm/llmtest"
 	"praison/internal/testenv"
 )
@@ -141,6 +144,7 @@ func runScripts(t *testing.T, area string, params testscript.Params) {
 		"waitfor": scriptCommand(1, "waitfor FILE [REGEXP [N]]", scriptWaitFor),
 		"signal":  scriptCommand(1, "signal INT|TERM|KILL", scriptSignal),
 		"exited":  scriptCommand(1, "exited N", scriptExited),
+		"lastrun": scriptCommand(0, "lastrun", scriptLastRun),
 		"json":    scriptJSON,
 	}
 	maps.Copy(commands, params.Cmds)
@@ -265,4 +269,10 @@ func scriptJSON(ts *testscript.TestScript, neg bool, args []string) {
 	if found == neg {
 		ts.Fatalf("%s in %s is %#q", args[0], file, got.Raw)
 	}
+}
+
+func scriptLastRun(ts *testscript.TestScript, _ []string) {
+	ids, err := journal.Runs(filepath.Join(ts.Getenv("PRAISON_HOME"), "runs")).IDs()
+	ts.Check(err)
+	ts.Setenv("RUN", ids[0])
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"praison/internal/fault"
 	"praison/internal/flow"
 	"praison/internal/journal"
 	"praison/internal/recipe"
@@ -27,7 +28,7 @@ func (a *App) Run(ctx context.Context, r *recipe.Recipe, resume string, options 
 func (a *App) run(ctx context.Context, r *recipe.Recipe, resume string, options runner.Options) (runner.Result, error) {
 	var models runner.Models
 	if resume != "" {
-		past, err := a.claim(ctx, r, resume)
+		past, err := a.claim(r, resume)
 		if err != nil {
 			return runner.Result{}, err
 		}
@@ -50,10 +51,16 @@ func (a *App) run(ctx context.Context, r *recipe.Recipe, resume string, options 
 		return runner.Result{}, err
 	}
 	defer opened.Close()
-	return opened.Run(ctx, options), nil
+	result := opened.Run(ctx, options)
+	// After "run || run --resume last", it would be the answer of an earlier job if the first command died before it had a journal.
+	if resume == "last" && options.Resume.Succeeded() && result.OK && result.Metrics.ModelCalls+result.Metrics.ToolCalls == 0 {
+		return runner.Result{}, fault.New(fault.Invalid, "the last run of %s here, %s, succeeded and has nothing to redo", r.Name, result.RunID).
+			WithHint("--resume %s prints its answer again; without --resume, a new run begins", result.RunID)
+	}
+	return result, nil
 }
 
-func (a *App) claim(ctx context.Context, r *recipe.Recipe, id string) (*runner.Claimed, error) {
+func (a *App) claim(r *recipe.Recipe, id string) (*runner.Claimed, error) {
 	if id == "last" {
 		workspace, err := a.Workspace("")
 		if err == nil {
@@ -63,7 +70,7 @@ func (a *App) claim(ctx context.Context, r *recipe.Recipe, id string) (*runner.C
 			return nil, err
 		}
 	}
-	return runner.Claim(ctx, a.Runs(), r, id)
+	return runner.Claim(a.Runs(), r, id)
 }
 
 // restore gives options a claimed run's own workspace and variables.

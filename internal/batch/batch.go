@@ -7,16 +7,22 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
 	"praison/internal/app"
 	"praison/internal/fault"
+	"praison/internal/flow"
 	"praison/internal/guard"
 	"praison/internal/journal"
 	"praison/internal/llm"
 	"praison/internal/recipe"
 	"praison/internal/runner"
+	"praison/internal/template"
 	"praison/internal/toolbox"
 )
 
@@ -33,8 +39,7 @@ type Options struct {
 
 	Stdin  io.Reader
 	Stdout io.Writer
-	Events io.Writer           // if set, gets the journal's new lines as well
-	Watch  func(journal.Event) // if set, sees each event; rows call it side by side
+	runner.Observers
 
 	// Engine returns what runs the rows. It is called once the columns are known to fit.
 	Engine func(context.Context) (Engine, error)
@@ -64,13 +69,13 @@ type Batch struct {
 	recipe *recipe.Recipe
 	env    *guard.Env
 
-	source *source
-	engine Engine
-	place  *place
-	site   *Site
-	past   *past
-	spool  *spool
-	events *journal.Log
+	source  *source
+	engine  Engine
+	run     *claimedRun
+	common  *Common
+	past    *past
+	spool   *journal.Lines // the rows of this attempt, so that the input is read once and at its own pace
+	journal *journal.Journal
 
 	// halt starts no more rows, and abort also ends those at work.
 	halt, abort context.CancelCauseFunc
@@ -84,8 +89,9 @@ type Batch struct {
 
 // slot is where a row of this attempt and its result are kept.
 type slot struct {
-	entry  span // in the spool
-	result span // in the journal; zero until the row has ended
+	entry   journal.Span // in the spool
+	result  journal.Span // in the journal; zero until the row has ended
+	earlier *history     // if it has one to go on from
 }
 
 // New returns a batch that has not begun.
@@ -114,8 +120,6 @@ func (b *Batch) update(change func()) {
 func (b *Batch) Run(ctx context.Context) (err error) {
 	began := time.Now()
 	defer b.update(func() { b.summary.Seconds = time.Since(began).Seconds() })
-	ctx, cancel := b.app.Settings.Limit(ctx, time.Now())
-	defer cancel()
 	ctx, b.abort = context.WithCancelCause(ctx)
 	defer b.abort(nil)
 	feeding, halt := context.WithCancelCause(ctx)
@@ -130,38 +134,44 @@ func (b *Batch) Run(ctx context.Context) (err error) {
 		return cmp.Or(context.Cause(ctx), err)
 	}
 	defer b.engine.Close()
-	if b.place, err = b.settle(began); err != nil {
+	if b.run, err = b.claim(began); err != nil {
 		return err
 	}
 	defer b.app.Settings.Prune(b.app.Runs(), b.app.User)
-	defer b.place.Close()
-	b.site = NewSite(b.app, b.place.id, b.place.Out)
-	defer b.site.Close()
+	defer b.run.Close()
+	b.common = NewCommon(b.app, b.run.id, b.run.Out)
+	defer b.common.Close()
 	if b.past, err = b.readPast(); err != nil {
 		return err
 	}
-	llm.Spend(ctx, b.site.Spent)
-	if b.spool, err = newSpool(b.place.dir); err != nil {
+	if b.spool, err = newSpool(b.run.dir); err != nil {
 		return err
 	}
+	defer os.Remove(b.spool.Name())
 	defer b.spool.Close()
-	b.update(func() { b.summary.ID = b.place.id })
-	if b.events = journal.NewLog(b.app.User.Notify); b.Events != nil {
-		b.events.To(b.Events, "--events is cut short")
+	for _, value := range append(slices.Collect(maps.Values(b.Input.Vars)), template.Value{Text: b.Input.Text}) {
+		if err := b.run.file.Share(b.env.Redact(value.Text)); err != nil {
+			return noJournal(err)
+		}
 	}
+	b.update(func() { b.summary.ID = b.run.id })
 
-	b.record(journal.Event{Type: journal.RunStart, Version: journal.Version, Name: b.recipe.Name, Text: b.place.id, Hash: b.place.Print,
-		Data: runner.Start{Recipe: toolbox.Identity(b.recipe), Workspace: b.place.workspace, Began: b.place.Began, Models: b.engine.Setup().Models, Batch: true}})
-	err = b.env.RedactError(b.work(ctx, feeding))
-	end, summary := journal.Event{Type: journal.RunEnd, Name: b.recipe.Name}.Ended(began, err), b.Summary()
-	summary.Seconds = end.Seconds
-	end.Data = summary
-	b.record(end)
+	setup := b.engine.Setup()
+	err = runner.Attempt{Name: b.recipe.Name, Env: b.env, Settings: b.app.Settings.Settings, Observers: b.Observers, History: runner.History{Keep: b.keep},
+		Start: &journal.Event{Text: b.run.id, Hash: b.run.Fingerprint, Data: start{Basis: b.basis(), Marks: setup.Marks,
+			Start: runner.Start{Recipe: toolbox.Identity(b.recipe), Workspace: b.run.workspace, Began: b.run.Began, Models: setup.Models, Batch: true}}},
+		End: func(metrics runner.Metrics) any { return Summary{Metrics: metrics, Rows: b.Summary().Rows} },
+	}.Do(ctx, func(ctx context.Context, active *runner.Active) (flow.Outcome, error) {
+		b.journal = active.Journal
+		llm.Spend(ctx, b.common.Spent)
+		defer context.AfterFunc(ctx, func() { halt(context.Cause(ctx)) })()
+		return flow.Outcome{}, b.work(ctx, feeding)
+	}).Err
 	if journal.Finished(fault.StatusOf(err)) {
-		b.place.Complete = !b.source.cut
+		b.run.Complete = !b.source.cut
 	}
-	b.place.Trial = b.source.cut
-	return errors.Join(err, b.place.save())
+	b.run.Trial = b.source.cut
+	return errors.Join(err, b.run.save())
 }
 
 // work reads, runs and writes rows, all at once. Each of the three goes at its own pace.
@@ -180,7 +190,7 @@ func (b *Batch) work(ctx, feeding context.Context) error {
 	stages.Wait()
 
 	tally := b.Summary().Rows
-	switch cause := context.Cause(feeding); {
+	switch cause := cmp.Or(context.Cause(feeding), context.Cause(ctx)); {
 	case cause != nil && (tally.Done < tally.Total || readErr != nil):
 		return cause
 	case readErr != nil || writeErr != nil:
@@ -193,21 +203,24 @@ func (b *Batch) work(ctx, feeding context.Context) error {
 	return nil
 }
 
-// record appends an event to the journal, and returns where. A batch that can keep no more results stops.
-func (b *Batch) record(e journal.Event) span {
-	if e.Time.IsZero() {
-		e.Time = time.Now().UTC().Truncate(time.Microsecond)
-	}
-	at, err := b.place.journal.append(e)
-	if err != nil {
-		b.abort(fault.New(fault.Failed, "the batch's journal cannot be written: %w", err))
-	}
-	b.events.Append(e)
+// keep appends an event to the journal. A row counts as ended only once its end is there.
+func (b *Batch) keep(e journal.Event) error {
+	at, err := b.run.file.Append(e)
 	b.mu.Lock()
-	b.summary.Count(e)
-	b.mu.Unlock()
-	if b.Watch != nil {
-		b.Watch(e)
+	defer b.mu.Unlock()
+	if b.summary.Count(e); err == nil && e.Type == journal.RunEnd && e.Row > 0 {
+		b.slots[b.Shard.index(e.Row)].result = at
+		b.summary.Rows.count(e.Status, e.Text == flow.Reused)
+		b.changed.Broadcast()
 	}
-	return at
+	return err
+}
+
+func newSpool(dir string) (*journal.Lines, error) {
+	file, err := os.OpenFile(filepath.Join(dir, "rows.tmp"), os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	_ = os.Remove(file.Name()) // rows may hold secrets, so a kill is to leave none; Windows removes it only once it is closed
+	return &journal.Lines{File: file}, nil
 }

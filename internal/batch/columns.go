@@ -16,7 +16,7 @@ import (
 
 func isNull(v template.Value) bool { return v.JSON && v.Text == "null" }
 
-// Uses reports whether a column reaches a recipe's steps. The first task sees input even if no placeholder names it.
+// Uses reports whether a column reaches a recipe's steps. The first row sees input even if no placeholder names it.
 func Uses(r *recipe.Recipe, column string) bool { return r.Uses(column) || column == "input" }
 
 // missing splits the errors of an input into the variables that have no value, and the rest.

@@ -10,6 +10,7 @@ import (
 
 	"praison/internal/app"
 	"praison/internal/fault"
+	"praison/internal/flow"
 	"praison/internal/journal"
 	"praison/internal/llm"
 	"praison/internal/recipe"
@@ -24,27 +25,29 @@ type Engine interface {
 	Setup() Setup
 	// Run does one row, and passes its events to emit one at a time. A row that fails is a Result.
 	// An error means that no row can go on; the Result is then zero, unless this row ended all the same.
-	Run(ctx context.Context, site *Site, task Task, emit func(journal.Event)) (Result, error)
+	Run(ctx context.Context, common *Common, row Row, emit func(journal.Event)) (Result, error)
 	Close() error
 }
 
 // Setup is what an engine runs rows with.
 type Setup struct {
-	Print  string // the fingerprint of the recipe, its tools and its models
-	Models runner.Models
+	Fingerprint string // the fingerprint of the recipe, its tools and its models
+	Marks       []flow.Mark
+	Models      runner.Models
 }
 
-// Task is a row to do.
-type Task struct {
+// Row is a row to do.
+type Row struct {
 	Batch string // the id of its run
 	Row   int
 	Key   string
 	Began time.Time // of the batch, for the built-in variables
+	Since time.Time // Began as it was when the row's Past began, for its memories
 	Input runner.Input
 	Past  []journal.Event // of the row's earlier attempts
 }
 
-func (t Task) clock() *runner.Clock { return runner.NewClock(t.Batch+t.Key, t.Began) }
+func (t Row) clock() *runner.Clock { return runner.NewClock(t.Batch+t.Key, t.Began) }
 
 // Result is how a row ended.
 type Result struct {
@@ -60,8 +63,8 @@ type Product struct {
 	Clock  map[string]string `json:"clock,omitempty"` // the built-in variables that it used
 }
 
-// Site is what the rows of one batch share on one machine.
-type Site struct {
+// Common is what the rows of one batch share on one machine.
+type Common struct {
 	Spent llm.Usage // by the earlier attempts that count against the budgets
 
 	store     *store.Store
@@ -71,9 +74,9 @@ type Site struct {
 	writers map[key]int32 // the row that has each output file
 }
 
-// NewSite returns the site of the batch with an id. Tools may not change out, unless that is empty.
-func NewSite(a *app.App, id, out string) *Site {
-	s := &Site{store: store.At(filepath.Join(a.Runs().Dir(id), "store.db")), writers: map[key]int32{}}
+// NewCommon returns what the rows of the batch with an id share. Tools may not change out, unless that is empty.
+func NewCommon(a *app.App, id, out string) *Common {
+	s := &Common{store: store.At(filepath.Join(a.Runs().Dir(id), "store.db")), writers: map[key]int32{}}
 	if out != "" {
 		s.protected = []string{out}
 	}
@@ -81,9 +84,9 @@ func NewSite(a *app.App, id, out string) *Site {
 }
 
 // Close releases the rows' store.
-func (s *Site) Close() error { return s.store.Close() }
+func (s *Common) Close() error { return s.store.Close() }
 
-func (s *Site) claim(row int, files ...string) error {
+func (s *Common) claim(row int, files ...string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, file := range files {
@@ -116,7 +119,7 @@ func Open(ctx context.Context, a *app.App, r *recipe.Recipe, models runner.Model
 	if err := opened.Allowed(toolbox.Owner{Workspace: workspace}); err != nil {
 		return nil, errors.Join(err, opened.Close())
 	}
-	return &Local{opened, Setup{fingerprint(opened), opened.Models}, workspace}, nil
+	return &Local{opened, Setup{fingerprint(opened), opened.Program.Marks(), opened.Models}, workspace}, nil
 }
 
 // Setup implements Engine.
@@ -126,20 +129,20 @@ func (l *Local) Setup() Setup { return l.setup }
 func (l *Local) Close() error { return l.opened.Close() }
 
 // Run implements Engine.
-func (l *Local) Run(ctx context.Context, site *Site, task Task, emit func(journal.Event)) (Result, error) {
+func (l *Local) Run(ctx context.Context, common *Common, row Row, emit func(journal.Event)) (Result, error) {
 	var product Product
 	var mu sync.Mutex
-	clock := task.clock()
+	clock := row.clock()
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	outcome, err := l.opened.Execute(ctx, runner.Job{Input: task.Input, Clock: clock, Journal: journal.New(nil, task.Row, task.Past, emit),
-		Owner: toolbox.Owner{ID: task.Batch, Workspace: l.workspace, Store: site.store, Protected: site.protected,
-			Scope: "row " + task.Key + " of " + task.Began.UTC().Format(time.RFC3339Nano)},
-		Wrap: func(model llm.Model) llm.Model { return &patient{model, ctx, stop} },
+	ended := l.opened.Run(ctx, runner.Options{Input: row.Input, Clock: clock, History: &runner.History{Row: row.Row, Past: row.Past}, Observers: runner.Observers{Watch: emit},
+		Owner: toolbox.Owner{ID: row.Batch, Workspace: l.workspace, Store: common.store, Protected: common.protected,
+			Scope: "row " + row.Key + " of " + row.Since.UTC().Format(time.RFC3339Nano)},
+		Wrap: func(model llm.Model) llm.Model { return &outageWaiter{model, ctx, stop} },
 		Claim: func(abs string) error {
 			file, err := filepath.Rel(l.workspace, abs)
 			if file = filepath.ToSlash(file); err == nil {
-				err = site.claim(task.Row, file)
+				err = common.claim(row.Row, file)
 			}
 			mu.Lock()
 			defer mu.Unlock()
@@ -148,10 +151,10 @@ func (l *Local) Run(ctx context.Context, site *Site, task Task, emit func(journa
 			}
 			return err
 		}})
-	if err != nil && (ctx.Err() != nil || errors.Is(err, llm.ErrFatal)) {
+	err := ended.Err
+	if err != nil && (ctx.Err() != nil || errors.Is(err, fault.ErrFatal)) {
 		return Result{}, err
 	}
-	ended := runner.NewResult("", outcome, err)
 	product.Output, product.Clock = ended.Output, clock.Used()
 	result := Result{Status: ended.Status, Product: product}
 	if err != nil {

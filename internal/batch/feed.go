@@ -1,12 +1,14 @@
 package batch
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
 	"time"
 
 	"praison/internal/fault"
+	"praison/internal/flow"
 	"praison/internal/journal"
 	"praison/internal/rows"
 	"praison/internal/runner"
@@ -25,35 +27,39 @@ type entry struct {
 // read spools the rows, and gives each the result that an earlier attempt has for it.
 func (b *Batch) read() error {
 	defer b.update(func() { b.summary.Rows.Counted = true })
-	keys := newKeys(b.place.Print)
+	keys := keys{}
 	for number, row := range b.source.all {
 		e := entry{Row: number, Line: row.Line, Vars: rows.Object(row.Fields)}
 		if row.Err != nil {
 			e.Error = row.Err.Error()
 		} else {
 			e.Key = keys.of(row.Fields)
+			e.Key = cmp.Or(b.past.stored[e.Key], e.Key)
 		}
-		at, err := b.spool.append(e)
+		at, err := b.spool.Add(journal.Marshal(e))
 		if err != nil {
 			return fault.New(fault.Failed, "the rows cannot be kept: %w", err)
 		}
-		result, ended, err := b.reusable(e)
+		s := slot{entry: at}
+		status, err := b.recall(e, &s)
 		if err != nil {
 			return err
 		}
 		b.update(func() {
-			b.slots = append(b.slots, slot{at, ended})
-			if b.summary.Rows.Total++; ended != (span{}) {
-				b.summary.Rows.Reused++
-				b.summary.Rows.count(result.Status)
+			b.slots = append(b.slots, s)
+			if b.summary.Rows.Total++; s.result != (journal.Span{}) {
+				b.summary.Rows.count(status, true)
 			}
 		})
 	}
-	b.past.results = nil
+	b.past.rows = nil
 	return b.source.err()
 }
 
-func (t *Tally) count(status fault.Status) {
+func (t *Tally) count(status fault.Status, reused bool) {
+	if reused {
+		t.Reused++
+	}
 	switch t.Done++; status {
 	case fault.Success:
 	case fault.Rejected:
@@ -63,26 +69,31 @@ func (t *Tally) count(status fault.Status) {
 	}
 }
 
-// reusable returns the result that an earlier attempt has for a row, and where. The span is zero if there is none that still holds.
-func (b *Batch) reusable(e entry) (result Result, at span, err error) {
-	at, ok := b.past.results[e.Key]
-	if !ok {
-		return result, span{}, nil
+// recall gives a row's slot what earlier attempts left: a result that still holds, with its status, or else a history to go on from.
+func (b *Batch) recall(e entry, s *slot) (fault.Status, error) {
+	earlier := b.past.rows[e.Key]
+	if earlier == nil || earlier.result == (journal.Span{}) {
+		s.earlier = earlier
+		return "", nil
 	}
-	if result, err = b.place.journal.result(at); err != nil {
-		return result, span{}, err
+	result, err := b.result(earlier.result)
+	if err != nil {
+		return "", err
 	}
-	clock := Task{Batch: b.place.id, Key: e.Key.String(), Began: b.place.Began}.clock()
+	clock := Row{Batch: b.run.id, Key: e.Key.String(), Began: b.run.Began}.clock()
 	for name, then := range result.Clock {
 		if now, _, _ := clock.Lookup(name); now.Text != then {
-			return result, span{}, nil
+			return "", nil
 		}
 	}
-	if slices.ContainsFunc(result.Files, func(file string) bool { return b.past.writers[fileKey(file)] != e.Key }) ||
-		b.site.claim(e.Row, result.Files...) != nil {
-		return result, span{}, nil
+	switch {
+	case slices.ContainsFunc(result.Files, func(file string) bool { return b.past.writers[fileKey(file)] != earlier.result }):
+	case earlier.latest.fingerprint != b.run.Fingerprint:
+		s.earlier = earlier
+	case b.common.claim(e.Row, result.Files...) == nil:
+		s.result = earlier.result
 	}
-	return result, at, nil
+	return result.Status, nil
 }
 
 // feed runs each row that has no result, Jobs at a time, until there are no more or feeding ends.
@@ -90,50 +101,51 @@ func (b *Batch) feed(ctx, feeding context.Context) {
 	var running sync.WaitGroup
 	defer running.Wait()
 	next := 0
-	take := func() (int, slot, bool) {
+	take := func() (slot, bool) {
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		for feeding.Err() == nil {
 			// Which output files the reused rows hold is known only when all of them have been read.
 			switch counted := b.summary.Rows.Counted; {
 			case next < len(b.slots) && (counted || len(b.past.writers) == 0):
-				if next++; b.slots[next-1].result == (span{}) {
-					return next - 1, b.slots[next-1], true
+				if next++; b.slots[next-1].result == (journal.Span{}) {
+					return b.slots[next-1], true
 				}
 			case counted:
-				return 0, slot{}, false
+				return slot{}, false
 			default:
 				b.changed.Wait()
 			}
 		}
-		return 0, slot{}, false
+		return slot{}, false
 	}
 	// A job is started for each of the first rows, and then takes the later ones itself.
 	for range b.Jobs {
-		i, s, ok := take()
+		s, ok := take()
 		if !ok {
 			return
 		}
 		running.Go(func() {
-			for ; ok; i, s, ok = take() {
-				b.run(ctx, i, s)
+			for ; ok; s, ok = take() {
+				b.do(ctx, s)
 			}
 		})
 	}
 }
 
-// run does one row. One that the end of the batch cuts short gets no result, so it has not failed.
-func (b *Batch) run(ctx context.Context, i int, s slot) {
+// do does one row. One that the end of the batch cuts short gets no result, so it has not failed.
+func (b *Batch) do(ctx context.Context, s slot) {
 	began := time.Now()
 	var e entry
-	if err := b.spool.read(s.entry, &e); err != nil {
+	if err := b.spool.Decode(s.entry, &e); err != nil {
 		b.abort(err)
 		return
 	}
 	result := Result{Status: fault.Invalid, Error: e.Error}
+	var used runner.Metrics
 	if e.Error == "" {
 		var err error
-		if result, err = b.attempt(ctx, e); fault.StatusOf(err) == fault.Timeout {
+		if result, err = b.attempt(ctx, e, s.earlier, &used); fault.StatusOf(err) == fault.Timeout {
 			b.halt(err) // a budget is spent, and the replies that it has paid for are still to come
 		} else if err != nil {
 			b.abort(err)
@@ -142,40 +154,54 @@ func (b *Batch) run(ctx context.Context, i int, s slot) {
 	if result.Status == "" {
 		return
 	}
-	at := b.record(journal.Event{Type: journal.RunEnd, Row: e.Row, Name: b.recipe.Name, Hash: e.Key.String(), Status: result.Status,
-		Error: result.Error, Seconds: journal.SecondsSince(began), Data: result.Product})
-	if at != (span{}) {
-		b.update(func() {
-			b.slots[i].result = at
-			b.summary.Rows.count(result.Status)
-		})
+	end := journal.Event{Type: journal.RunEnd, Row: e.Row, Name: b.recipe.Name, Hash: e.Key.String(), Status: result.Status,
+		Error: result.Error, Seconds: journal.SecondsSince(began), Data: result.Product}
+	if s.earlier != nil && journal.Finished(end.Status) && used.ModelCalls+used.ToolCalls == 0 {
+		end.Text = flow.Reused
 	}
+	b.journal.Emit(end)
 }
 
-func (b *Batch) attempt(ctx context.Context, e entry) (Result, error) {
+// attempt has the engine run a row, which goes on from its history as a resumed run does.
+func (b *Batch) attempt(ctx context.Context, e entry, earlier *history, used *runner.Metrics) (Result, error) {
 	fields := fieldsOf(e.Vars)
-	task := Task{Batch: b.place.id, Row: e.Row, Key: e.Key.String(), Began: b.place.Began, Input: b.source.input(fields)}
-	for _, at := range b.past.partial[e.Key] {
-		var event journal.Event
-		if err := b.place.journal.read(at, &event); err != nil {
-			return Result{}, err
-		}
-		task.Past = append(task.Past, event)
-	}
+	row := Row{Batch: b.run.id, Row: e.Row, Key: e.Key.String(), Began: b.run.Began, Since: b.run.Began, Input: b.source.input(fields)}
 	given := runner.Input{}
-	for _, field := range b.redact(fields) {
+	for _, field := range fields {
 		given.Set(field.Name, field.Value)
 	}
-	b.record(journal.Event{Type: journal.RunInput, Row: e.Row, Hash: task.Key, Data: given})
-	if err := task.Input.Check(b.recipe); err != nil {
-		return Result{Status: fault.Invalid, Error: b.env.Redact(b.source.blame(e.Line, err).Error())}, nil
+	input := journal.Event{Type: journal.RunInput, Row: e.Row, Hash: row.Key, Data: given}
+	if earlier != nil {
+		input.Text, row.Since = goesOn, earlier.began
+		for _, at := range earlier.events {
+			event, err := b.run.file.Event(at)
+			if err != nil {
+				return Result{}, err
+			}
+			row.Past = append(row.Past, event)
+		}
+		_, stale, err := flow.Stale(earlier.latest.Marks, b.engine.Setup().Marks, "", false)
+		if err != nil {
+			return Result{}, err
+		}
+		// Edited steps are discarded before run.input gives the row this attempt's marks, so that a crash between the two loses neither.
+		journal.New(nil, e.Row, row.Past, func(discard journal.Event) {
+			discard.Hash = row.Key
+			row.Past = append(row.Past, discard)
+			b.journal.Emit(discard)
+		}).DiscardWhere(stale)
 	}
-	result, err := b.engine.Run(ctx, b.site, task, func(event journal.Event) {
+	b.journal.Emit(input)
+	if err := row.Input.Check(b.recipe); err != nil {
+		return Result{Status: fault.Invalid, Error: b.source.blame(e.Line, err).Error()}, nil
+	}
+	result, err := b.engine.Run(ctx, b.common, row, func(event journal.Event) {
 		event.Row = e.Row
-		b.record(event)
+		used.Count(event)
+		b.journal.Emit(event)
 	})
 	// Rows on two machines learn of each other's files only here.
-	if clash := b.site.claim(e.Row, result.Files...); clash != nil && result.Status != "" {
+	if clash := b.common.claim(e.Row, result.Files...); clash != nil && result.Status != "" {
 		result.Status, result.Error, result.Output = fault.Failed, clash.Error(), nil
 	}
 	return result, err

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
+	"maps"
 	"runtime"
 	"slices"
 	"strings"
@@ -11,9 +12,10 @@ import (
 	"praison/internal/journal"
 	"praison/internal/rows"
 	"praison/internal/runner"
+	"praison/internal/toolbox"
 )
 
-// key names a row by all that its result follows from, and not by its place, so that rows may be added, removed or sorted.
+// key names a row by its values, and not by its place, so that rows may be added, removed or sorted.
 type key [12]byte
 
 func (k key) String() string { return hex.EncodeToString(k[:]) }
@@ -26,19 +28,30 @@ func (k *key) UnmarshalText(text []byte) error {
 }
 
 // keys names the rows of one attempt. Equal rows are told apart by how many came before.
-type keys struct {
-	shared string // what all rows have in common
-	seen   map[[8]byte]uint32
+type keys map[[8]byte]uint32
+
+func (seen keys) of(fields []rows.Field) key {
+	sorted := slices.SortedFunc(slices.Values(fields), func(a, b rows.Field) int { return strings.Compare(a.Name, b.Name) })
+	content := sha256.Sum256([]byte(rows.Object(sorted).Text))
+	seen[[8]byte(content[:])]++
+	sum := sha256.Sum256(binary.BigEndian.AppendUint32(content[:], seen[[8]byte(content[:])]))
+	return key(sum[:])
 }
 
-func newKeys(shared string) *keys { return &keys{shared, map[[8]byte]uint32{}} }
-
-func (k *keys) of(fields []rows.Field) key {
-	sorted := slices.SortedFunc(slices.Values(fields), func(a, b rows.Field) int { return strings.Compare(a.Name, b.Name) })
-	content := sha256.Sum256([]byte(k.shared + rows.Object(sorted).Text))
-	k.seen[[8]byte(content[:])]++
-	sum := sha256.Sum256(binary.BigEndian.AppendUint32(content[:], k.seen[[8]byte(content[:])]))
-	return key(sum[:])
+// basis digests what every step of every row may depend on: the models, and the values that all rows share.
+// When it changes, nothing of an earlier attempt is used.
+func (b *Batch) basis() string {
+	parts := []any{b.Input.Text}
+	for _, name := range slices.Sorted(maps.Keys(b.Input.Vars)) {
+		parts = append(parts, name, b.Input.Vars[name].Text)
+	}
+	for _, image := range b.Input.Images {
+		parts = append(parts, image.Data)
+	}
+	for _, spec := range toolbox.ModelsOf(b.recipe.Family()...) {
+		parts = append(parts, b.engine.Setup().Models.Spec(spec).Model)
+	}
+	return journal.Hash(parts...)
 }
 
 // fileKey stands for an output file's name, as the system compares names.

@@ -20,16 +20,16 @@ const (
 // maxReturns is how often a request is sent again after an outage, since the request itself may be what brings the server down.
 const maxReturns = 2
 
-// patient is a row's model. It tells a request that the server cannot answer, which fails its row, from a server that
+// outageWaiter is a row's model. It tells a request that the server cannot answer, which fails its row, from a server that
 // answers none, which is waited for and then stops the batch. A count of failures could not tell them apart:
 // the next attempt at a batch begins with all the rows that failed, one after another.
-type patient struct {
+type outageWaiter struct {
 	llm.Model
 	row  context.Context // outlasts a task's max_execution_time
 	stop context.CancelCauseFunc
 }
 
-func (p *patient) Complete(ctx context.Context, request *llm.Request) (*llm.Reply, error) {
+func (p *outageWaiter) Complete(ctx context.Context, request *llm.Request) (*llm.Reply, error) {
 	for returns := 0; ; returns++ {
 		reply, err := p.Model.Complete(ctx, request)
 		late := err != nil && fault.StatusOf(context.Cause(ctx)) == fault.Timeout && p.row.Err() == nil
@@ -49,7 +49,7 @@ func (p *patient) Complete(ctx context.Context, request *llm.Request) (*llm.Repl
 
 // await returns once the model answers a trivial request, and reports whether it did not at once.
 // An error means that no row can go on.
-func (p *patient) await(failed *llm.Request) (away bool, err error) {
+func (p *outageWaiter) await(failed *llm.Request) (away bool, err error) {
 	probe := &llm.Request{Messages: []llm.Message{{Role: llm.User, Text: "Reply with OK."}}, OnWaste: failed.OnWaste,
 		OnNotice: func(string) { away = true }}
 	for began, probes := time.Now(), 1; ; probes++ {

@@ -45,8 +45,8 @@ func resolveOut(name string) (string, error) {
 	return filepath.Join(dir, filepath.Base(abs)), err
 }
 
-// checkOut refuses a file that has anything in it but what one of the runs in kin wrote.
-func checkOut(name, abs string, runs journal.Runs, kin []string) error {
+// checkOut refuses a file that has anything in it but what one of the runs in earlier wrote.
+func checkOut(name, abs string, runs journal.Runs, earlier []string) error {
 	info, err := os.Stat(abs)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0 && !info.IsDir():
@@ -57,7 +57,7 @@ func checkOut(name, abs string, runs journal.Runs, kin []string) error {
 		return fault.New(fault.Invalid, "--out %s is a folder", name).WithHint("name a file")
 	}
 	why := "this batch did not write it"
-	for _, id := range kin {
+	for _, id := range earlier {
 		ours, err := startOf(abs, filepath.Join(runs.Dir(id), copyName(abs)))
 		if ours {
 			return nil

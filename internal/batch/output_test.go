@@ -1,10 +1,14 @@
 package batch
 
 import (
+	"errors"
 	"flag"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
+
+	"praison/internal/recipe"
 
 	"pgregory.net/rapid"
 )
@@ -53,4 +57,24 @@ func TestOutFileStaysKnown(t *testing.T) {
 			t.Fatalf("the file has %q, not %q: %v", got, want, err)
 		}
 	})
+}
+
+func TestRowsOfARewrittenFileAreAnError(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "rows.csv")
+	if err := os.WriteFile(path, []byte("text\n"+strings.Repeat("a row\n", 200000)), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	s := &source{Options: &Options{Each: path}, recipe: &recipe.Recipe{}, name: path}
+	defer s.Close()
+	if err := errors.Join(s.open(t.Context()), os.WriteFile(path, []byte("text\nanother\n"), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	for _, row := range s.all {
+		if row.Err == nil && row.Fields[0].Value.Text != "a row" {
+			t.Fatalf("a torn row: %v", row.Fields)
+		}
+	}
+	if err := s.err(); err == nil || !strings.Contains(err.Error(), "was changed") {
+		t.Errorf("the rows ended with %v", err)
+	}
 }

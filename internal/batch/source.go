@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -37,6 +38,9 @@ func ParseShard(text string) (Shard, error) {
 }
 
 func (s Shard) has(row int) bool { return s.Count == 0 || (row-1)%s.Count == s.Index-1 }
+
+// index is a row's place among the shard's, from 0.
+func (s Shard) index(row int) int { return (row - 1) / max(1, s.Count) }
 
 // source is the input of a batch.
 type source struct {
@@ -76,8 +80,8 @@ func (s *source) open(ctx context.Context) error {
 	} else {
 		file, err := os.Open(s.Each)
 		if err == nil {
-			reader, s.closer = file, append(s.closer, file)
-			err = s.identify(file)
+			s.closer = append(s.closer, file)
+			reader, err = s.identify(file)
 		}
 		if err != nil {
 			return fault.New(fault.Invalid, "--each: %w", err)
@@ -107,24 +111,39 @@ func (s *source) open(ctx context.Context) error {
 	return s.table.Err()
 }
 
-func (s *source) identify(file *os.File) error {
+// identify gives a regular file's path and digest to the source, and returns what reads the rows.
+func (s *source) identify(file *os.File) (io.Reader, error) {
 	info, err := file.Stat()
 	if err == nil && info.IsDir() {
-		return fmt.Errorf("%s is a folder, and not a file of rows", s.Each)
+		return nil, fmt.Errorf("%s is a folder, and not a file of rows", s.Each)
 	}
 	if err != nil || !info.Mode().IsRegular() {
-		return err
+		return file, err
 	}
 	hash := sha256.New()
 	if _, err := io.Copy(hash, io.NewSectionReader(file, 0, info.Size())); err != nil {
-		return err
+		return nil, err
 	}
 	s.digest = hex.EncodeToString(hash.Sum(nil))
 	s.path, err = filepath.Abs(s.Each)
 	if dir, linkErr := filepath.EvalSymlinks(filepath.Dir(s.path)); linkErr == nil {
 		s.path = filepath.Join(dir, filepath.Base(s.path))
 	}
-	return err
+	return unchanged{file, info}, err
+}
+
+// unchanged reads a file for as long as it is what it was when it was opened, so that no row is made of two versions.
+type unchanged struct {
+	file *os.File
+	was  fs.FileInfo
+}
+
+func (u unchanged) Read(p []byte) (int, error) {
+	n, err := u.file.Read(p)
+	if now, statErr := u.file.Stat(); statErr != nil || now.Size() != u.was.Size() || !now.ModTime().Equal(u.was.ModTime()) {
+		return 0, fault.New(fault.Failed, "the file was changed while its rows were read").WithHint("give the same command again once it is whole")
+	}
+	return n, err
 }
 
 // all yields the rows of this batch, with their numbers in the whole input.

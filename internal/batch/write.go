@@ -31,11 +31,11 @@ type writer struct {
 
 // write puts out each row once all before it have ended. If the batch stops early, the rows that have ended follow.
 func (b *Batch) write() error {
-	w, out := &writer{Batch: b, to: b.Stdout}, b.place.out
+	w, out := &writer{Batch: b, to: b.Stdout}, b.run.out
 	if out != nil {
 		w.to = out
 	}
-	if ext := strings.ToLower(filepath.Ext(b.Out)); b.place.Out != "" && (ext == ".csv" || ext == ".tsv") {
+	if ext := strings.ToLower(filepath.Ext(b.Out)); b.run.Out != "" && (ext == ".csv" || ext == ".tsv") {
 		w.sheet = newSheet(b.source.table, ext)
 	}
 	next, rewritten := 0, 0
@@ -82,7 +82,7 @@ func (b *Batch) slotAt(i int, wait bool) (s slot, ready, more bool) {
 	defer b.mu.Unlock()
 	for {
 		switch {
-		case i < len(b.slots) && (b.slots[i].result != span{} || b.finished):
+		case i < len(b.slots) && (b.slots[i].result != journal.Span{} || b.finished):
 			return b.slots[i], true, true
 		case i >= len(b.slots) && b.summary.Rows.Counted:
 			return slot{}, false, false
@@ -94,14 +94,14 @@ func (b *Batch) slotAt(i int, wait bool) (s slot, ready, more bool) {
 }
 
 func (w *writer) put(s slot) error {
-	if s.result == (span{}) {
+	if s.result == (journal.Span{}) {
 		return nil
 	}
 	var e entry
-	if err := w.spool.read(s.entry, &e); err != nil {
+	if err := w.spool.Decode(s.entry, &e); err != nil {
 		return err
 	}
-	result, err := w.place.journal.result(s.result)
+	result, err := w.result(s.result)
 	if err != nil {
 		return err
 	}
@@ -124,7 +124,7 @@ func (w *writer) put(s slot) error {
 // rewrite starts a sheet again, with the header that its first count rows need.
 func (w *writer) rewrite(count int) error {
 	w.pending.Reset()
-	w.place.out.at = 0
+	w.run.out.at = 0
 	w.sheet.header(&w.pending)
 	for i := range count {
 		s, _, _ := w.slotAt(i, false)
@@ -136,7 +136,7 @@ func (w *writer) rewrite(count int) error {
 }
 
 func (w *writer) flush() error {
-	if w.sheet != nil && w.sheet.grown && w.place.out.at == 0 {
+	if w.sheet != nil && w.sheet.grown && w.run.out.at == 0 {
 		return nil // there is no header yet
 	}
 	_, err := w.pending.WriteTo(w.to)

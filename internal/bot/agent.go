@@ -7,21 +7,22 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"praison/internal/agent"
 	"praison/internal/fault"
+	"praison/internal/flow"
 	"praison/internal/guard"
 	"praison/internal/journal"
+	"praison/internal/runner"
 	"praison/internal/toolbox"
 	"praison/internal/tools"
 )
 
 // runAgent runs the agent loop on a prompt, and takes what came of it into the conversation.
 func (t *turn) runAgent(prompt string) (outcome agent.Outcome, err error) {
-	ctx, cancel := t.bot.app.Settings.Limit(t.ctx, time.Now())
-	defer cancel()
+	ctx := t.ctx
 	if limit := t.bot.config.Gateway.turnTimeout; limit > 0 {
+		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, limit, fault.New(fault.Timeout, "the per_turn_timeout of %s ran out", limit))
 		defer cancel()
 	}
@@ -32,17 +33,25 @@ func (t *turn) runAgent(prompt string) (outcome agent.Outcome, err error) {
 	if err := t.makeCaller(); err != nil {
 		return outcome, err
 	}
-	run := t.bot.box.NewRun(t.caller)
-	defer func() {
-		if err := run.Guard.Close(); err != nil {
-			t.Warn("a turn's tools did not end cleanly: " + err.Error())
+	var run *tools.Run
+	work := func(ctx context.Context, active *runner.Active) (_ flow.Outcome, err error) {
+		run = active.Tools(t.bot.box, t.caller)
+		if t.vouch(run.Guard); t.state.Private {
+			run.Guard.SawPrivate()
 		}
-	}()
-	if t.vouch(run.Guard); t.state.Private {
-		run.Guard.SawPrivate()
+		agents := &agent.Runner{Tools: run, Journal: active.Journal}
+		outcome, err = agents.Run(ctx, t.actor().Agent, agent.Task{Step: "turn", History: t.state.History, Prompt: prompt, AllowToolErrors: true})
+		return flow.Outcome{}, err
 	}
-	runner := &agent.Runner{Tools: run, Journal: journal.New(nil, 0, progress.events, progress.watch, t.bot.console.Watch)}
-	outcome, err = runner.Run(ctx, t.actor().Agent, agent.Task{Step: "turn", History: t.state.History, Prompt: prompt, AllowToolErrors: true})
+	err = runner.Attempt{Env: t.bot.box.Env, Settings: t.bot.app.Settings.Settings, Observers: runner.Observers{Watch: t.bot.console.Watch},
+		History: runner.History{Past: progress.events, Keep: progress.keep}}.Do(ctx, work).Err
+	if err == nil {
+		answer := outcome.Answer
+		if outcome.Question != nil {
+			answer = outcome.Question.Text
+		}
+		runner.Remember(storeContext(), run, t.actor().Tools, []string{prompt}, answer)
+	}
 	t.state.record(outcome.History, err)
 	t.state.vouchFor(strings.Join(progress.links, " "))
 	t.state.Private = run.Guard.Private()
@@ -97,19 +106,18 @@ func (t *turn) progress() (*progress, error) {
 	return p, err
 }
 
-func (p *progress) watch(e journal.Event) {
+func (p *progress) keep(e journal.Event) error {
 	if e.Type == journal.Prompt {
 		e.Data = nil // its hash is all that a second attempt compares
 	}
 	p.events = append(p.events, e)
 	if e.Type != journal.ToolStart && e.Type != journal.ToolEnd {
-		return
+		return nil
 	}
-	if called, ok := e.Data.(agent.Called); ok {
+	if called, err := journal.Payload[agent.Called](e); err == nil {
 		p.links = append(p.links, called.Links...)
 	}
-	if err := p.turn.inbox.AddEvents(storeContext(), p.turn.entry.Seq, encode(p.events[p.saved:])); err != nil {
-		p.turn.stop(err)
-	}
+	err := p.turn.inbox.AddEvents(storeContext(), p.turn.entry.Seq, encode(p.events[p.saved:]))
 	p.saved = len(p.events)
+	return err
 }

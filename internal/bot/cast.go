@@ -76,7 +76,6 @@ func (c *channel) cast(ctx context.Context) error {
 			errs = append(errs, err)
 		}
 		c.actors[p] = a
-		c.searchable = c.searchable || slices.ContainsFunc(a.Tools, func(tool *tools.Tool) bool { return tool.IsBuiltin("session_search") })
 	}
 	return fault.WithoutSnippets(errors.Join(errs...))
 }

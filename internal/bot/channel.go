@@ -29,11 +29,10 @@ const (
 // channel is a Channel at work.
 type channel struct {
 	*Channel
-	bot        *Bot
-	platform   Platform
-	root       string // the workspace as the guard needs it; empty is none
-	actors     map[*agentConfig]*actor
-	searchable bool // an agent has session_search
+	bot      *Bot
+	platform Platform
+	root     string // the workspace as the guard needs it; empty is none
+	actors   map[*agentConfig]*actor
 
 	account   string // the start of every address
 	inbox     store.Inbox

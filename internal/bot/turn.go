@@ -11,7 +11,6 @@ import (
 	"strconv"
 	"strings"
 
-	"praison/internal/llm"
 	"praison/internal/plaintext"
 	"praison/internal/toolbox"
 	"praison/internal/tools"
@@ -137,13 +136,6 @@ func (t *turn) converse(prompt string) (text string, buttons []Button, err error
 	if text = outcome.Answer; outcome.Question != nil {
 		t.state.Question = &question{ID: rand.Text()[:8], Choices: outcome.Question.Choices}
 		text, buttons = t.state.Question.show(outcome.Question.Text)
-	}
-	if t.searchable {
-		s := t.bot.app.Store
-		if err := errors.Join(s.AddSession(storeContext(), t.caller.Scope, string(llm.User), prompt),
-			s.AddSession(storeContext(), t.caller.Scope, string(llm.Assistant), text)); err != nil {
-			t.Warn("session_search will not find this turn: " + err.Error())
-		}
 	}
 	return text, buttons, nil
 }

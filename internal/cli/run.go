@@ -39,7 +39,7 @@ func (c *cli) recipeRun() *cobra.Command {
 		Long: `Run a recipe and print its last step's output. RECIPE is a folder, a YAML file, a ready recipe or GIT-URL@REF.
 
 Exit status: 0 success, 1 rejected by fail_if, 2 bad recipe or call, 3 failed, 4 permission lacking,
-5 budget spent, 6 key or program missing, 7 no such recipe, 130 or 143 interrupted.`,
+5 budget spent, 6 key or program missing, 7 no such recipe, 8 waiting, 130 or 143 interrupted.`,
 		Example: `  praison recipe run ./my-recipe --var topic="AI agents"
   git diff main | praison recipe run review-diff --var-file diff=-
   praison recipe run ./my-recipe --resume last
@@ -57,7 +57,9 @@ Exit status: 0 success, 1 rejected by fail_if, 2 bad recipe or call, 3 failed, 4
 			return c.withRecipe(cmd, args[0], !f.dryRun, func(ctx context.Context, a *app.App, r *recipe.Recipe) error {
 				ctx, cancel := a.Settings.Limit(ctx, began)
 				defer cancel()
-				cmd.SetContext(ctx)
+				if cmd.SetContext(ctx); a.Settings.Timeout > 0 {
+					c.holdTo(ctx)
+				}
 				in, err := f.read(ctx, r, optional(args, 1))
 				switch {
 				case err != nil:
@@ -134,6 +136,9 @@ func (c *cli) run(cmd *cobra.Command, a *app.App, r *recipe.Recipe, in runner.In
 	result := a.Run(cmd.Context(), r, f.resume, request)
 	c.ran = &result
 	c.endLive()
+	if result.Waiting != nil {
+		result.Waiting.Command = resumeCommand(cmd, result.RunID, result.Err)
+	}
 	switch {
 	case c.json:
 		err = c.printJSON(result)
@@ -175,7 +180,7 @@ func (c *cli) openEvents(path string) (w io.Writer, done func(), err error) {
 	if err != nil {
 		return nil, nil, fault.New(fault.Invalid, "--events: %w", err)
 	}
-	return guard.MaskLines(file), func() { file.Close() }, nil
+	return guard.MaskLines(c.limited(file)), func() { file.Close() }, nil
 }
 
 // resumeCommand is the command that goes on with a run. The journal has the variables, the model and the workspace,

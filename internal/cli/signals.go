@@ -11,8 +11,8 @@ import (
 	"praison/internal/fault"
 )
 
-// patience is how long a command may take to end after a signal.
-const patience = 900 * time.Millisecond
+// exitGrace is how long a command may take to end after a signal.
+const exitGrace = 900 * time.Millisecond
 
 // signals ends a command on SIGINT or SIGTERM.
 type signals struct {
@@ -20,11 +20,11 @@ type signals struct {
 	done       chan struct{}
 }
 
-// watchSignals returns a context that ends on the first signal. If the command then lingers, or a second
-// signal comes, the process exits by itself; its children are tied to it, and end with it.
+// watchSignals returns a context that ends on the first signal. If the command then lingers, the process exits
+// by itself; its children are tied to it, and end with it. A second signal does not hurry that, since timeout(1) sends two.
 func watchSignals() (context.Context, *signals) {
 	ctx, cancel := context.WithCancelCause(context.Background())
-	s, received := &signals{done: make(chan struct{})}, make(chan os.Signal, 2)
+	s, received := &signals{done: make(chan struct{})}, make(chan os.Signal, 1)
 	go func() {
 		signal.Notify(received, os.Interrupt, syscall.SIGTERM) // here, since it waits for a thread to start
 		select {
@@ -37,8 +37,7 @@ func watchSignals() (context.Context, *signals) {
 		select {
 		case <-s.done:
 			return
-		case <-received:
-		case <-time.After(patience):
+		case <-time.After(exitGrace):
 		}
 		os.Exit(s.exitCode())
 	}()

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -38,17 +39,20 @@ type terminal struct {
 	stdoutShown    bool        // stdout is a terminal
 	actions        *actionsLog // set on GitHub Actions
 
-	mu     sync.Mutex
-	warned map[string]bool
-	live   *liveLine
-	held   []byte // lines for stderr that wait for company
-	asking sync.Mutex
-	typed  func() <-chan string
+	limit context.Context // ends when the command's time is up; nil without a limit
+
+	mu             sync.Mutex
+	stdout, stderr io.Writer
+	warned         map[string]bool
+	live           *liveLine
+	held           []byte // lines for stderr that wait for company
+	asking         sync.Mutex
+	typed          func() <-chan string
 }
 
 func newTerminal(environ map[string]string) *terminal {
 	shown := term.IsTerminal(int(os.Stderr.Fd()))
-	t := &terminal{warned: map[string]bool{}, typed: sync.OnceValue(typedLines),
+	t := &terminal{stdout: os.Stdout, stderr: os.Stderr, warned: map[string]bool{}, typed: sync.OnceValue(typedLines),
 		animated:    shown && environ["TERM"] != "dumb",
 		interactive: shown && term.IsTerminal(int(os.Stdin.Fd())) && environ["CI"] == "",
 		stdoutShown: term.IsTerminal(int(os.Stdout.Fd()))}
@@ -87,8 +91,8 @@ func (t *terminal) Write(data []byte) (int, error) {
 	if t.actions != nil {
 		out = t.actions.guard(out)
 	}
-	if _, err := os.Stdout.Write(out); err != nil {
-		return 0, fault.New(fault.Failed, "the output could not be written: %w", err)
+	if _, err := t.stdout.Write(out); err != nil {
+		return 0, fault.Within("the output could not be written", err)
 	}
 	return len(data), nil
 }
@@ -162,7 +166,7 @@ func (t *terminal) saySoon(style, label, text string) {
 // release writes the lines that are held. The caller holds mu.
 func (t *terminal) release() {
 	if len(t.held) > 0 {
-		_, _ = os.Stderr.Write(t.held) // there is nowhere to report its failure
+		_, _ = t.stderr.Write(t.held) // there is nowhere to report its failure
 		t.held = t.held[:0]
 	}
 }

@@ -24,8 +24,8 @@ func (c *cli) temporalWorker(ctx context.Context, a *app.App, r *recipe.Recipe, 
 		Ready: func(queue string) {
 			c.note(green, "ready ", fmt.Sprintf("for %s at once of %s, on the task queue %s", plaintext.Count(jobs, "row"), r.Name, queue))
 		},
-		Ended: func(task batch.Task, result batch.Result) {
-			if label := fmt.Sprintf("row %d of %s: ", task.Row, task.Batch); result.Error != "" {
+		Ended: func(row batch.Row, result batch.Result) {
+			if label := fmt.Sprintf("row %d of %s: ", row.Row, row.Batch); result.Error != "" {
 				c.note(yellow, label, oneLine(result.Error, 500))
 			} else if c.verbose {
 				c.say(green, label, "ok")

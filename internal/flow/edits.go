@@ -20,7 +20,7 @@ func Stale(before, now []Mark, from string, unfinished bool) (first string, stal
 	for edited < min(len(before), len(now)) && before[edited] == now[edited] {
 		edited++
 	}
-	if len(before) > 0 && before[0].Version != markVersion {
+	if len(before) == 0 || before[0].Version != markVersion {
 		edited = len(now)
 	}
 	places := map[string]int{}

@@ -58,6 +58,12 @@ type Event struct {
 	Seconds float64      `json:"seconds,omitempty"` // how long it took
 	Hash    string       `json:"hash,omitempty"`
 	Data    any          `json:"data,omitempty"` // read it with Payload
+
+	// Shared says where values that are stored once were cut out of Data. Payload puts them back.
+	Shared []Splice `json:"shared,omitempty"`
+
+	dir  string // of the journal that it was read from
+	line []byte // its encoding, once Masked has made it
 }
 
 // UnmarshalJSON leaves Data undecoded, because its type belongs to a package above this one.
@@ -79,7 +85,10 @@ func Payload[T any](e Event) (T, error) {
 	data, _ := e.Data.(T)
 	if raw, ok := e.Data.(json.RawMessage); ok {
 		var decoded T
-		err := json.Unmarshal(raw, &decoded)
+		raw, err := e.spliced(raw)
+		if err == nil {
+			err = json.Unmarshal(raw, &decoded)
+		}
 		return decoded, err
 	}
 	return data, nil

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -11,7 +12,7 @@ import (
 // Journal takes the events of one run or one row, and knows those of its earlier attempts.
 // It is safe for concurrent use.
 type Journal struct {
-	log      *Log
+	mask     func(string) string
 	row      int
 	watchers []func(Event)
 
@@ -25,10 +26,10 @@ type key struct {
 	round, call int
 }
 
-// New returns a journal that writes to log, which may be nil, and shows each event to the watchers, one at a time.
+// New returns a journal that passes each event through mask, unless that is nil, and shows it to the watchers, one at a time.
 // past holds the earlier events of the same run or row, oldest first.
-func New(log *Log, row int, past []Event, watchers ...func(Event)) *Journal {
-	j := &Journal{log: log, row: row, watchers: watchers, past: map[string]map[key]Event{}, within: map[string][]string{}}
+func New(mask func(string) string, row int, past []Event, watchers ...func(Event)) *Journal {
+	j := &Journal{mask: mask, row: row, watchers: watchers, past: map[string]map[key]Event{}, within: map[string][]string{}}
 	for _, e := range past {
 		if e.Type == Discard {
 			j.forget(e.Step)
@@ -48,14 +49,16 @@ func New(log *Log, row int, past []Event, watchers ...func(Event)) *Journal {
 	return j
 }
 
-// Emit records an event. When it returns, the event survives the death of the process.
+// Emit records an event. One that has a time comes from another journal, such as a row's, and keeps its time and its row.
 func (j *Journal) Emit(e Event) {
-	e.Time, e.Row = time.Now().UTC().Truncate(time.Microsecond), j.row
+	if e.Time.IsZero() {
+		e.Time, e.Row = time.Now().UTC().Truncate(time.Microsecond), cmp.Or(e.Row, j.row)
+	}
+	if j.mask != nil && e.line == nil {
+		e = e.Masked(j.mask)
+	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if j.log != nil {
-		j.log.Append(e)
-	}
 	for _, watch := range j.watchers {
 		watch(e)
 	}

@@ -2,12 +2,16 @@ package journal
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -89,9 +93,11 @@ func TestPrune(t *testing.T) {
 	const done, failed = `{"type":"run.end","status":"success"}` + "\n", `{"type":"run.end","status":"failed"}` + "\n"
 	runs, old := Runs(t.TempDir()), time.Now().Add(-48*time.Hour)
 	for id, text := range map[string]string{"1-old": done, "2-old-failed": failed, "3-old-torn": done + "{", "4-old-busy": done,
-		"5-over-size": done, "6-new": done, "7-new": done} {
+		"5-over-size": done, "6-new": done, "6-new-over-size": done,
+		"0-old-waiting": `{"type":"run.end","status":"waiting"}` + "\n", "7-new": done} {
 		write(t, runs, id, text)
-		if strings.Contains(id, "old") {
+		if !strings.Contains(id, "new") {
+			old := map[bool]time.Time{true: old.Add(-48 * time.Hour), false: old}[strings.Contains(id, "old")]
 			if err := os.Chtimes(runs.Path(id), old, old); err != nil {
 				t.Fatal(err)
 			}
@@ -102,7 +108,7 @@ func TestPrune(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer lock.Close()
-	keep := Retention{Age: 24 * time.Hour, Bytes: int64(2 * len(done))}
+	keep := Retention{Age: 72 * time.Hour, Bytes: int64(2 * len(done))}
 	for _, want := range [][]string{{"5-over-size", "1-old"}, {"3-old-torn", "2-old-failed"}} {
 		for _, dry := range []bool{true, false} {
 			if pruned, err := runs.Prune(keep, dry); err != nil || !slices.Equal(pruned.Removed, want) {
@@ -111,7 +117,7 @@ func TestPrune(t *testing.T) {
 		}
 		keep.Unfinished = true
 	}
-	if ids, _ := runs.IDs(); !slices.Equal(ids, []string{"7-new", "6-new", "4-old-busy"}) {
+	if ids, _ := runs.IDs(); !slices.Equal(ids, []string{"7-new", "6-new-over-size", "6-new", "4-old-busy", "0-old-waiting"}) {
 		t.Errorf("left %v", ids)
 	}
 }
@@ -151,5 +157,63 @@ func write(t *testing.T, runs Runs, id, text string) {
 	t.Helper()
 	if err := errors.Join(os.MkdirAll(runs.Dir(id), 0o700), os.WriteFile(runs.Path(id), []byte(text), 0o600)); err != nil {
 		t.Fatal(err)
+	}
+}
+
+func TestPruneLeavesRunsThatAreStarting(t *testing.T) {
+	runs := Runs(t.TempDir())
+	var stop atomic.Bool
+	var pruning sync.WaitGroup
+	defer pruning.Wait()
+	defer stop.Store(true)
+	pruning.Go(func() {
+		for !stop.Load() {
+			_, _ = runs.Prune(Retention{Unfinished: true}, false)
+		}
+	})
+	for range 300 {
+		id := NewID()
+		file, err := runs.Open(id)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if err := errors.Join(runs.Check(id), file.Close()); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func TestASharedValueIsStoredOnce(t *testing.T) {
+	runs, value := Runs(t.TempDir()), strings.Repeat("a \"line\" <é>\n", 2000)
+	file, err := runs.Open("run")
+	if err == nil {
+		defer file.Close()
+		err = file.Share(value)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := map[string]string{"prompt": "Before " + value + " and " + value, "args": string(Marshal([]string{value}))}
+	at, err := file.Append(Event{Type: Prompt, Data: want})
+	if err != nil || at.End > 500 {
+		t.Fatalf("the event takes %d bytes: %v", at.End, err)
+	}
+	scanned, scanErr := ReadFile(runs.Path("run"))
+	single, err := file.Event(at)
+	for _, event := range append(scanned, single) {
+		if got, payloadErr := Payload[map[string]string](event); errors.Join(scanErr, err, payloadErr) != nil || !maps.Equal(got, want) {
+			t.Errorf("it came back changed: %v", errors.Join(scanErr, err, payloadErr))
+		}
+	}
+}
+
+func TestEmitMasksEveryField(t *testing.T) {
+	mask := strings.NewReplacer("123456789012", "X", `se\"cret`, "X", `se"cret`, "X").Replace
+	var got []string
+	j := New(mask, 0, nil, func(e Event) { got = append(got, e.Error+string(Marshal(e.Data))) })
+	j.Emit(Event{Error: `a se"cret`, Data: json.RawMessage(`{"z":123456789012,"a":1}`)})
+	j.Emit(Event{Data: `["se\"cret"]`})
+	if want := []string{`a X{"z":"X","a":1}` + "\n", `"[\"X\"]"` + "\n"}; !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
 	}
 }

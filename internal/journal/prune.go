@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/gofrs/flock"
+
 	"praison/internal/dirtree"
 	"praison/internal/fault"
 )
@@ -58,7 +60,7 @@ func (r Runs) Prune(keep Retention, dry bool) (Pruned, error) {
 	pruned, errs := Pruned{Removed: []string{}}, []error{err}
 	var kept int64
 	for _, id := range ids {
-		if !keep.Unfinished && r.resumable(id) {
+		if r.spared(id, keep) {
 			pruned.Unfinished++
 			continue
 		}
@@ -66,13 +68,13 @@ func (r Runs) Prune(keep Retention, dry bool) (Pruned, error) {
 		if err != nil {
 			continue // it is no run, or another process has just pruned it
 		}
-		// The newest run stays whatever its size: its user may be about to look at it.
-		if time.Since(touched) < keep.Age && (kept+size <= keep.Bytes || kept == 0) || r.InUse(id) {
+		// A run of the last day stays whatever its size: its user may be about to look at it, undo it or run it again.
+		if age := time.Since(touched); age < keep.Age && (kept+size <= keep.Bytes || kept == 0 || age < 24*time.Hour) || r.InUse(id) {
 			kept += size
 			continue
 		}
 		if !dry {
-			if err := r.remove(id); err != nil {
+			if removed, err := r.remove(id, keep); !removed {
 				errs = append(errs, err)
 				continue
 			}
@@ -82,10 +84,11 @@ func (r Runs) Prune(keep Retention, dry bool) (Pruned, error) {
 	return pruned, errors.Join(errs...)
 }
 
-// resumable reports whether a run has something to go on with, which a replay never has.
-func (r Runs) resumable(id string) bool {
-	if last, _ := r.Last(id); last.Type == RunEnd && last.Row == 0 && Finished(last.Status) {
-		return false
+// spared reports whether a run stays because it has something to go on with, which a replay never has.
+func (r Runs) spared(id string, keep Retention) bool {
+	last, _ := r.Last(id)
+	if ended := last.Type == RunEnd && last.Row == 0; keep.Unfinished || ended && Finished(last.Status) {
+		return ended && last.Status == fault.Waiting
 	}
 	first, _ := r.First(id)
 	start, _ := Payload[struct{ Replay bool }](first) // a damaged journal is kept
@@ -119,19 +122,19 @@ func measure(dir string) (size int64, touched time.Time, err error) {
 	return size, touched, nil
 }
 
-// remove deletes a run's folder. The journal goes under the lock, so no resume can begin on what is left.
-func (r Runs) remove(id string) error {
-	lock, err := r.Lock(id)
-	if err == nil {
-		err = errors.Join(os.RemoveAll(r.Path(id)), lock.Close())
+// pruneLock keeps runs from being opened while one is removed.
+func (r Runs) pruneLock() *flock.Flock { return flock.New(filepath.Join(string(r), ".lock")) }
+
+// remove deletes a run's folder, unless the run has begun or gone on since it was looked at.
+func (r Runs) remove(id string, keep Retention) (removed bool, err error) {
+	lock := r.pruneLock()
+	defer lock.Close()
+	if err := lock.Lock(); err != nil || r.InUse(id) || r.spared(id, keep) {
+		return false, err
 	}
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil // another process was quicker
-	}
-	if err != nil {
-		return err
-	}
-	return dirtree.Remove(r.Dir(id))
+	// The journal goes first, so that no resume can begin on what a kill leaves.
+	err = errors.Join(os.RemoveAll(r.Path(id)), dirtree.Remove(r.Dir(id)))
+	return err == nil, err
 }
 
 // PruneDaily prunes unless that was done within a day, which costs one stat.

@@ -7,6 +7,7 @@ import (
 	"io"
 	"iter"
 	"os"
+	"path/filepath"
 
 	"github.com/tidwall/gjson"
 
@@ -16,7 +17,7 @@ import (
 // Line is an event and where in its file it stands.
 type Line struct {
 	Event
-	Offset, End int64
+	Span
 }
 
 // Scan yields the events of a journal or a recording, which name names in errors.
@@ -27,7 +28,7 @@ func Scan(r io.Reader, name string) iter.Seq2[Line, error] { return ScanRows(r, 
 func ScanRows(r io.Reader, name string, wanted func(row int) bool) iter.Seq2[Line, error] {
 	return func(yield func(Line, error) bool) {
 		reader := bufio.NewReader(r)
-		var line Line
+		dir, line := filepath.Dir(name), Line{}
 		for number := 1; ; number++ {
 			text, readErr := reader.ReadBytes('\n')
 			last := errors.Is(readErr, io.EOF)
@@ -35,7 +36,7 @@ func ScanRows(r io.Reader, name string, wanted func(row int) bool) iter.Seq2[Lin
 				yield(Line{}, readErr)
 				return
 			}
-			line = Line{Offset: line.End, End: line.End + int64(len(text))}
+			line = Line{Event{dir: dir}, Span{line.End, line.End + int64(len(text))}}
 			text = bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\uFEFF")))
 			if len(text) == 0 && !last {
 				continue

@@ -1,11 +1,9 @@
 package journal
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -102,56 +100,3 @@ func (r Runs) InUse(id string) bool {
 	locked, err := lock.TryRLock()
 	return err == nil && !locked
 }
-
-// File is a run's journal, claimed by this process and open for appending.
-type File struct {
-	*os.File
-	lock io.Closer
-}
-
-// Open claims a run and opens its journal, creating both if they are new. Only their owner can read them.
-func (r Runs) Open(id string) (*File, error) {
-	if err := os.MkdirAll(r.Dir(id), 0o700); err != nil {
-		return nil, err
-	}
-	lock, err := r.Lock(id)
-	if err != nil {
-		return nil, err
-	}
-	file, err := os.OpenFile(r.Path(id), os.O_RDWR|os.O_CREATE, 0o600)
-	if err != nil {
-		return nil, errors.Join(err, lock.Close())
-	}
-	f := &File{file, lock}
-	if err := f.dropTornLine(); err != nil {
-		return nil, errors.Join(fmt.Errorf("%s: %w", file.Name(), err), f.Close())
-	}
-	return f, nil
-}
-
-// dropTornLine leaves the file, and its offset, at the end of its last whole line.
-func (f *File) dropTornLine() error {
-	end, err := f.Seek(0, io.SeekEnd)
-	if end == 0 {
-		return err
-	}
-	block := make([]byte, 64<<10)
-	for end > 0 {
-		start := max(0, end-int64(len(block)))
-		if _, err := f.ReadAt(block[:end-start], start); err != nil {
-			return err
-		}
-		i := bytes.LastIndexByte(block[:end-start], '\n')
-		if end = start + int64(i+1); i >= 0 {
-			break
-		}
-	}
-	if err := f.Truncate(end); err != nil {
-		return err
-	}
-	_, err = f.Seek(end, io.SeekStart)
-	return err
-}
-
-// Close closes the journal and gives up the claim.
-func (f *File) Close() error { return errors.Join(f.File.Close(), f.lock.Close()) }

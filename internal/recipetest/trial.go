@@ -168,9 +168,9 @@ func (t *trial) runRecipe(ctx context.Context) (runner.Result, error) {
 	if err != nil {
 		return runner.Result{}, err
 	}
-	outcome, err := opened.Execute(ctx, runner.Job{Owner: caller, Input: t.input, Clock: t.clock, Wrap: t.model,
-		Journal: journal.New(nil, 0, nil, t.result.Metrics.Count)})
-	return runner.NewResult(t.Recipe.Name, outcome, err), nil
+	ended := opened.Run(ctx, runner.Options{Owner: caller, Input: t.input, History: &runner.History{}, Clock: t.clock, Wrap: t.model})
+	t.result.Metrics.Merge(ended.Metrics)
+	return ended, nil
 }
 
 func (t *trial) callTool(ctx context.Context) (runner.Result, error) {

@@ -19,6 +19,7 @@ type Result struct {
 	Error   *string           `json:"error"`
 	Steps   []flow.StepResult `json:"steps"`
 	Metrics Metrics           `json:"metrics"`
+	Waiting *Waiting          `json:"waiting,omitempty"`
 
 	Err       error `json:"-"`
 	Resumable bool  `json:"-"` // it has a journal to go on from
@@ -26,14 +27,27 @@ type Result struct {
 
 // NewResult returns the result of a recipe's run that gave outcome and err.
 func NewResult(recipe string, outcome flow.Outcome, err error) Result {
-	result := Result{OK: err == nil, Recipe: packages.Shown(recipe), Status: fault.StatusOf(err), Steps: append([]flow.StepResult{}, outcome.Steps...), Err: err}
+	result := Result{OK: true, Recipe: packages.Shown(recipe), Status: fault.Success, Steps: append([]flow.StepResult{}, outcome.Steps...)}
 	if err != nil {
-		result.Error = new(err.Error())
+		result.fail(err)
 	}
 	if err == nil || result.Status == fault.Rejected {
 		result.Output = &outcome.Output
 	}
 	return result
+}
+
+func (r *Result) fail(err error) {
+	r.OK, r.Status, r.Error, r.Err = false, fault.StatusOf(err), new(err.Error()), err
+	if r.Status == fault.Waiting {
+		r.Waiting = &Waiting{For: err.Error()}
+	}
+}
+
+// Waiting says why a run cannot go on until somebody else acts.
+type Waiting struct {
+	For     string `json:"for"`
+	Command string `json:"command,omitempty"` // the one that goes on; whoever started the run fills it in
 }
 
 // Metrics is what one attempt at a run consumed. It is also the data of a journal.RunEnd event.

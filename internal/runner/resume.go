@@ -2,7 +2,6 @@ package runner
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"maps"
 	"slices"
@@ -13,7 +12,6 @@ import (
 	"praison/internal/fault"
 	"praison/internal/guard"
 	"praison/internal/journal"
-	"praison/internal/llm"
 	"praison/internal/recipe"
 	"praison/internal/template"
 	"praison/internal/toolbox"
@@ -24,6 +22,7 @@ type Claimed struct {
 	id     string
 	file   *journal.File
 	events []journal.Event
+	spent  Metrics
 	Start
 	Given
 }
@@ -58,7 +57,7 @@ func (past *Claimed) unfinished(step string) bool {
 }
 
 // Claim takes over a run of the recipe, so that no other process goes on with it. The caller closes the result.
-func Claim(ctx context.Context, runs journal.Runs, r *recipe.Recipe, id string) (past *Claimed, err error) {
+func Claim(runs journal.Runs, r *recipe.Recipe, id string) (past *Claimed, err error) {
 	if err := runs.Check(id); err != nil {
 		return nil, err
 	}
@@ -67,10 +66,9 @@ func Claim(ctx context.Context, runs journal.Runs, r *recipe.Recipe, id string) 
 		return nil, err
 	}
 	past.events, err = journal.ReadFile(runs.Path(id))
-	var spent Metrics
 	for _, event := range past.events {
 		var decodeErr error
-		switch spent.Count(event); event.Type {
+		switch past.spent.Count(event); event.Type {
 		case journal.RunStart:
 			past.Start, decodeErr = journal.Payload[Start](event)
 		case journal.RunInput:
@@ -99,8 +97,13 @@ func Claim(ctx context.Context, runs journal.Runs, r *recipe.Recipe, id string) 
 	if err != nil {
 		return nil, errors.Join(err, past.file.Close())
 	}
-	llm.Spend(ctx, spent.Usage)
 	return past, nil
+}
+
+// Succeeded reports whether the run's latest attempt did.
+func (past *Claimed) Succeeded() bool {
+	last := past.events[len(past.events)-1]
+	return last.Type == journal.RunEnd && last.Status == fault.Success
 }
 
 // Close gives the run up.
@@ -128,28 +131,28 @@ func (past *Claimed) Changed(what string) error {
 }
 
 // Restore gives options the run's own variables. The caller may repeat them, but not change them.
-func (past *Claimed) Restore(env *guard.Env, request *Options) error {
-	if request.Text != "" && env.Redact(request.Text) != past.Text {
+func (past *Claimed) Restore(env *guard.Env, options *Options) error {
+	if options.Text != "" && env.Redact(options.Text) != past.Text {
 		return past.Changed("input")
 	}
-	if past.MaskedText && request.Text == "" {
+	if past.MaskedText && options.Text == "" {
 		return fault.New(fault.Invalid, "the input held a secret, which the journal does not keep").WithHint("give it again")
 	}
 	in := past.Input
-	in.Text = cmp.Or(request.Text, in.Text)
-	for _, name := range slices.Sorted(maps.Keys(request.Vars)) {
-		value := request.Vars[name]
+	in.Text = cmp.Or(options.Text, in.Text)
+	for _, name := range slices.Sorted(maps.Keys(options.Vars)) {
+		value := options.Vars[name]
 		if had, ok := past.Vars[name]; ok && env.Redact(value.Text) != had.Text {
 			return past.Changed("value of " + name)
 		}
 		in.Set(name, value) // a new variable is one that an edit of the recipe may need
 	}
 	for _, name := range past.Masked {
-		if _, again := request.Vars[name]; !again {
+		if _, again := options.Vars[name]; !again {
 			return fault.New(fault.Invalid, "the variable %s held a secret, which the journal does not keep", name).WithHint("give it again")
 		}
 	}
-	in.Private = in.Private || request.Private
-	request.Input, request.Workspace, request.Resume = in, past.Workspace, past
+	in.Private = in.Private || options.Private
+	options.Input, options.Workspace, options.Resume = in, past.Workspace, past
 	return nil
 }

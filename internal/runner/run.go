@@ -3,7 +3,6 @@ package runner
 import (
 	"cmp"
 	"context"
-	"io"
 	"time"
 
 	"praison/internal/flow"
@@ -13,19 +12,24 @@ import (
 	"praison/internal/toolbox"
 )
 
-// Options describe one run with a journal of its own.
+// Options describe one run of a recipe.
 type Options struct {
-	toolbox.Owner // its ID is made up
+	toolbox.Owner
 	Input
+	Taping
+	Observers
 
 	Resume *Claimed // the run to go on with
 	From   string   // with Resume, the step to run again from
-	Taping
 
-	Events io.Writer                 // if set, gets the journal's new lines as well
-	Watch  func(journal.Event)       // if set, sees each event
-	OnText func(step, delta string)  // if set, gets the model's text as it streams
-	Wrap   func(llm.Model) llm.Model // if set, stands between each agent and its model
+	// History is set by a caller that keeps the run's events itself, as a batch does for its rows. That caller gives
+	// the Clock and the owner's ID, and has asked Allowed. Any other run gets a journal of its own.
+	History *History
+	Clock   *Clock
+
+	OnText func(step, delta string)   // if set, gets the model's text as it streams
+	Wrap   func(llm.Model) llm.Model  // if set, stands between each agent and its model
+	Claim  func(absPath string) error // if set, may refuse an output_file that another run writes
 }
 
 // Start is the data of a journal.RunStart event.
@@ -49,70 +53,66 @@ type Given struct {
 	Verbatim map[string][]byte `json:"verbatim,omitempty"`
 }
 
-// Run runs the recipe once.
-func (o *Opened) Run(ctx context.Context, request Options) Result {
-	result, err := o.run(ctx, request)
+// Run runs the recipe once. Whatever goes wrong is in the result.
+func (o *Opened) Run(ctx context.Context, options Options) Result {
+	options.Workspace = cmp.Or(options.Workspace, o.Host.Workspace)
+	attempt := Attempt{Name: o.Recipe.Name, Env: o.Env, Settings: o.Settings, Observers: options.Observers}
+	if options.History != nil {
+		attempt.History = *options.History
+		return attempt.Do(ctx, func(ctx context.Context, active *Active) (flow.Outcome, error) { return o.taped(ctx, active, options) })
+	}
+	result, err := o.runAlone(ctx, attempt, options)
 	if err != nil {
 		return NewResult(o.Recipe.Name, flow.Outcome{}, o.Env.RedactError(err))
 	}
 	return result
 }
 
-func (o *Opened) run(ctx context.Context, request Options) (result Result, err error) {
-	began := time.Now()
-	request.Workspace = cmp.Or(request.Workspace, o.Host.Workspace)
-	if err := o.Allowed(request.Owner); err != nil {
+// runAlone runs the recipe with a journal of its own.
+func (o *Opened) runAlone(ctx context.Context, attempt Attempt, options Options) (result Result, err error) {
+	if err := o.Allowed(options.Owner); err != nil {
 		return result, err
 	}
-	given := o.given(request.Input)
-	past := request.Resume
+	given := o.given(options.Input)
+	past := options.Resume
 	if past == nil {
-		past = &Claimed{id: journal.NewID(), Start: Start{Began: began}}
+		past = &Claimed{id: journal.NewID(), Start: Start{Began: time.Now()}}
 	}
-	first, stale, err := flow.Stale(past.Marks, given.Marks, request.From, past.unfinished(request.From))
+	first, stale, err := flow.Stale(past.Marks, given.Marks, options.From, past.unfinished(options.From))
 	if err != nil {
 		return result, err
 	}
-	user := cmp.Or[guard.User](request.User, o.Host.User)
-	log := journal.NewLog(user.Notify)
-	if past.file == nil {
+	if user := cmp.Or[guard.User](options.User, o.Host.User); past.file == nil {
 		if past.file, err = o.Host.Runs.Open(past.id); err != nil {
 			user.Notify("this run has no journal, so it cannot be resumed: " + err.Error() + "; PRAISON_HOME names another folder for it")
 		} else {
-			defer past.file.Close()
+			defer past.Close()
 			defer o.Settings.Prune(o.Host.Runs, user)
 		}
 	}
-	if past.file != nil {
-		log.To(past.file, "the journal is cut short, so a resume would repeat what follows")
+	if attempt.Past = past.events; past.file != nil {
+		attempt.Keep = func(e journal.Event) error { _, err := past.file.Append(e); return err }
 	}
-	if request.Events != nil {
-		log.To(request.Events, "--events is cut short")
-	}
-	var metrics Metrics
-	watchers := []func(journal.Event){metrics.Count}
-	if request.Watch != nil {
-		watchers = append(watchers, request.Watch)
-	}
-	request.ID = past.id
-	job := Job{Owner: request.Owner, Input: request.Input, Clock: NewClock(past.id, past.Began), OnText: request.OnText, Wrap: request.Wrap,
-		Journal: journal.New(log, 0, past.events, watchers...)}
-	job.Journal.Emit(journal.Event{Type: journal.RunStart, Version: journal.Version, Name: o.Recipe.Name, Text: past.id,
-		Data: Start{Recipe: toolbox.Identity(o.Recipe), Workspace: request.Workspace, Began: past.Began, Models: o.Models, Replay: request.Replay != nil}})
-	// Stale steps are discarded before the new marks are written, so that a crash between the two loses neither.
-	if first != "" {
-		job.Journal.Emit(journal.Event{Type: journal.Notice, Text: "step " + first + " and all later ones run again"})
-	}
-	job.Journal.DiscardWhere(stale)
-	job.Journal.Emit(journal.Event{Type: journal.RunInput, Data: given})
-
-	finish := o.tape(request.Taping, &job)
-	outcome, err := o.Execute(ctx, job)
-	result = NewResult(o.Recipe.Name, outcome, finish(err))
-	end := journal.Event{Type: journal.RunEnd, Name: o.Recipe.Name}.Ended(began, result.Err)
-	metrics.Seconds = end.Seconds
-	end.Data = metrics
-	job.Journal.Emit(end)
-	result.RunID, result.Metrics, result.Resumable = past.id, metrics, past.file != nil && request.Replay == nil
+	attempt.Start = &journal.Event{Text: past.id,
+		Data: Start{Recipe: toolbox.Identity(o.Recipe), Workspace: options.Workspace, Began: past.Began, Models: o.Models, Replay: options.Replay != nil}}
+	options.ID, options.Clock = past.id, NewClock(past.id, past.Began)
+	result = attempt.Do(ctx, func(ctx context.Context, active *Active) (flow.Outcome, error) {
+		llm.Spend(ctx, past.spent.Usage)
+		// Stale steps are discarded before the new marks are written, so that a crash between the two loses neither.
+		if first != "" {
+			active.Emit(journal.Event{Type: journal.Notice, Text: "step " + first + " and all later ones run again"})
+		}
+		active.DiscardWhere(stale)
+		active.Emit(journal.Event{Type: journal.RunInput, Data: given})
+		return o.taped(ctx, active, options)
+	})
+	result.RunID, result.Resumable = past.id, past.file != nil && options.Replay == nil
 	return result, nil
+}
+
+// taped is walk, recorded or replayed if the options say so.
+func (o *Opened) taped(ctx context.Context, active *Active, options Options) (flow.Outcome, error) {
+	finish := o.tape(options.Taping, &options)
+	outcome, err := o.walk(ctx, active, options)
+	return outcome, finish(err)
 }

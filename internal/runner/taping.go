@@ -43,7 +43,7 @@ func (o *Opened) replayed(name string, effects tools.Effects) bool {
 }
 
 // tape puts a job's models and tools behind a player or a recorder. finish takes the job's error and returns the run's.
-func (o *Opened) tape(taping Taping, job *Job) (finish func(error) error) {
+func (o *Opened) tape(taping Taping, job *Options) (finish func(error) error) {
 	if taping.Replay == nil && taping.Record == nil {
 		return func(err error) error { return err }
 	}

@@ -10,7 +10,6 @@ import (
 	"io"
 	"path/filepath"
 	"strings"
-	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -33,7 +32,6 @@ type Server struct {
 // served is a recipe that stays open for all its calls.
 type served struct {
 	*runner.Opened
-	app    *app.App
 	budget *llm.Budget   // of all its calls together
 	slots  chan struct{} // one for each call that is running
 }
@@ -59,7 +57,7 @@ func (s *Server) Add(ctx context.Context, a *app.App, r *recipe.Recipe, jobs int
 	if err != nil {
 		return err
 	}
-	tool := &served{Opened: opened, app: a, budget: llm.NewBudget(a.Settings.Limits), slots: make(chan struct{}, jobs)}
+	tool := &served{Opened: opened, budget: llm.NewBudget(a.Settings.Limits), slots: make(chan struct{}, jobs)}
 	s.recipes[name] = tool
 	// Desktop clients start their servers in the root folder, which nobody means as a workspace.
 	if a.Settings.Workspace == "" && filepath.Dir(workspace) == workspace && usesTools(opened) {
@@ -130,9 +128,7 @@ func (s *Server) call(ctx context.Context, tool *served, request *sdk.CallToolRe
 	case <-ctx.Done():
 		return failed("cancelled")
 	}
-	ctx, cancel := tool.app.Settings.Limit(llm.WithBudget(ctx, tool.budget), time.Now())
-	defer cancel()
-	result := tool.Run(ctx, runner.Options{Input: in, Watch: progress.watch})
+	result := tool.Run(llm.WithBudget(ctx, tool.budget), runner.Options{Input: in, Observers: runner.Observers{Watch: progress.watch}})
 	s.ended(result)
 
 	reply := &sdk.CallToolResult{}

@@ -43,6 +43,10 @@ func (r *Run) Call(ctx context.Context, tool *Tool, args json.RawMessage) (Resul
 }
 
 func (r *Run) call(ctx context.Context, tool *Tool, args json.RawMessage) (Result, error) {
+	// A run stops when its journal cannot take a call's start, and a resume would then make the call again.
+	if err := context.Cause(ctx); err != nil {
+		return Result{}, err
+	}
 	checker, err := State(r, tool, func() (*Checker, error) { return tool.Checker() })
 	if err != nil {
 		return Result{}, err

@@ -80,25 +80,25 @@ func (e *engine) Close() error {
 	return nil
 }
 
-func (e *engine) Run(ctx context.Context, site *batch.Site, task batch.Task, emit func(journal.Event)) (batch.Result, error) {
-	if err := e.spend(site, llm.Usage{}); err != nil {
+func (e *engine) Run(ctx context.Context, common *batch.Common, row batch.Row, emit func(journal.Event)) (batch.Result, error) {
+	if err := e.spend(common, llm.Usage{}); err != nil {
 		return batch.Result{}, err
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(e.solvent, func() { cancel(context.Cause(e.solvent)) })()
 
-	r := request{Task: task, Setup: e.setup, Attempt: e.attempt}
-	r.Past = nil
+	r := request{Row: row, Setup: batch.Setup{Fingerprint: e.setup.Fingerprint, Models: e.setup.Models}, Attempt: e.attempt}
+	r.Row.Past = nil
 	room := maxPayload - size(r)
 	if room < 0 {
 		return tooLarge("variables", maxPayload-room), nil
 	}
-	if r.Past = fitting(task.Past, room); len(r.Past) < len(task.Past) {
+	if r.Row.Past = fitting(row.Past, room); len(r.Row.Past) < len(row.Past) {
 		emit(journal.Event{Type: journal.Notice, Text: "the row's journal is too large for Temporal, so its later part is done again"})
 	}
 	// The id is the same when the client is started again, which then finds the row at work or done.
-	reply, err := e.execute(ctx, fmt.Sprintf("praison/%s/%d/%s", task.Batch, task.Began.UnixMilli(), task.Key), rowName, r)
+	reply, err := e.execute(ctx, fmt.Sprintf("praison/%s/%d/%s", row.Batch, row.Began.UnixMilli(), row.Key), rowName, r)
 	for _, event := range reply.Events {
 		emit(event)
 	}
@@ -113,7 +113,7 @@ func (e *engine) Run(ctx context.Context, site *batch.Site, task batch.Task, emi
 		}
 		return batch.Result{Status: fault.Failed, Error: "the row was lost on Temporal: " + cause}, nil
 	}
-	return reply.Result, cmp.Or(err, reply.Stop.err(), e.spend(site, consumed(reply.Events)))
+	return reply.Result, cmp.Or(err, reply.Stop.err(), e.spend(common, consumed(reply.Events)))
 }
 
 func tooLarge(what string, bytes int) batch.Result {
@@ -122,11 +122,11 @@ func tooLarge(what string, bytes int) batch.Result {
 }
 
 // spend counts a row against the client's budgets, which no worker can see whole.
-func (e *engine) spend(site *batch.Site, usage llm.Usage) error {
+func (e *engine) spend(common *batch.Common, usage llm.Usage) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.used.Add(usage)
-	used := site.Spent
+	used := common.Spent
 	used.Add(e.used)
 	switch limits := e.app.Settings.Limits; {
 	case limits.MaxTokens > 0 && used.Input+used.Output >= limits.MaxTokens:
@@ -184,7 +184,11 @@ func (e *engine) await(ctx context.Context, run client.WorkflowRun, reply *answe
 			return err
 		}
 		checking, cancel := context.WithTimeout(ctx, 10*time.Second)
-		_, err := e.CheckHealth(checking, nil)
+		// Temporal Cloud refuses its health check to an API key, so the server is asked about the workflow itself.
+		_, err := e.DescribeWorkflowExecution(checking, run.GetID(), run.GetRunID())
+		if _, busy := errors.AsType[*serviceerror.ResourceExhausted](err); busy {
+			err = nil
+		}
 		if cancel(); err != nil {
 			return err
 		}

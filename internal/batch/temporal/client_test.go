@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 
 	"praison/internal/fault"
@@ -27,6 +28,13 @@ func (c *crowded) ExecuteWorkflow(context.Context, client.StartWorkflowOptions, 
 }
 
 func (c *crowded) CheckHealth(context.Context, *client.CheckHealthRequest) (*client.CheckHealthResponse, error) {
+	return nil, serviceerror.NewPermissionDenied("Request unauthorized.", "") // as Temporal Cloud answers an API key
+}
+
+func (c *crowded) GetID() string    { return "id" }
+func (c *crowded) GetRunID() string { return "run" }
+
+func (c *crowded) DescribeWorkflowExecution(context.Context, string, string) (*workflowservice.DescribeWorkflowExecutionResponse, error) {
 	return nil, c.health
 }
 

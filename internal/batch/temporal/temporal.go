@@ -30,7 +30,7 @@ import (
 
 const (
 	// protocol is part of each queue's name, so that releases whose messages differ never meet.
-	protocol = 1
+	protocol = 2
 
 	rowName, setupName = "praison.row", "praison.setup" // of each workflow and of its activity
 	unfinished         = "praison.unfinished"           // the type of the failure that carries an answer
@@ -47,7 +47,7 @@ const (
 
 // request is a row on its way to a worker.
 type request struct {
-	batch.Task
+	Row     batch.Row
 	Setup   batch.Setup
 	Attempt string // tells one start of the client from the next
 }
@@ -81,7 +81,7 @@ func rowWorkflow(ctx workflow.Context, r request) (a answer, err error) {
 		return a, err
 	}
 	if !journal.Finished(a.Status) {
-		return answer{}, sdk.NewNonRetryableApplicationError(fmt.Sprintf("row %d is not done", r.Row), unfinished, nil, a)
+		return answer{}, sdk.NewNonRetryableApplicationError(fmt.Sprintf("row %d is not done", r.Row.Row), unfinished, nil, a)
 	}
 	return a, nil
 }

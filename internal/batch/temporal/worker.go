@@ -34,7 +34,7 @@ type Worker struct {
 	Recipe *recipe.Recipe
 	Jobs   int
 	Ready  func(queue string)
-	Ended  func(task batch.Task, result batch.Result)
+	Ended  func(row batch.Row, result batch.Result)
 
 	name string
 	jobs chan struct{} // has a token for each row at work
@@ -53,10 +53,10 @@ func choiceOf(m runner.Models) choice { return choice{m.Forced, m.Default} }
 
 // visit is what a worker knows of one attempt at a batch.
 type visit struct {
-	site  *batch.Site
-	stop  *stop // the rows that were already queued get it too, without a request of their own
-	rows  int   // at work
-	since time.Time
+	common *batch.Common
+	stop   *stop // the rows that were already queued get it too, without a request of their own
+	rows   int   // at work
+	since  time.Time
 }
 
 // Serve takes rows until ctx ends. Those at work then go to other workers.
@@ -107,7 +107,7 @@ func (w *Worker) close() error {
 		}
 	}
 	for _, v := range w.visits {
-		errs = append(errs, v.site.Close())
+		errs = append(errs, v.common.Close())
 	}
 	return errors.Join(errs...)
 }
@@ -149,13 +149,13 @@ func (w *Worker) enter(r request) (*visit, *stop) {
 	defer w.mu.Unlock()
 	for attempt, v := range w.visits {
 		if v.rows == 0 && time.Since(v.since) > forgetAfter && attempt != r.Attempt {
-			v.site.Close()
+			v.common.Close()
 			delete(w.visits, attempt)
 		}
 	}
 	v := w.visits[r.Attempt]
 	if v == nil {
-		v = &visit{site: batch.NewSite(w.App, r.Batch, "")}
+		v = &visit{common: batch.NewCommon(w.App, r.Row.Batch, "")}
 		w.visits[r.Attempt] = v
 	}
 	v.rows++
@@ -172,8 +172,8 @@ func (w *Worker) leave(v *visit, stopped *stop) {
 
 // row is the activity. It returns an error only when the row was cut short, so that only then is it tried again.
 func (w *Worker) row(ctx context.Context, r request) (a answer, err error) {
-	if !filepath.IsLocal(r.Batch) {
-		return answer{Stop: w.stop(fmt.Errorf("%q is not the id of a batch", r.Batch))}, nil
+	if !filepath.IsLocal(r.Row.Batch) {
+		return answer{Stop: w.stop(fmt.Errorf("%q is not the id of a batch", r.Row.Batch))}, nil
 	}
 	v, stopped := w.enter(r)
 	defer func() { w.leave(v, a.Stop) }()
@@ -181,14 +181,14 @@ func (w *Worker) row(ctx context.Context, r request) (a answer, err error) {
 		return answer{Stop: stopped}, nil
 	}
 	p := beat(ctx)
-	r.Past = slices.Concat(r.Past, p.snapshot())
+	r.Row.Past = slices.Concat(r.Row.Past, p.snapshot())
 	engine, err := w.engine(ctx, r.Setup.Models)
-	if err == nil && engine.Setup().Print != r.Setup.Print {
+	if err == nil && engine.Setup().Fingerprint != r.Setup.Fingerprint {
 		err = fault.New(fault.Invalid, "it has other tools or another model than the worker that began the batch").
 			WithHint("give all workers the same packages, servers and --model")
 	}
 	if err == nil {
-		a.Result, err = w.inTurn(ctx, func() (batch.Result, error) { return engine.Run(ctx, v.site, r.Task, p.add) })
+		a.Result, err = w.inTurn(ctx, func() (batch.Result, error) { return engine.Run(ctx, v.common, r.Row, p.add) })
 	}
 	events := p.end()
 	if err != nil && ctx.Err() != nil {
@@ -196,7 +196,7 @@ func (w *Worker) row(ctx context.Context, r request) (a answer, err error) {
 	} else if err != nil {
 		a.Stop = w.stop(err)
 	} else {
-		w.Ended(r.Task, a.Result)
+		w.Ended(r.Row, a.Result)
 	}
 	return a.with(events), nil
 }

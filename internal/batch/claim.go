@@ -3,7 +3,6 @@ package batch
 import (
 	"encoding/json"
 	"errors"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -19,38 +18,36 @@ import (
 
 const (
 	stateFile    = "batch.json"
-	stateVersion = 1
+	stateVersion = 2 // version 1 differs only in its fingerprint, which cannot be compared
 )
 
 // state is what a batch's last attempt was, by which a command finds the batch that it goes on with.
 type state struct {
-	Version  int       `json:"version"`
-	Out      string    `json:"out,omitempty"` // absolute; empty for stdout
-	Print    string    `json:"print"`         // of the recipe, its tools, its models and the variables that all rows share
-	Rows     string    `json:"rows"`          // a digest of the file, or of a stream's first row
-	Began    time.Time `json:"began"`
-	Trial    bool      `json:"trial,omitempty"`    // --limit ended it
-	Complete bool      `json:"complete,omitempty"` // no row is missing or has failed
+	Version     int       `json:"version"`
+	Out         string    `json:"out,omitempty"` // absolute; empty for stdout
+	Fingerprint string    `json:"print"`         // of the recipe, its tools, its models and the variables that all rows share
+	Rows        string    `json:"rows"`          // a digest of the file, or of a stream's first row
+	Began       time.Time `json:"began"`
+	Trial       bool      `json:"trial,omitempty"`    // --limit ended it
+	Complete    bool      `json:"complete,omitempty"` // no row is missing or has failed
 }
 
-// place is the run that holds a batch, claimed by this process.
-type place struct {
+// claimedRun is the run that holds a batch, claimed by this process.
+type claimedRun struct {
 	state
 	id, dir, workspace string
-	edited             bool // the last attempt had another Print
 
 	file    *journal.File
-	journal *ledger
 	out     *outFile // nil for stdout
 	stop    chan struct{}
 	syncing sync.WaitGroup
 }
 
-// settle claims the run that this command goes on with, or a new one, and the --out file.
+// claim claims the run that this command goes on with, or a new one, and the --out file.
 // The ids of runs with the same recipe, workspace, file of rows and shard end alike, so finding them opens no other.
-func (b *Batch) settle(now time.Time) (_ *place, err error) {
+func (b *Batch) claim(now time.Time) (_ *claimedRun, err error) {
 	runs := b.app.Runs()
-	p := &place{state: state{Version: stateVersion, Print: journal.Hash(b.engine.Setup().Print, b.Input), Rows: b.source.digest, Began: now}}
+	p := &claimedRun{state: state{Version: stateVersion, Fingerprint: journal.Hash(b.engine.Setup().Fingerprint, b.basis()), Rows: b.source.digest, Began: now}}
 	if p.workspace, err = b.app.Workspace(""); err != nil {
 		return nil, err
 	}
@@ -58,12 +55,12 @@ func (b *Batch) settle(now time.Time) (_ *place, err error) {
 		return nil, err
 	}
 	suffix := "-" + journal.Hash(toolbox.Identity(b.recipe), p.workspace, b.source.path, b.Shard)[:8]
-	kin, err := runs.IDs()
+	earlier, err := runs.IDs()
 	if err != nil {
-		return nil, homeless(err)
+		return nil, noJournal(err)
 	}
-	kin = slices.DeleteFunc(kin, func(id string) bool { return !strings.HasSuffix(id, suffix) })
-	if err := p.resume(runs, kin, b.source.path == "", b.Fresh); err != nil {
+	earlier = slices.DeleteFunc(earlier, func(id string) bool { return !strings.HasSuffix(id, suffix) })
+	if err := p.resume(runs, earlier, b.source.path == "", b.Fresh); err != nil {
 		return nil, err
 	}
 	defer func() {
@@ -71,22 +68,16 @@ func (b *Batch) settle(now time.Time) (_ *place, err error) {
 			p.file.Close()
 		}
 	}()
-	if err := checkOut(b.Out, p.Out, runs, kin); err != nil {
+	if err := checkOut(b.Out, p.Out, runs, earlier); err != nil {
 		return nil, err
-	}
-	if p.edited {
-		b.app.User.Notify("the recipe, its tools, the model or a variable has changed, so the last attempt's results are not used")
 	}
 	if p.file == nil {
 		p.id = journal.NewID() + suffix
 		if p.file, err = runs.Open(p.id); err != nil {
-			return nil, homeless(err)
+			return nil, noJournal(err)
 		}
 	}
-	p.dir, p.journal = runs.Dir(p.id), &ledger{file: p.file.File}
-	if p.journal.size, err = p.file.Seek(0, io.SeekCurrent); err != nil {
-		return nil, err
-	}
+	p.dir = runs.Dir(p.id)
 	if err := p.save(); err != nil {
 		return nil, err
 	}
@@ -100,16 +91,16 @@ func (b *Batch) settle(now time.Time) (_ *place, err error) {
 	return p, nil
 }
 
-func homeless(err error) error {
+func noJournal(err error) error {
 	return fault.New(fault.Failed, "a batch needs a journal: %w", err).WithHint("PRAISON_HOME names another folder for it")
 }
 
-// resume claims the one among kin, newest first, that the command goes on with, if there is one.
-func (p *place) resume(runs journal.Runs, kin []string, stream, fresh bool) error {
+// resume claims the one among earlier, newest first, that the command goes on with, if there is one.
+func (p *claimedRun) resume(runs journal.Runs, earlier []string, stream, fresh bool) error {
 	_, statErr := os.Stat(p.Out)
 	var own, trial []string
 	states, superseded := map[string]state{}, false
-	for _, id := range kin {
+	for _, id := range earlier {
 		var s state
 		data, err := os.ReadFile(filepath.Join(runs.Dir(id), stateFile))
 		if err != nil || json.Unmarshal(data, &s) != nil {
@@ -118,7 +109,7 @@ func (p *place) resume(runs journal.Runs, kin []string, stream, fresh bool) erro
 		if s.Version > stateVersion {
 			return fault.New(fault.Invalid, "batch %s is of a newer praison", id).WithHint("use that one")
 		}
-		alike := s.Print == p.Print && (!stream || s.Rows == p.Rows)
+		alike := (s.Fingerprint == p.Fingerprint || s.Version == 1) && (!stream || s.Rows == p.Rows)
 		switch states[id] = s; {
 		case s.Out == p.Out && (p.Out != "" || alike):
 			// As with make, finished work stays done only while its target is there.
@@ -141,7 +132,7 @@ func (p *place) resume(runs journal.Runs, kin []string, stream, fresh bool) erro
 	choices := slices.Concat(trial, own)
 	if fresh {
 		choices = nil
-	} else if len(own) > 0 && states[own[0]].Print == p.Print {
+	} else if len(own) > 0 && states[own[0]].Fingerprint == p.Fingerprint {
 		choices = own
 	}
 	for _, id := range choices {
@@ -149,16 +140,16 @@ func (p *place) resume(runs journal.Runs, kin []string, stream, fresh bool) erro
 		if err != nil {
 			continue
 		}
-		if s := states[id]; s.Print == p.Print && s.Rows == p.Rows && !s.Complete && !s.Trial {
+		if s := states[id]; (s.Fingerprint == p.Fingerprint || s.Version == 1) && s.Rows == p.Rows && !s.Complete && !s.Trial {
 			p.Began = s.Began
 		}
-		p.id, p.file, p.edited = id, file, states[id].Print != p.Print
+		p.id, p.file = id, file
 		break
 	}
 	return nil
 }
 
-func (p *place) save() error {
+func (p *claimedRun) save() error {
 	data, err := json.Marshal(p.state)
 	if err != nil {
 		return err
@@ -167,7 +158,7 @@ func (p *place) save() error {
 }
 
 // sync bounds what a power cut can take to a second's results, without a wait for the disk in any row.
-func (p *place) sync() {
+func (p *claimedRun) sync() {
 	for tick := time.Tick(time.Second); ; {
 		select {
 		case <-p.stop:
@@ -178,7 +169,7 @@ func (p *place) sync() {
 	}
 }
 
-func (p *place) Close() error {
+func (p *claimedRun) Close() error {
 	close(p.stop)
 	p.syncing.Wait()
 	if p.out != nil {

@@ -1,0 +1,63 @@
+package journal
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/tidwall/gjson"
+)
+
+// Encode writes a value as one line of JSON, with <, > and & left readable.
+func Encode(w io.Writer, value any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+// Marshal is Encode for a value that is known to have a JSON form.
+func Marshal(value any) []byte {
+	var line bytes.Buffer
+	if err := Encode(&line, value); err != nil {
+		panic(err) // the values are of our own types, or JSON that was decoded once
+	}
+	return line.Bytes()
+}
+
+// Line returns the event as a line of JSON, as it was when it was emitted.
+func (e Event) Line() []byte {
+	if e.line == nil {
+		return Marshal(e)
+	}
+	return e.line
+}
+
+// scalars finds the strings and the numbers of JSON.
+var scalars = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"(?:[^"\\]|\\.)*"|[-0-9][-+.eE0-9]*`) })
+
+// Masked returns the event with every text in it passed through mask. A number that mask changes becomes a text.
+func (e Event) Masked(mask func(string) string) Event {
+	e.line = e.Line()
+	// A call's arguments are JSON within a string, so what they hold is escaped twice.
+	text := string(e.line)
+	if masksNothing(mask, text) && (!strings.Contains(text, `\\`) || masksNothing(mask, strings.NewReplacer(`\\`, `\`, `\"`, `"`).Replace(text))) {
+		return e
+	}
+	masked := Event{line: scalars().ReplaceAllFunc(e.line, func(scalar []byte) []byte {
+		text := gjson.ParseBytes(scalar).String()
+		if scalar[0] != '"' {
+			text = string(scalar)
+		}
+		if hidden := mask(text); hidden != text {
+			return bytes.TrimSpace(Marshal(hidden))
+		}
+		return scalar
+	})}
+	_ = masked.UnmarshalJSON(masked.line) // a field whose number was masked stays zero
+	return masked
+}
+
+func masksNothing(mask func(string) string, text string) bool { return mask(text) == text }

@@ -1,0 +1,80 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"praison/internal/flow"
+	"praison/internal/llm"
+	"praison/internal/toolbox"
+	"praison/internal/tools"
+)
+
+// walk runs the recipe's steps.
+func (o *Opened) walk(ctx context.Context, active *Active, options Options) (flow.Outcome, error) {
+	given := options.given()
+	vars, err := o.Recipe.Bind(given, options.Clock.Lookup)
+	if err != nil {
+		return flow.Outcome{}, err
+	}
+	engine := flow.Run{Journal: active.Journal, Input: options.FreeText(o.Recipe), Images: options.Images, OnText: options.OnText,
+		Wrap: options.Wrap, Claim: options.Claim, Untrusted: options.Vouch != nil,
+		Tools: func(p *flow.Program) *tools.Run {
+			r := active.Tools(o.Boxes[p.Recipe], options.Owner)
+			if options.Vouch != nil {
+				options.Vouch(r.Guard)
+			} else {
+				for _, value := range given {
+					r.Guard.Vouch(value.Text)
+				}
+			}
+			if options.Private {
+				r.Guard.SawPrivate()
+			}
+			return r
+		}}
+	outcome, err := engine.Execute(ctx, o.Program, vars)
+	if err == nil {
+		var asked []string
+		for _, value := range given {
+			asked = append(asked, value.Text)
+		}
+		slices.Sort(asked)
+		Remember(ctx, active.tools[0], slices.Concat(slices.Collect(maps.Values(o.Program.Tools))...), slices.Compact(asked), outcome.Output.Text)
+	}
+	return outcome, err
+}
+
+// Remember keeps what a run was asked and what it answered, if one of the listed tools can search past runs.
+func Remember(ctx context.Context, r *tools.Run, listed []*tools.Tool, asked []string, answer string) {
+	if !slices.ContainsFunc(listed, func(tool *tools.Tool) bool { return tool.IsBuiltin("session_search") }) {
+		return
+	}
+	var errs []error
+	add := func(role llm.Role, text string) {
+		errs = append(errs, r.Store.AddSession(ctx, r.Scope, string(role), r.Guard.Env.Redact(text)))
+	}
+	for _, text := range asked {
+		add(llm.User, text)
+	}
+	add(llm.Assistant, answer)
+	if err := errors.Join(errs...); err != nil {
+		r.Guard.User.Notify("a search of past runs will not find this one: " + err.Error())
+	}
+}
+
+// Allowed refuses a recipe that lists a tool which this machine could not run, before anything is paid for.
+func (o *Opened) Allowed(owner toolbox.Owner) error {
+	for _, member := range o.Recipe.Family() {
+		listed := slices.Concat(slices.Collect(maps.Values(o.Program.Included[member].Tools))...)
+		if o.Models.None {
+			listed = slices.DeleteFunc(listed, func(tool *tools.Tool) bool { return o.replayed(tool.Name, tool.Effects) })
+		}
+		if err := o.Boxes[member].Allowed(owner, listed); err != nil {
+			return err
+		}
+	}
+	return nil
+}
