@@ -26,7 +26,7 @@ const (
 	keepIDs = 7 * 24 * time.Hour
 )
 
-// channel is a Channel at work.
+// channel is a Channel that is being served.
 type channel struct {
 	*Channel
 	bot      *Bot
@@ -39,7 +39,7 @@ type channel struct {
 	running   context.Context // ends when the channel stops
 	workers   sync.WaitGroup
 	connected atomic.Bool
-	holds     holds
+	limits    rateLimits
 	oldIDs    sync.Map // of groups that have moved, by their new id
 
 	receiving         sync.Mutex // keeps the order of the queues that of the store
@@ -105,7 +105,7 @@ func (c *channel) serve(ctx context.Context) error {
 	if err := c.loadMoves(); err != nil {
 		return err
 	}
-	if err := c.recover(); err != nil {
+	if err := c.requeue(); err != nil {
 		return err
 	}
 	c.fireSchedules()

@@ -105,8 +105,8 @@ func (c *channel) Receive(messages ...Message) error {
 	return nil
 }
 
-// recover queues what the last process left unanswered or unsent.
-func (c *channel) recover() error {
+// requeue queues what the last process left unanswered or unsent.
+func (c *channel) requeue() error {
 	entries, err := c.inbox.Pending(storeContext())
 	if err != nil || len(entries) == 0 {
 		return err

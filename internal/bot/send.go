@@ -50,8 +50,8 @@ func (c *channel) deliver(p *pending, r reply) (err error) {
 // Unless tried is zero, an attempt since then may have got through.
 func (c *channel) send(ctx context.Context, post Post, tried time.Time) error {
 	for began, waits := time.Now(), newBackOff(); ; {
-		for wait := c.holds.left(post.Chat); wait > 0 && sleep(ctx, wait); {
-			wait = c.holds.left(post.Chat)
+		for wait := c.limits.left(post.Chat); wait > 0 && sleep(ctx, wait); {
+			wait = c.limits.left(post.Chat)
 		}
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
@@ -70,7 +70,7 @@ func (c *channel) send(ctx context.Context, post Post, tried time.Time) error {
 		if err == nil || IsPermanent(err) || time.Since(began) > retrySendFor {
 			return err
 		}
-		if !c.holds.obey(post.Chat, err) && ctx.Err() == nil {
+		if !c.limits.record(post.Chat, err) && ctx.Err() == nil {
 			if tried.IsZero() {
 				tried = began
 			}
@@ -100,7 +100,7 @@ func (t *turn) showTyping() (stop func()) {
 	var shown sync.WaitGroup
 	shown.Go(func() {
 		for again := time.Duration(0); again == 0 || sleep(working, again); {
-			if again = t.holds.left(location.Chat); again > 0 {
+			if again = t.limits.left(location.Chat); again > 0 {
 				continue
 			}
 			ctx, cancel := context.WithTimeout(t.running, cosmeticTimeout)
@@ -117,35 +117,35 @@ func (t *turn) showTyping() (stop func()) {
 	}
 }
 
-// holds are the waits that a platform has demanded, by chat.
-type holds struct {
+// rateLimits are the waits that a platform has demanded, by chat.
+type rateLimits struct {
 	mu    sync.Mutex
 	until map[string]time.Time // under "", for every chat
 }
 
-// obey reports whether an error is a RateLimited, and notes it. Platforms do not say which limit was hit,
+// record reports whether an error is a RateLimited, and keeps its wait. Platforms do not say which limit was hit,
 // so waits in several chats at once are taken for the limit of the whole account.
-func (h *holds) obey(chat string, err error) bool {
+func (l *rateLimits) record(chat string, err error) bool {
 	const several = 3
 	wait, ok := errors.AsType[RateLimited](err)
 	if !ok {
 		return false
 	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.until == nil {
-		h.until = map[string]time.Time{}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.until == nil {
+		l.until = map[string]time.Time{}
 	}
 	now := time.Now()
-	maps.DeleteFunc(h.until, func(_ string, until time.Time) bool { return until.Before(now) })
-	if h.until[chat] = now.Add(max(time.Duration(wait), 50*time.Millisecond)); len(h.until) >= several {
-		h.until[""] = h.until[chat]
+	maps.DeleteFunc(l.until, func(_ string, until time.Time) bool { return until.Before(now) })
+	if l.until[chat] = now.Add(max(time.Duration(wait), 50*time.Millisecond)); len(l.until) >= several {
+		l.until[""] = l.until[chat]
 	}
 	return true
 }
 
-func (h *holds) left(chat string) time.Duration {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return max(0, time.Until(h.until[chat]), time.Until(h.until[""]))
+func (l *rateLimits) left(chat string) time.Duration {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return max(0, time.Until(l.until[chat]), time.Until(l.until[""]))
 }
