@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"praison/internal/guard/sandbox"
 )
@@ -90,14 +91,22 @@ const publicNames = `PATH HOME PWD USER LOGNAME SHELL TERM COLORTERM NO_COLOR FO
 
 // public reports whether a variable is of the path, the locale, a toolchain or CI's public facts.
 func public(name string) bool {
-	name = strings.ToUpper(name)
-	for listed := range strings.FieldsSeq(publicNames) {
-		if prefix, open := strings.CutSuffix(listed, "*"); name == listed || open && strings.HasPrefix(name, prefix) {
+	name, listed := strings.ToUpper(name), publicSet()
+	for end := range len(name) {
+		if listed[name[:end+1]+"*"] {
 			return true
 		}
 	}
-	return false
+	return listed[name]
 }
+
+var publicSet = sync.OnceValue(func() map[string]bool {
+	set := map[string]bool{}
+	for name := range strings.FieldsSeq(publicNames) {
+		set[name] = true
+	}
+	return set
+})
 
 // namesWritablePlace reports whether a variable points programs at a cache or a socket that the sandbox keeps from them.
 // Without it they use the scratch folder.

@@ -15,8 +15,8 @@ type tokenKind struct {
 
 var tokenKinds = [...]tokenKind{
 	{"ghp_", 30, ""}, {"gho_", 30, ""}, {"ghu_", 30, ""}, {"ghs_", 30, "_.-"}, {"ghr_", 30, ""}, {"github_pat_", 30, "_"}, // GitHub
-	{"glpat-", 20, "_.-"},                                                          // GitLab
-	{"xoxb-", 20, "-"}, {"xoxp-", 20, "-"}, {"xoxa-", 20, "-"}, {"xapp-", 20, "-"}, // Slack
+	{"glpat-", 20, "_.-"},                                                                                                  // GitLab
+	{"xoxb-", 20, "-"}, {"xoxp-", 20, "-"}, {"xoxa-", 20, "-"}, {"xapp-", 20, "-"}, {"hooks.slack.com/services/", 40, "/"}, // Slack
 	{"sk-proj-", 20, "_-"}, {"sk-svcacct-", 20, "_-"}, {"sk-admin-", 20, "_-"}, {"sk-", 32, ""}, // OpenAI
 	{"sk-ant-", 20, "_-"}, {"sk-or-v1-", 32, ""}, {"gsk_", 40, ""}, {"xai-", 40, ""}, {"hf_", 34, ""}, // Anthropic, OpenRouter, Groq, xAI, Hugging Face
 	{"sk_live_", 20, ""}, {"sk_test_", 20, ""}, {"rk_live_", 20, ""}, {"whsec_", 24, ""}, // Stripe
@@ -30,7 +30,7 @@ var tokenKinds = [...]tokenKind{
 // or the body of a private key. A shape proves nothing, so this is only for what a model or a person reads, and never
 // for a value that a run passes on. JSON stays JSON, and lines keep their numbers.
 func MaskTokens(text string) string {
-	spans := slices.Concat(tokenSpans(text), passwordSpans(text), privateKeySpans(text))
+	spans := slices.Concat(tokenSpans(text), passwordSpans(text), parameterSpans(text), privateKeySpans(text))
 	if len(spans) == 0 {
 		return text
 	}
@@ -122,6 +122,23 @@ func passwordSpans(text string) (spans []Span) {
 			spans = append(spans, Span{start + len(user) + 1, start + len(login)})
 		}
 		at = max(start, at-1) // the colon of the next URL in a list
+	}
+}
+
+// parameterSpans finds the password in a URL's query, where JDBC has it.
+func parameterSpans(text string) (spans []Span) {
+	const parameter = "password="
+	for at := 0; ; {
+		i := strings.Index(text[at:], parameter)
+		if i < 0 {
+			return spans
+		}
+		before, start := text[:at+i], at+i+len(parameter)
+		at = skip(text, start, "-._~%!$*+@^")
+		inQuery := strings.HasSuffix(before, "?") || strings.HasSuffix(before, "&") || strings.HasSuffix(before, `\u0026`)
+		if inQuery && !placeholder(text[start:at]) {
+			spans = append(spans, Span{start, at})
+		}
 	}
 }
 

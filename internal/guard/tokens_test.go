@@ -20,6 +20,7 @@ func TestMaskTokens(t *testing.T) {
 		"id = AKIA" + "IOSFODNN7EXAMPLE":                                                  "id = #",
 		"sk-ant-" + strings.Repeat("api03-Zz", 5) + " next":                               "# next",
 		"postgres://app:hunter2@db/x redis://:p@s&s@cache:1":                              "postgres://app:#@db/x redis://:#@cache:1",
+		"jdbc:mysql://h/db?user=a&password=hunter2&ssl=1":                                 "jdbc:mysql://h/db?user=a&password=#&ssl=1",
 		"amqp://a:one@h,amqp://b:two@h":                                                   "amqp://a:#@h,amqp://b:#@h",
 		"https://x:" + githubToken + "@github.com/a":                                      "https://x:#@github.com/a",
 		"key: |\n  " + begin + "\n  " + keyLine + "\n  Zm9v==\n  " + end + "\n" + keyLine: "key: |\n  " + begin + "\n  #\n  #\n  " + end + "\n" + keyLine,
@@ -41,6 +42,7 @@ func TestMaskTokensLeavesOrdinaryText(t *testing.T) {
 		"task-" + strings.Repeat("a1", 20), "sk-learn-is-a-library-with-a-very-long-name-indeed", "ASIAPACIFICREGIONSUMS",
 		"ghp_" + strings.Repeat("x", 36), "npm_config_registry", "https://example.com:8443/a@b", "ssh://git@host/x",
 		"postgres://user:password@localhost", "mysql://u:${DB_PASS}@h mysql://u:$DB_PASS@h", `"%s://%s:%s@%s"`,
+		`connect(password=secret), "?password=" + p`,
 		"http://host:8080,ann@example.com", "postgres://app:" + Mask + "@db",
 	} {
 		if got := MaskTokens(text); got != text {
