@@ -1,67 +1,124 @@
 package llm
 
 import (
-	"errors"
 	"net/http"
 	"slices"
 	"sync/atomic"
 
-	"github.com/tidwall/gjson"
+	"praison/internal/llm/wire"
 )
 
-// complain classes an HTTP error. If the same can be asked in another way, the next attempt does that.
-// Which ways a server takes differs from model to model, so no table can say.
-func (c *client) complain(about complaint, sent []byte) error {
-	adapted := func(how string) error {
-		f := c.passing("%s (%s)", how, c.detail(about))
-		f.adapted = true
-		return f
-	}
-	refused := slices.Contains([]int{http.StatusBadRequest, http.StatusNotFound, http.StatusUnprocessableEntity}, about.status)
-	if refused && c.API == ChatAPI && about.mentions("v1/responses") { // OpenAI's reasoning models, at Azure or behind a proxy
-		e := *c.endpoint
-		e.API = ResponsesAPI
-		c.successor.Store(newClient(&e, c.spec, c.http, c.stall))
-		return adapted("is asked over the Responses API from now on")
-	}
-	err := c.rejected(about)
-	if f, _ := errors.AsType[*failure](err); !refused || f.kind != nil || f.passing {
-		return err
-	}
-	for _, optional := range []struct {
-		parameter, fate string
-		off             *atomic.Bool
-		phrases         []string
-	}{
-		{"stream_options", "left out", &c.noUsage, []string{"stream_options"}},
-		{"include", "left out", &c.noReasoning, []string{"encrypted content is not supported"}},
-		{"max_tokens", "sent as max_completion_tokens", &c.noMaxTokens, []string{"use 'max_completion_tokens'"}},
-		{"tool_choice", "put in the prompt", &c.noChoice, []string{"tool_choice"}},
-		{"response_format", "left out", &c.noFormat, []string{"response_format", "response format", "schema", "grammar", "json mode"}},
-		{"text.format", "left out", &c.noFormat, []string{"text.format", "response_format"}},
-	} {
-		if about.mentions(optional.phrases...) && gjson.GetBytes(sent, optional.parameter).Exists() {
-			optional.off.Store(true)
-			return adapted("does not take " + optional.parameter + ", which is " + optional.fate + " from now on")
-		}
-	}
-	return err
+// learnt is what a process has found out about one model. All its runs share that, so each thing is said once.
+type learnt struct {
+	refused      atomic.Uint32 // a set of wire.Feature
+	toolsChecked atomic.Bool
+	retiredSaid  atomic.Bool
 }
 
-// choiceInWords returns the request for a server that has no tool_choice. The reply is still held to the choice.
-func (r *Request) choiceInWords() *Request {
-	worded, tool := *r, r.ToolChoice
-	worded.ToolChoice = ""
-	switch {
-	case !r.chooses():
-		return r
-	case tool == "none":
-		worded.Tools = nil
-		return &worded
-	case tool == "required":
-		tool = "a tool"
+// prepare fits a request to what the server takes.
+func (c *client) prepare(request *Request) *attempt {
+	r := &wire.Request{Model: c.Model, Messages: request.Messages, Tools: request.Tools, ToolChoice: request.ToolChoice,
+		MaxTokens: c.spec.MaxTokens, ReasoningEffort: c.spec.ReasoningEffort, Refused: c.refuses | wire.Feature(c.refused.Load())}
+	api := c.API
+	if !r.May(wire.ChatCompletions) {
+		api = ResponsesAPI
 	}
-	worded.Messages = slices.Clone(r.Messages)
-	worded.Messages[len(r.Messages)-1].Text += "\n\nStart by calling " + tool + "."
-	return &worded
+	r.Owner = api + ":" + c.name + "/" + c.Model
+	if r.May(wire.Temperature) {
+		r.Temperature = c.spec.Temperature
+	}
+	if r.May(wire.TopP) {
+		r.TopP = c.spec.TopP
+	}
+	if r.MaxTokens == 0 && r.May(wire.DefaultLimit) {
+		r.MaxTokens = c.defaultLimit
+	}
+	if !r.May(wire.ToolImages) {
+		r.Messages = withoutToolImages(r.Messages)
+	}
+	if !r.May(wire.ToolChoice) && request.chooses() {
+		chooseInWords(r)
+	}
+	if len(request.Schema) > 0 && r.May(wire.OutputFormat) && (len(r.Tools) == 0 || c.formatWithTools || api == ResponsesAPI) {
+		r.Output = c.output(request.Schema)
+	}
+	return &attempt{format: c.wireFormat(api), request: r, Draft: wire.Draft{OnText: request.OnText}}
+}
+
+// output returns nil if the prompt alone has to ask for the schema.
+func (c *client) output(schema []byte) *wire.Output {
+	switch output := wire.NewOutput(schema); {
+	case output == nil || c.format == formatNone || c.format == formatObject && output.Wrapped:
+		return nil
+	case c.format == formatObject:
+		return &wire.Output{}
+	default:
+		return output
+	}
+}
+
+// adapt returns a failure after which the next attempt does without what the server refused, or nil.
+// What a server takes differs from model to model, so no table can say.
+func (c *client) adapt(a *attempt, err *wire.Error, problem wire.Problem) *failure {
+	var feature wire.Feature
+	switch {
+	case problem.Kind == wire.NoImages && slices.ContainsFunc(a.request.Messages, showsToolImage):
+		feature = wire.ToolImages
+	case a.request.MaxTokens != c.spec.MaxTokens && (problem.Kind == wire.BadRequest && err.Mentions("max_completion_tokens", "max_tokens") ||
+		problem.Kind == wire.TooLong && err.Mentions("tokens per minute")): // Groq counts the limit against a small plan's rate
+		feature = wire.DefaultLimit
+	case (problem.Kind == wire.BadRequest || problem.Kind == wire.NotFound) && err.Status != http.StatusNotImplemented:
+		if feature = a.format.Refused(err, a.body); problem.Kind == wire.NotFound {
+			feature &= wire.ChatCompletions
+		}
+	}
+	if feature == 0 || !a.request.May(feature) {
+		return nil
+	}
+	f := c.passing("%s from now on (%s)", map[wire.Feature]string{
+		wire.StreamUsage:     "does not take stream_options, which is left out",
+		wire.MaxTokens:       "does not take max_tokens, which is sent as max_completion_tokens",
+		wire.Reasoning:       "does not take its reasoning back, which is left out",
+		wire.ChatCompletions: "is asked over the Responses API",
+		wire.ToolChoice:      "does not take tool_choice, which is put in the prompt",
+		wire.OutputFormat:    "does not take the format of the answer, which is left to the prompt",
+		wire.Temperature:     "does not take temperature, which is left out",
+		wire.TopP:            "does not take top_p, which is left out",
+		wire.DefaultLimit:    "keeps to its server's own limit on output",
+		wire.ToolImages:      "cannot see images, and gets a note in place of a tool's image",
+	}[feature], c.detail(err, problem))
+	f.adapted, f.known = true, c.refused.Or(uint32(feature))&uint32(feature) != 0
+	return f
+}
+
+func showsToolImage(m Message) bool { return m.Role == Tool && len(m.Images) > 0 }
+
+func withoutToolImages(messages []Message) []Message {
+	messages = slices.Clone(messages)
+	for i, message := range messages {
+		if showsToolImage(message) {
+			messages[i].Text, messages[i].Images = message.Text+"\n[The image is left out, because you cannot see images. Do not guess what it shows.]", nil
+		}
+	}
+	return messages
+}
+
+// chooseInWords does without tool_choice. The reply is still held to the choice.
+func chooseInWords(r *wire.Request) {
+	switch r.ToolChoice {
+	case "none":
+		r.Tools = nil
+	case "required":
+		r.Messages = adding(r.Messages, "Start by calling a tool.")
+	default:
+		r.Messages = adding(r.Messages, "Start by calling "+r.ToolChoice+".")
+	}
+	r.ToolChoice = ""
+}
+
+// adding returns a conversation with a sentence more in its last message.
+func adding(messages []Message, sentence string) []Message {
+	messages = slices.Clone(messages)
+	messages[len(messages)-1].Text += "\n\n" + sentence
+	return messages
 }

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"praison/internal/fault"
+	"praison/internal/llm/wire"
 )
 
 // Rough sizes, for what no server has counted.
@@ -93,28 +94,8 @@ func noPrice(e *endpoint) error {
 		Hint: "add it to prices in config.yaml, or use --max-total-tokens"}
 }
 
-// size is about how many bytes a request's text takes, and how many images it has.
-func (r *Request) size() (text, images int) {
-	for i := range r.Messages {
-		text += r.Messages[i].size()
-		images += len(r.Messages[i].Images)
-	}
-	for _, tool := range r.Tools {
-		text += len(tool.Name) + len(tool.Description) + len(tool.Schema)
-	}
-	return text, images
-}
-
-func (m *Message) size() int {
-	size := len(m.Text)
-	for _, call := range m.Calls {
-		size += len(call.Name) + len(call.Args)
-	}
-	return size
-}
-
 // tokens is about how long the prompt is.
 func (r *Request) tokens() int {
-	text, images := r.size()
+	text, images := wire.Size(r.Messages, r.Tools)
 	return text/bytesPerToken + images*tokensPerImage + len(r.Messages)
 }

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"praison/internal/fault"
@@ -36,16 +37,17 @@ type Description struct {
 	KeyVariable string `json:"key_variable,omitempty"` // the provider's usual one; empty if none is read
 	KeyFrom     string `json:"key_from,omitempty"`     // empty if there is no key
 	Priced      bool   `json:"priced"`
+	Retired     string `json:"retired,omitempty"` // the day since which its provider no longer serves it
 }
 
 // endpoint is a model on a server.
 type endpoint struct {
 	Description
 	provider
-	base   *url.URL
-	key    string
-	header http.Header
-	rates  *rates // nil if unknown
+	base    *url.URL
+	key     string
+	headers http.Header // besides those of the wire format
+	rates   *rates      // nil if unknown
 }
 
 // Name returns the model that spec means, with the default filled in.
@@ -55,7 +57,7 @@ func (p *Pool) Name(spec Spec, env *guard.Env) string {
 }
 
 func (p *Pool) name(spec Spec, env *guard.Env) (name, from string) {
-	return first(setting{spec.Model, fromSpec}, lookup(env, "PRAISON_MODEL", "OPENAI_MODEL_NAME"),
+	return first(setting{spec.Model, fromSpec}, lookup(env, "PRAISON_MODEL", "MODEL_NAME", "OPENAI_MODEL_NAME"),
 		setting{p.config.Model, fromConfig}, setting{DefaultModel, fromDefault})
 }
 
@@ -96,13 +98,13 @@ func lookup(env *guard.Env, variables ...string) setting {
 }
 
 func (p *Pool) resolve(spec Spec, env *guard.Env) (*endpoint, error) {
-	e := &endpoint{provider: p.providers()[openAI]}
+	e := &endpoint{}
 	e.Name, e.NameFrom = p.name(spec, env)
-	e.Model = e.Name
-	if prefix, rest, cut := strings.Cut(e.Name, "/"); cut {
-		if row, known := p.providers()[strings.ToLower(prefix)]; known {
-			e.provider, e.Model = row, rest
-		}
+	e.provider, e.Model = p.place(e.Name)
+	atHome, err := e.locate(spec, p.config.Providers[e.name], env)
+	if row, model, found := p.maker(e.Name); found && e.name == openAI && atHome { // any other server may have it under that name
+		e.provider, e.Model = row, model
+		atHome, err = e.locate(spec, p.config.Providers[e.name], env)
 	}
 	e.Provider = e.name
 	if err := p.config.Validate(); err != nil {
@@ -111,24 +113,32 @@ func (p *Pool) resolve(spec Spec, env *guard.Env) (*endpoint, error) {
 	if e.Model == "" {
 		return e, fault.New(fault.Invalid, "%q names a provider but no model", e.Name).WithHint("write %sMODEL", e.Name)
 	}
+	if e.name == ollama && (strings.HasSuffix(e.Model, "-cloud") || strings.HasSuffix(e.Model, ":cloud") || strings.HasPrefix(e.Address, "https://ollama.com/")) {
+		e.local = false // these run at ollama.com, on a paid plan
+	}
 	e.rates = p.config.rates(e)
 	e.Priced = e.rates != nil || e.ownCost
-	user := p.config.Providers[e.name]
-	if err := e.locate(spec, user, env); err != nil {
+	if err != nil {
 		return e, err
 	}
-	home, _ := url.Parse(e.address)
-	atHome := e.base.Scheme == home.Scheme && (e.base.Host == home.Host || strings.HasSuffix(e.base.Host, "."+home.Host))
-	e.API = ChatAPI
+	if e.base.Hostname() == "api.openai.com" || strings.HasSuffix(e.base.Hostname(), ".api.openai.com") {
+		if !openAIServes(e.Name, e.Model) {
+			return e, p.unplaced(e)
+		}
+	}
+	if atHome {
+		e.Retired = retired(e.name, e.Model, time.Now())
+	}
+	user := p.config.Providers[e.name]
 	switch {
 	case e.AddressFrom == fromSpec && !atHome: // nothing of the user's goes to a server that the recipe chose
 		user, e.keys, e.keyless = Provider{}, nil, true
 	case e.name == openAI && atHome:
-		e.API, e.plainIDs = ResponsesAPI, true
+		e.api, e.dialect.PlainIDs = ResponsesAPI, true
 	case e.name == openAI:
 		e.keyless = true
 	}
-	e.API = cmp.Or(user.API, e.API)
+	e.API = cmp.Or(user.API, e.api, ChatAPI)
 	if err := e.authorize(spec, user, env); err != nil {
 		return e, err
 	}
@@ -138,52 +148,47 @@ func (p *Pool) resolve(spec Spec, env *guard.Env) (*endpoint, error) {
 	return e, nil
 }
 
-func (e *endpoint) locate(spec Spec, user Provider, env *guard.Env) error {
+// locate finds the address, and reports whether that is the provider's own.
+func (e *endpoint) locate(spec Spec, user Provider, env *guard.Env) (atHome bool, err error) {
 	variables := append([]string{variable(e.name, "BASE_URL"), variable(e.name, "API_BASE")}, e.addresses...)
 	address, from := first(setting{spec.BaseURL, fromSpec}, lookup(env, variables...), setting{user.BaseURL, fromConfig}, setting{e.address, fromDefault})
 	e.AddressFrom = from
 	address, unset := expand(address, env.Get)
 	if unset != "" || address == "" {
-		return fault.New(fault.MissingDeps, "the model %s has no address", e.Name).WithHint("set %s", cmp.Or(unset, variables[len(variables)-1]))
+		return false, fault.New(fault.MissingDeps, "the model %s has no address", e.Name).WithHint("set %s", cmp.Or(unset, variables[len(variables)-1]))
 	}
 	base, ok := guard.WebAddress(address)
 	if !ok {
-		return fault.New(fault.Invalid, "the address of %s, from %s, is not an http or https URL", e.Name, from).
+		return false, fault.New(fault.Invalid, "the address of %s, from %s, is not an http or https URL", e.Name, from).
 			WithHint("write it like http://localhost:8000/v1")
 	}
 	base.Path = cmp.Or(strings.TrimSuffix(strings.TrimRight(base.Path, "/"), "/chat/completions"), e.path)
 	e.base, e.Address = base, base.Scheme+"://"+base.Host+base.Path // a password or a query may be secret
-	return nil
+	home, _ := url.Parse(e.address)
+	return base.Scheme == home.Scheme && (base.Host == home.Host || strings.HasSuffix(base.Host, "."+home.Host)), nil
 }
 
 func (e *endpoint) authorize(spec Spec, user Provider, env *guard.Env) error {
 	if len(e.keys) > 0 {
 		e.KeyVariable = e.keys[0]
 	}
-	e.header = http.Header{"Content-Type": {"application/json"}, "User-Agent": {"praison"}}
-	if password, set := e.base.User.Password(); set {
-		(&http.Request{Header: e.header}).SetBasicAuth(e.base.User.Username(), password)
-	}
+	e.headers = http.Header{}
 	key, from := first(setting{spec.APIKey, fromSpec}, lookup(env, e.keys...), setting{user.APIKey, fromConfig})
 	key, unset := expand(key, env.Get)
 	if key != "" && unset == "" {
 		e.key, e.KeyFrom = key, from
-		if e.keyHeader == "" {
-			key = "Bearer " + key
-		}
-		e.header.Set(cmp.Or(e.keyHeader, "Authorization"), key)
 	}
 	if e.name == openAI && e.API == ResponsesAPI {
 		for name, variable := range map[string]string{"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"} {
 			if value := lookup(env, variable).value; value != "" {
-				e.header.Set(name, value)
+				e.headers.Set(name, value)
 			}
 		}
 	}
 	for name, value := range user.Headers {
 		value, missing := expand(value, env.Get)
 		unset = cmp.Or(unset, missing)
-		e.header.Set(name, value)
+		e.headers.Set(name, value)
 	}
 	if unset != "" {
 		return fault.New(fault.MissingDeps, "the model %s needs %s, which is not set", e.Name, unset)
@@ -197,11 +202,6 @@ func (e *endpoint) authorize(spec Spec, user Provider, env *guard.Env) error {
 func (p *Pool) noKey(e *endpoint, env *guard.Env) error {
 	err := fault.New(fault.MissingDeps, "the model %s needs a key", e.Name)
 	table := p.providers()
-	if prefix, _, cut := strings.Cut(e.Model, "/"); cut && e.name == openAI {
-		if near := fault.Nearest(prefix, slices.Sorted(maps.Keys(table))); near != "" {
-			return err.WithHint("%q is no provider, so the name went to OpenAI; did you mean %q?", prefix, near)
-		}
-	}
 	for _, name := range slices.Sorted(maps.Keys(table)) {
 		if other := lookup(env, table[name].keys...); other.value != "" {
 			return err.WithHint("set %s, or use %s with --model %s/MODEL", e.KeyVariable, other.from, name)

@@ -1,15 +1,21 @@
 package llm
 
 import (
+	"cmp"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"praison/internal/fault"
+	"praison/internal/guard"
+	"praison/internal/llm/wire"
+	"praison/internal/plaintext"
+	"praison/internal/tools"
 )
 
 // failure is why one attempt gave no reply.
@@ -20,6 +26,8 @@ type failure struct {
 	passing bool           // another attempt may succeed
 	limited bool           // by a rate limit
 	adapted bool           // the next attempt differs, so this one does not count
+	known   bool           // another request has reported that adaptation
+	advice  string         // for the model, in the next attempts
 	absent  bool           // no server is there
 	after   *time.Duration // the wait that the server asked for
 	hint    string         // for when the attempts run out
@@ -38,14 +46,113 @@ func (e *endpoint) final(kind error, format string, args ...any) *fault.Error {
 	return &fault.Error{Status: fault.Failed, Err: &failure{text: e.Name + " " + fmt.Sprintf(format, args...), kind: kind}}
 }
 
-func (e *endpoint) tooLong(detail string) error {
-	hint := "shorten the input, or use a model with a larger window"
-	switch e.name {
-	case ollama:
-		hint = ollamaWindowHint
-	case "llamacpp":
-		hint = "start llama-server with a larger --ctx-size, or shorten the input"
+// failed words the error of an exchange, and decides what follows it.
+func (c *client) failed(a *attempt, err error) error {
+	if refusal, ok := errors.AsType[*wire.Error](err); ok {
+		problem := a.format.Explain(refusal)
+		if f := c.adapt(a, refusal, problem); f != nil {
+			return f
+		}
+		return c.rejected(refusal, problem)
 	}
+	if malformed, ok := errors.AsType[wire.Malformed](err); ok {
+		return c.passing("%s", c.quote(string(malformed)))
+	}
+	if _, worded := errors.AsType[*failure](err); worded {
+		return err
+	}
+	if errors.Is(err, errTimeout) {
+		return c.final(ErrGaveUp, "wrote nothing for %s", c.timeout).WithHint("if it is only slow, raise PRAISON_MODEL_TIMEOUT")
+	}
+	return c.unreachable(err)
+}
+
+func (e *endpoint) rejected(err *wire.Error, problem wire.Problem) error {
+	if err.Status >= 300 && err.Status < 400 {
+		target, _, _ := strings.Cut(err.Header.Get("Location"), "?")
+		return e.final(ErrFatal, "has moved to %s (HTTP %d)", e.quote(target), err.Status).WithHint("if you trust that address, put it in %s", e.addressSource())
+	}
+	detail := e.detail(err, problem)
+	switch problem.Kind {
+	case wire.BadSample:
+		return e.passing("wrote a reply that its server could not read (%s)", detail)
+	case wire.NoQuota:
+		return e.final(ErrFatal, "has no quota left (%s)", detail).WithHint("check the plan and billing of your %s account, or use another model", e.name)
+	case wire.TooLong:
+		return e.tooLong(detail)
+	case wire.Filtered:
+		return e.filtered(detail)
+	case wire.NoTools:
+		return e.final(ErrNoTools, "cannot call tools (%s)", detail).WithHint("use a model and a server that can")
+	case wire.NoImages:
+		return e.final(nil, "cannot see images (%s)", detail).WithHint("use a model that can")
+	case wire.NotFound:
+		return e.unknownModel(err, detail)
+	case wire.BadKey:
+		return e.badKey(detail)
+	case wire.RateLimited:
+		f := e.passing("is rate limited (%s)", detail)
+		f.limited, f.after, f.hint = true, problem.After, "try again later, or lower --rpm or --jobs"
+		return f
+	case wire.Unavailable:
+		f := e.passing("failed (%s)", detail)
+		f.after = problem.After
+		return f
+	}
+	return e.final(nil, "refused the request (%s)", detail).WithHint("check the agent's llm settings and tools against what this model supports")
+}
+
+// detail is the server's own words, on one short line.
+func (e *endpoint) detail(err *wire.Error, problem wire.Problem) string {
+	text := problem.Message
+	if strings.HasPrefix(strings.TrimSpace(text), "<") {
+		text = "" // a proxy's page
+	}
+	text = e.quote(cmp.Or(text, http.StatusText(err.Status)))
+	if err.Status == 0 {
+		return text
+	}
+	return fmt.Sprintf("HTTP %d: %s", err.Status, text)
+}
+
+// quote makes a server's text fit for an error message.
+func (e *endpoint) quote(text string) string {
+	const shortestKey = 6 // anything less is a placeholder, such as "x"
+	if len(e.key) >= shortestKey {
+		text = strings.ReplaceAll(text, e.key, guard.Mask)
+	}
+	return tools.Clip(plaintext.OneLine(text), 400)
+}
+
+func (e *endpoint) unknownModel(refusal *wire.Error, detail string) error {
+	err := e.final(ErrFatal, "was not found at %s (%s)", e.Address, detail)
+	switch {
+	case e.Retired != "":
+		return e.final(ErrFatal, "was retired on %s (%s)", e.Retired, detail).WithHint("name a current model, in the recipe or with --model")
+	case !refusal.Mentions("model", "deployment"):
+		return err.WithHint("check %s, which usually ends in /v1", e.addressSource())
+	case e.name == ollama:
+		return err.WithHint("run `ollama pull %s`", e.Model)
+	case e.NameFrom == fromDefault:
+		return err.WithHint("name a model with --model or PRAISON_MODEL")
+	}
+	return err.WithHint("check the model's name and whether it is retired, or choose another with --model")
+}
+
+func (e *endpoint) badKey(detail string) error {
+	err := e.final(ErrFatal, "refused the key (%s)", detail).WithHint("check %s", e.KeyFrom)
+	switch e.KeyFrom {
+	case "":
+		err = e.final(ErrFatal, "needs a key (%s)", detail).WithHint("set %s", cmp.Or(e.KeyVariable, "api_key beside base_url in the recipe"))
+	case fromSpec, fromConfig:
+		err.Hint = "check api_key in the " + e.KeyFrom
+	}
+	err.Status = fault.MissingDeps
+	return err
+}
+
+func (e *endpoint) tooLong(detail string) error {
+	hint := cmp.Or(e.widen, "use a model with a larger window") + ", or shorten the input"
 	return e.final(ErrTooLong, "cannot take so long a conversation (%s)", detail).WithHint("%s", hint)
 }
 

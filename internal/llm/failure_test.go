@@ -3,13 +3,18 @@ package llm
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
 
 	"praison/internal/fault"
 	"praison/internal/llm/llmtest"
+	"praison/internal/llm/openai"
+	"praison/internal/llm/wire"
 )
 
 func TestWhatMayPassIsTriedAgain(t *testing.T) {
@@ -116,11 +121,29 @@ func TestAToolChoiceThatIsIgnored(t *testing.T) {
 	}
 }
 
-func TestAStallIsAFailureThatMayPass(t *testing.T) {
-	for _, body := range []string{"", events(delta(`{"content":"half"}`)) + ": ping\n\n"} {
-		r := newRig(t, llmtest.Always(llmtest.Reply{Body: body, Hang: true}), Limits{}, vars{"PRAISON_MODEL_TIMEOUT": "0.03", "PRAISON_MODEL_RETRIES": "1"})
-		_, err := r.ask("m")
-		wantError(t, err, fault.Failed, "sent nothing for 30ms", "attempt 2 of 2", "PRAISON_MODEL_TIMEOUT")
+func TestARequestHasOneTimeoutAndIsCounted(t *testing.T) {
+	for name, filler := range (vars{"silence": "", "keep-alives": ": ping\n\n", "empty chunks": events(delta(`{"content":""}`)), "spaces": events(delta(`{"content":" "}`))}) {
+		t.Run(name, func(t *testing.T) {
+			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				_, _ = io.Copy(io.Discard, r.Body)
+				for sleep(r.Context(), time.Millisecond) == nil {
+					if filler != "" {
+						fmt.Fprint(w, filler)
+						_ = http.NewResponseController(w).Flush()
+					}
+				}
+			}))
+			defer server.Close()
+			r := newRig(t, nil, Limits{}, vars{"PRAISON_MODEL_TIMEOUT": "0.05", "OPENAI_BASE_URL": server.URL})
+			var wasted Usage
+			request := r.request(Message{Role: User, Text: strings.Repeat("word", 1000)})
+			request.OnWaste = wasted.Add
+			_, err := r.open(Spec{Model: "gpt-4o"}).Complete(t.Context(), request)
+			wantError(t, err, fault.Failed, "wrote nothing for 50ms", "PRAISON_MODEL_TIMEOUT")
+			if !errors.Is(err, ErrGaveUp) || len(r.notices) > 0 || wasted.Input < 1000 || wasted.Cost == 0 {
+				t.Errorf("got %v after %q, with %+v", err, r.notices, wasted)
+			}
+		})
 	}
 }
 
@@ -139,13 +162,13 @@ func TestAServerThatWasNeverThereFailsAtOnce(t *testing.T) {
 }
 
 func TestRetryAfter(t *testing.T) {
-	for want, c := range map[time.Duration]complaint{
-		2 * time.Second:        {header: http.Header{"Retry-After": {"2"}}},
-		250 * time.Millisecond: {header: http.Header{"Retry-After": {"1"}, "Retry-After-Ms": {"250"}}},
-		0:                      {header: http.Header{"Retry-After": {"Wed, 21 Oct 2015 07:28:00 GMT"}}},
-		11 * time.Second:       {body: `[{"error":{"details":[{"links":[]},{"retryDelay":"11s"}]}}]`},
+	for want, c := range map[time.Duration]*wire.Error{
+		2 * time.Second:        {Header: http.Header{"Retry-After": {"2"}}},
+		250 * time.Millisecond: {Header: http.Header{"Retry-After": {"1"}, "Retry-After-Ms": {"250"}}},
+		0:                      {Header: http.Header{"Retry-After": {"Wed, 21 Oct 2015 07:28:00 GMT"}}},
+		11 * time.Second:       {Body: `[{"error":{"details":[{"links":[]},{"retryDelay":"11s"}]}}]`},
 	} {
-		if got := c.retryAfter(); got == nil || *got != want {
+		if got := (openai.Dialect{}).Explain(c).After; got == nil || *got != want {
 			t.Errorf("%+v: got %v, want %s", c, got, want)
 		}
 	}

@@ -10,26 +10,35 @@ import (
 	"golang.org/x/time/rate"
 )
 
-// gate is the way in to one rate limit. After a 429 it holds every request back for the wait, and then lets in
-// only as many at once as the server had accepted. When that has gone well for a while, it lets in more again.
+// gate is the way in to one rate limit. A stray 429 delays only its own request. Once they come thick, the gate holds
+// every request back for the wait, and then lets in only as many at once as the server had accepted.
+// When that has gone well for a while, it lets in more again.
 type gate struct {
 	reached atomic.Bool // the server has been there
 
 	mu       sync.Mutex
 	inside   int
 	waiting  []chan struct{} // in order of arrival
-	limit    int             // 0 until the first 429
+	limit    int             // 0 until the gate first closes
 	paused   time.Time       // nothing is sent before then
 	steady   time.Time       // the limit does not grow before then
 	good     int             // replies since the limit changed
 	increase int
-	pauses   int // since the last reply
+	pauses   int       // rounds of 429s since the last reply
+	round    time.Time // when the latest of them ends
+	excess   float64   // recent 429s beyond the share that is stray
 }
 
 // Finding the limit again costs everyone a pause, so it is left alone for some pauses' time.
 const (
 	steadyPauses = 5
 	maxSteady    = 30 * time.Second
+)
+
+// 429s come thick when there are thickExcess more of them than strayShare of the requests.
+const (
+	strayShare  = 0.2
+	thickExcess = 4
 )
 
 // enter waits for a place, for the end of any pause and for its turn in pace. Unless it fails, leave must follow.
@@ -87,6 +96,7 @@ func (g *gate) admit() {
 		close(g.waiting[0])
 		g.waiting = g.waiting[1:]
 		g.inside++
+		g.excess = max(g.excess-strayShare, -strayShare*float64(g.inside)) // only requests under way can make up for refusals to come
 	}
 }
 
@@ -117,17 +127,20 @@ func (g *gate) throttle(waitFor func(pauses int) time.Duration) (int, time.Durat
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	now := time.Now()
-	if now.Sub(g.paused) > maxSteady {
+	if now.Sub(g.round) > maxSteady {
 		g.pauses = 0
 	}
-	if !now.Before(g.paused) || g.pauses == 0 { // otherwise it was sent along with the one that began this pause
+	if !now.Before(g.round) || g.pauses == 0 { // otherwise it was sent along with the one that began this pause
 		g.pauses++
 	}
-	// Refusals come back at once, so those still inside after the last of them are the ones that the server took.
-	g.limit, g.increase, g.good = max(g.inside-1, 1), 1, 0
 	wait := waitFor(g.pauses)
-	if until := now.Add(wait); until.After(g.paused) && wait <= maxWait {
-		g.paused, g.steady = until, until.Add(min(steadyPauses*wait, maxSteady))
+	if until := now.Add(wait); until.After(g.round) && wait <= maxWait {
+		g.round = until
+	}
+	if g.excess = min(g.excess+1, thickExcess); g.excess == thickExcess {
+		// Refusals come back at once, so those still inside after the last of them are the ones that the server took.
+		g.limit, g.increase, g.good = max(g.inside-1, 1), 1, 0
+		g.paused, g.steady = g.round, g.round.Add(min(steadyPauses*wait, maxSteady))
 	}
 	return g.pauses, wait
 }

@@ -29,6 +29,7 @@ func TestUsageAndCost(t *testing.T) {
 		{"openrouter/x", counts + `,"cost":0.5`, Usage{Input: 1000, Output: 100, Cost: 0.5}},
 		{"xai/x", counts + `,"total_tokens":1300,"cost_in_usd_ticks":20000000`, Usage{Input: 1000, Output: 300, Cost: 0.002}},
 		{"ollama/x", counts, Usage{Input: 1000, Output: 100}},
+		{"ollama/gpt-oss:120b-cloud", counts, Usage{Input: 1000, Output: 100, Unpriced: true}},
 		{"groq/Mine-1.5", counts, Usage{Input: 1000, Output: 100, Cost: 0.003}},
 	} {
 		r := replying(t, llmtest.Reply{Body: events(delta(`{"content":"ok"}`), finish("stop"), `{"choices":[],"usage":{`+test.usage+`}}`)})
@@ -134,7 +135,9 @@ func TestTheGatePausesEveryoneThenOpensAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g, start := &gate{}, time.Now()
 		_ = g.enter(t.Context(), perMinute(0))
-		g.throttle(func(int) time.Duration { return time.Second })
+		for range thickExcess + 1 {
+			g.throttle(func(int) time.Duration { return time.Second })
+		}
 		g.leave()
 		ctx, cancel := context.WithCancel(t.Context())
 		var inside atomic.Int64

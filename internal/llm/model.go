@@ -1,5 +1,5 @@
 // Package llm talks to language models: providers, wire formats and retries.
-// Its callers see one Model and one Message, whichever API is behind them.
+// Its callers see one Model and one Message, whichever API is behind them. Each API is a subpackage that implements wire.Format.
 package llm
 
 import (
@@ -9,7 +9,7 @@ import (
 	"fmt"
 
 	"praison/internal/fault"
-	"praison/internal/tools"
+	"praison/internal/llm/wire"
 )
 
 // Model answers a conversation. Retries, limits and budgets are Models that wrap another.
@@ -19,6 +19,9 @@ type Model interface {
 	Complete(ctx context.Context, request *Request) (*Reply, error)
 }
 
+// ErrNoTools is the ErrFatal of a model that was offered tools and cannot call any.
+var ErrNoTools error = &failure{text: "the model cannot call tools", kind: ErrFatal}
+
 // Errors that callers act on, found with errors.Is.
 var (
 	ErrTooLong = errors.New("the conversation is too long for the model") // shrink it and try again
@@ -26,41 +29,22 @@ var (
 	ErrGaveUp  = errors.New("the model failed at each attempt")           // in a way that may pass
 )
 
-// Role is who speaks.
-type Role string
+// The parts of a conversation, which the wire formats share.
+type (
+	Role     = wire.Role
+	Message  = wire.Message
+	Call     = wire.Call
+	ToolSpec = wire.ToolSpec
+	Usage    = wire.Usage
+)
 
 // The roles.
 const (
-	System    Role = "system"
-	User      Role = "user"
-	Assistant Role = "assistant"
-	Tool      Role = "tool"
+	System    = wire.System
+	User      = wire.User
+	Assistant = wire.Assistant
+	Tool      = wire.Tool
 )
-
-// Message is one turn. Its JSON form is stored in journals, recordings and chat histories.
-type Message struct {
-	Role   Role            `json:"role"`
-	Text   string          `json:"text,omitempty"`
-	Images []tools.Image   `json:"images,omitempty"`
-	Calls  []Call          `json:"calls,omitempty"`
-	CallID string          `json:"call_id,omitempty"` // the call that a Tool message answers
-	Extra  json.RawMessage `json:"extra,omitempty"`   // a provider's own fields, which go back to it unread
-}
-
-// Call is a model's request to run a tool.
-type Call struct {
-	ID    string          `json:"id"` // never empty; one that we make up is the same for the same conversation
-	Name  string          `json:"name"`
-	Args  string          `json:"args"` // as the model wrote them, so perhaps not JSON
-	Extra json.RawMessage `json:"extra,omitempty"`
-}
-
-// ToolSpec is a tool as the model sees it.
-type ToolSpec struct {
-	Name        string          `json:"name"`
-	Description string          `json:"description,omitempty"`
-	Schema      json.RawMessage `json:"schema"`
-}
 
 // Request is a conversation to go on with.
 type Request struct {
@@ -81,26 +65,6 @@ type Reply struct {
 	Message Message `json:"message"`
 	Model   string  `json:"model,omitempty"` // the one that answered
 	Usage   Usage   `json:"usage,omitzero"`  // attempts that failed on the way included
-}
-
-// Usage is what requests consumed.
-type Usage struct {
-	Input     int     `json:"input_tokens"` // cached ones included
-	Output    int     `json:"output_tokens"`
-	Cached    int     `json:"cached_tokens,omitempty"`
-	Cost      float64 `json:"cost_usd,omitempty"`
-	Unpriced  bool    `json:"unpriced,omitempty"`  // Cost leaves out a model whose price is unknown
-	Estimated bool    `json:"estimated,omitempty"` // a server reported no counts, so they were judged from lengths
-}
-
-// Add counts more in.
-func (u *Usage) Add(more Usage) {
-	u.Input += more.Input
-	u.Output += more.Output
-	u.Cached += more.Cached
-	u.Cost += more.Cost
-	u.Unpriced = u.Unpriced || more.Unpriced
-	u.Estimated = u.Estimated || more.Estimated
 }
 
 // Spec is a model as a recipe names it. A zero field is not sent.

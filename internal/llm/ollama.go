@@ -5,16 +5,19 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
 	"unicode"
 
 	"github.com/tidwall/gjson"
+
+	"praison/internal/llm/chat"
+	"praison/internal/llm/wire"
 )
 
-const ollamaWindowHint = "start Ollama with a larger OLLAMA_CONTEXT_LENGTH, or shorten the input"
+const ollamaWindowHint = "start Ollama with a larger OLLAMA_CONTEXT_LENGTH"
 
 // smallWindow is a number of tokens that any window holds.
 const smallWindow = 1024
@@ -22,20 +25,20 @@ const smallWindow = 1024
 // checkWindow finds out whether Ollama cut the prompt, which it does without a word. It drops the oldest messages
 // after the system's, the task first, until the rest fits, and then cuts what is still too long.
 // If the reply fills the window, it drops the older half of that too.
-func (c *client) checkWindow(ctx context.Context, request *Request, d *draft) error {
+func (c *client) checkWindow(ctx context.Context, a *attempt) error {
 	const perMessage = 16 // tokens that a chat template adds
-	read := int(d.usage.Get("prompt_tokens").Int())
-	if c.name != ollama && !d.fromOllama || read == 0 {
+	request, read := a.request, a.Usage.Input
+	if c.name != ollama && a.Fingerprint != "fp_ollama" || read == 0 {
 		return nil
 	}
-	filled := read + int(d.usage.Get("completion_tokens").Int())
-	text, images := request.size()
+	filled := read + a.Usage.Output
+	text, images := wire.Size(request.Messages, request.Tools)
 	most := filled + text + images*tokensPerImage + perMessage*len(request.Messages) // had all been dropped, and each byte a token
 	if most < smallWindow {
 		return nil
 	}
 	cut := func(format string, args ...any) error {
-		return c.final(ErrTooLong, "had its prompt cut to Ollama's window (%s)", fmt.Sprintf(format, args...)).WithHint(ollamaWindowHint)
+		return c.final(ErrTooLong, "had its prompt cut to Ollama's window (%s)", fmt.Sprintf(format, args...)).WithHint(ollamaWindowHint + ", or shorten the input")
 	}
 	least := 0
 	for _, message := range request.Messages {
@@ -51,7 +54,7 @@ func (c *client) checkWindow(ctx context.Context, request *Request, d *draft) er
 	case filled > window:
 		return cut("with the reply it takes %d tokens or more, and the window holds %d", filled, window)
 	}
-	if fits, err := c.ollamaFits(ctx, request, read); fits || err != nil {
+	if fits, err := c.ollamaFits(ctx, a); fits || err != nil {
 		return err
 	}
 	return cut("it read %d tokens, and the window holds %d", read, window)
@@ -59,43 +62,33 @@ func (c *client) checkWindow(ctx context.Context, request *Request, d *draft) er
 
 // ollamaFits puts a short exchange in front of the conversation. Ollama drops that first, so it survives only if
 // everything fits. Ollama shows the prompt without running the model. One that cannot counts more tokens than it read.
-func (c *client) ollamaFits(ctx context.Context, request *Request, read int) (bool, error) {
+func (c *client) ollamaFits(ctx context.Context, a *attempt) (bool, error) {
 	const marker = "praisonprobe"
-	first := max(0, slices.IndexFunc(request.Messages, func(m Message) bool { return m.Role != System }))
-	b := newBody(request)
-	b.raw(`{"model":`).str(c.Model).raw(`,"_debug_render_only":true,"max_tokens":1`).chatPrompt(c, &Request{Tools: request.Tools,
-		Messages: slices.Concat(request.Messages[:first], []Message{{Role: User, Text: marker}, {Role: Assistant, Text: "ok"}}, request.Messages[first:])})
+	probe, format := *a.request, chat.Format{}
+	first := max(0, slices.IndexFunc(probe.Messages, func(m Message) bool { return m.Role != System }))
+	probe.ToolChoice = ""
+	probe.Messages = slices.Concat(probe.Messages[:first], []Message{{Role: User, Text: marker}, {Role: Assistant, Text: "ok"}}, probe.Messages[first:])
 
-	ctx, cancel := context.WithTimeout(ctx, c.stall)
+	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
-	response, err := c.post(ctx, b.raw("}").bytes)
+	path, body := format.EncodeRenderOnly(&probe)
+	response, err := c.post(ctx, format, path, body)
 	if err != nil {
-		return false, c.unreachable(err)
+		return false, c.failed(a, err)
 	}
 	defer response.Body.Close()
 	reply, err := io.ReadAll(io.LimitReader(response.Body, maxReply))
-	switch {
-	case err != nil:
-		return false, c.unreachable(err)
-	case response.StatusCode != http.StatusOK:
-		return false, c.rejected(complaint{response.StatusCode, response.Header, string(reply)})
+	if err != nil {
+		return false, c.failed(a, err)
 	}
-	return bytes.Contains(reply, []byte(marker)) || int(gjson.GetBytes(reply, "usage.prompt_tokens").Int()) > read, nil
+	return bytes.Contains(reply, []byte(marker)) || int(gjson.GetBytes(reply, "usage.prompt_tokens").Int()) > a.Usage.Input, nil
 }
 
 // ollamaWindow asks for the window with which the model is loaded. It is 0 if the server does not say.
 func (c *client) ollamaWindow(ctx context.Context) int {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
-	target := *c.base
-	target.Path = strings.TrimSuffix(target.Path, "/v1") + "/api/ps"
-	response, err := c.http.Do((&http.Request{URL: &target, Header: c.header}).WithContext(ctx))
-	if err != nil {
-		return 0
-	}
-	defer response.Body.Close()
-	loaded, _ := io.ReadAll(io.LimitReader(response.Body, maxComplaint)) // what did not come names no model
-	for _, model := range gjson.GetBytes(loaded, "models").ForEach {
+	for _, model := range c.ask(ctx, "/api/ps", url.Values{}).Get("models").ForEach {
 		if name := model.Get("name").Str; strings.EqualFold(name, c.Model) || strings.EqualFold(name, c.Model+":latest") {
 			return int(model.Get("context_length").Int())
 		}

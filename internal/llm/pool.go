@@ -29,8 +29,9 @@ type Pool struct {
 	pace      *rate.Limiter
 	firstWait time.Duration // before the first retry
 
-	mu    sync.Mutex
-	gates map[[3]string]*gate
+	mu     sync.Mutex
+	gates  map[[3]string]*gate
+	learnt map[[3]string]*learnt
 }
 
 // NewPool opens nothing.
@@ -42,6 +43,7 @@ func NewPool(config Config, limits Limits) *Pool {
 		pace:      perMinute(limits.RPM),
 		firstWait: 500 * time.Millisecond,
 		gates:     map[[3]string]*gate{},
+		learnt:    map[[3]string]*learnt{},
 		http:      newHTTPClient(),
 	}
 }
@@ -49,7 +51,7 @@ func NewPool(config Config, limits Limits) *Pool {
 // Open returns a model with its retries, fallbacks and limits. It contacts nobody. A missing key is
 // fault.MissingDeps, and a cost limit on a model with no price is fault.Invalid.
 func (p *Pool) Open(spec Spec, env *guard.Env) (Model, error) {
-	retries, stall, err := patience(env)
+	retries, timeout, err := retrySettings(env)
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +62,9 @@ func (p *Pool) Open(spec Spec, env *guard.Env) (Model, error) {
 		if err != nil {
 			return nil, err
 		}
-		models[i] = &retrying{pool: p, client: newClient(e, spec, p.http, stall), gate: p.gate(e), retries: retries, relieved: i < len(chain)-1}
+		// Providers count their limits by key and model. What a model takes can depend on whether it reasons.
+		gate, learnt := shared(p, p.gates, e.Address, e.Model, e.key), shared(p, p.learnt, e.Address, e.Model, spec.ReasoningEffort)
+		models[i] = &retrying{pool: p, client: &client{e, learnt, spec, p.http, timeout}, gate: gate, retries: retries, relieved: i < len(chain)-1}
 	}
 	if len(models) == 1 {
 		return models[0], nil
@@ -75,7 +79,7 @@ func (p *Pool) Check(spec Spec, env *guard.Env) error {
 			return err
 		}
 	}
-	_, _, err := patience(env)
+	_, _, err := retrySettings(env)
 	return err
 }
 
@@ -88,9 +92,9 @@ func (p *Pool) admit(spec Spec, env *guard.Env) (*endpoint, error) {
 	return e, err
 }
 
-// patience reads how often to ask again, and how long a server may say nothing.
-func patience(env *guard.Env) (retries int, stall time.Duration, err error) {
-	retries, stall = defaultRetries, 5*time.Minute // a reasoning model is silent while it thinks
+// retrySettings reads how often to ask again, and how long to wait for a model to write.
+func retrySettings(env *guard.Env) (retries int, timeout time.Duration, err error) {
+	retries, timeout = defaultRetries, defaultTimeout
 	if s := lookup(env, "PRAISON_MODEL_RETRIES"); s.value != "" {
 		if retries, err = strconv.Atoi(s.value); err != nil || retries < 0 {
 			return 0, 0, fault.New(fault.Invalid, "%s is %q", s.from, s.value).WithHint("write a whole number, such as 4")
@@ -98,22 +102,21 @@ func patience(env *guard.Env) (retries int, stall time.Duration, err error) {
 	}
 	if s := lookup(env, "PRAISON_MODEL_TIMEOUT"); s.value != "" {
 		var ok bool
-		if stall, ok = yamldoc.ParseDuration(s.value); !ok {
+		if timeout, ok = yamldoc.ParseDuration(s.value); !ok {
 			return 0, 0, fault.New(fault.Invalid, "%s is %q", s.from, s.value).WithHint("write a time, such as 90s or 10m")
 		}
 	}
-	return retries, stall, nil
+	return retries, timeout, nil
 }
 
-// gate returns what the users of one rate limit share. Providers count by key and model.
-func (p *Pool) gate(e *endpoint) *gate {
+// shared returns the one value that a pool has for an id.
+func shared[T any](p *Pool, values map[[3]string]*T, id ...string) *T {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	id := [3]string{e.Address, e.Model, e.key}
-	if p.gates[id] == nil {
-		p.gates[id] = &gate{}
+	if values[[3]string(id)] == nil {
+		values[[3]string(id)] = new(T)
 	}
-	return p.gates[id]
+	return values[[3]string(id)]
 }
 
 // Close ends idle connections.

@@ -87,18 +87,23 @@ func (c Config) rates(e *endpoint) *rates {
 	if e.local {
 		return &rates{}
 	}
-	for _, layout := range []string{"-2006-01-02", "-20060102"} { // a dated snapshot costs what its model does
-		cut := max(len(full)-len(layout), 0)
-		if _, err := time.Parse(layout, full[cut:]); err == nil && !strings.HasSuffix(full, "gpt-4o-2024-05-13") { // but for this one
-			full = full[:cut]
-		}
-	}
 	for _, row := range listPrices {
-		if row.model == full {
+		if row.model == undated(full) {
 			return &row.rates
 		}
 	}
 	return nil
+}
+
+// undated returns the model of which a name is a dated snapshot, since the two share their price and their end.
+func undated(name string) string {
+	for _, layout := range []string{"-2006-01-02", "-20060102"} {
+		cut := max(len(name)-len(layout), 0)
+		if _, err := time.Parse(layout, name[cut:]); err == nil && !strings.HasSuffix(name, "gpt-4o-2024-05-13") { // but for this one
+			return name[:cut]
+		}
+	}
+	return name
 }
 
 // cacheWriteSurcharge is added to the price of input tokens that a server says it wrote to its cache.

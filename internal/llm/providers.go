@@ -3,6 +3,11 @@ package llm
 import (
 	"cmp"
 	"strings"
+
+	"praison/internal/llm/chat"
+	"praison/internal/llm/openai"
+	"praison/internal/llm/responses"
+	"praison/internal/llm/wire"
 )
 
 // The wire formats.
@@ -10,6 +15,14 @@ const (
 	ChatAPI      = "chat"
 	ResponsesAPI = "responses"
 )
+
+// wireFormat returns the format of that name, as the provider speaks it.
+func (p *provider) wireFormat(api string) wire.Format {
+	if api == ResponsesAPI {
+		return responses.Format{Dialect: p.dialect}
+	}
+	return chat.Format{Dialect: p.dialect}
+}
 
 // The kinds of structured output.
 const (
@@ -26,46 +39,51 @@ const (
 // provider is a row of the table: where a server is, and how it differs from plain Chat Completions.
 type provider struct {
 	name      string
+	alias     string   // another of LiteLLM's names for it
+	family    string   // starts the bare names that are its alone
 	address   string   // the default
 	path      string   // completes an address that has none
 	addresses []string // variables for the address, besides NAME_BASE_URL and NAME_API_BASE
 	keys      []string // variables for the key, in order
-	keyHeader string   // if not Authorization
 	keyless   bool     // it may need no key
 	local     bool     // it runs on the user's machine: it costs nothing, and only its window ends a long reply
 	start     string   // how to start it
+	widen     string   // how to give it a larger window
+	llamaCpp  bool     // its /props says whether the model can call tools
 
-	format          string // its structured output; formatSchema if empty
-	formatWithTools bool   // elsewhere a format is refused beside tools, or keeps the model from calling them
-	newTokenLimit   bool   // it takes max_completion_tokens, not max_tokens
-	ignoresChoice   bool   // it takes tool_choice, and does nothing with it
-	ownUsage        bool   // it streams usage unasked, and may refuse stream_options
-	ownCost         bool   // its replies state their cost
-	shortIDs        bool   // a call's id is nine letters and digits
-	plainIDs        bool   // a call's id is at most 40 letters, digits, _ and -
-	alternates      bool   // a user's message cannot follow a tool's
-	// What stands in for the fields that it demands back, in what another model wrote.
-	foreignMessage, foreignCall string
+	api             string // its wire format; ChatAPI if empty
+	dialect         openai.Dialect
+	refuses         wire.Feature // or takes and ignores
+	format          string       // its structured output; formatSchema if empty
+	formatWithTools bool         // elsewhere a format is refused beside tools, or keeps the model from calling them
+	defaultLimit    int          // sent as the limit on output if the user sets none
+	ownCost         bool         // its replies state their cost
 }
 
 func builtinProviders() []provider {
 	return []provider{
 		{name: openAI, address: "https://api.openai.com/v1", keys: []string{"OPENAI_API_KEY"}},
 		{name: "azure", path: "/openai/v1", addresses: []string{"AZURE_OPENAI_ENDPOINT"}, keys: []string{"AZURE_OPENAI_API_KEY", "AZURE_API_KEY"},
-			keyHeader: "Api-Key", formatWithTools: true, newTokenLimit: true, plainIDs: true},
-		{name: "anthropic", address: "https://api.anthropic.com", path: "/v1", keys: []string{"ANTHROPIC_API_KEY"}, format: formatNone, plainIDs: true},
-		{name: "gemini", address: "https://generativelanguage.googleapis.com", path: "/v1beta/openai", keys: []string{"GEMINI_API_KEY", "GOOGLE_API_KEY"},
-			foreignCall: `{"google":{"thought_signature":"skip_thought_signature_validator"}}`},
-		{name: "groq", address: "https://api.groq.com", path: "/openai/v1", keys: []string{"GROQ_API_KEY"}, newTokenLimit: true},
-		{name: "mistral", address: "https://api.mistral.ai", path: "/v1", keys: []string{"MISTRAL_API_KEY"}, ownUsage: true, shortIDs: true, alternates: true},
-		{name: "deepseek", address: "https://api.deepseek.com", keys: []string{"DEEPSEEK_API_KEY"}, format: formatObject,
-			foreignMessage: `{"reasoning_content":" "}`},
-		{name: "xai", address: "https://api.x.ai", path: "/v1", keys: []string{"XAI_API_KEY"}, formatWithTools: true},
+			dialect: openai.Dialect{KeyHeader: "Api-Key", PlainIDs: true}, refuses: wire.MaxTokens, formatWithTools: true},
+		{name: "anthropic", family: "claude-", address: "https://api.anthropic.com", path: "/v1", keys: []string{"ANTHROPIC_API_KEY"},
+			dialect: openai.Dialect{PlainIDs: true}, format: formatNone},
+		{name: "gemini", family: "gemini-", address: "https://generativelanguage.googleapis.com", path: "/v1beta/openai", keys: []string{"GEMINI_API_KEY", "GOOGLE_API_KEY"},
+			dialect: openai.Dialect{ForeignCall: `{"google":{"thought_signature":"skip_thought_signature_validator"}}`}},
+		{name: "groq", address: "https://api.groq.com", path: "/openai/v1", keys: []string{"GROQ_API_KEY"}, refuses: wire.MaxTokens,
+			defaultLimit: 16_384}, // without one it stops at 2,048; each of its chat models takes this much
+		{name: "mistral", address: "https://api.mistral.ai", path: "/v1", keys: []string{"MISTRAL_API_KEY"},
+			dialect: openai.Dialect{ShortIDs: true, Alternates: true}, refuses: wire.StreamUsage},
+		{name: "deepseek", address: "https://api.deepseek.com", keys: []string{"DEEPSEEK_API_KEY"},
+			dialect: openai.Dialect{ForeignMessage: `{"reasoning_content":" "}`}, format: formatObject},
+		{name: "xai", family: "grok-", address: "https://api.x.ai", path: "/v1", keys: []string{"XAI_API_KEY"}, formatWithTools: true},
 		{name: "openrouter", address: "https://openrouter.ai", path: "/api/v1", keys: []string{"OPENROUTER_API_KEY"}, ownCost: true},
-		{name: ollama, address: "http://127.0.0.1:11434", path: "/v1", keys: []string{"OLLAMA_API_KEY"}, keyless: true, local: true,
-			start: "ollama serve", ignoresChoice: true},
+		{name: ollama, alias: "ollama_chat", address: "http://127.0.0.1:11434", path: "/v1", keys: []string{"OLLAMA_API_KEY"}, keyless: true, local: true,
+			start: "ollama serve", widen: ollamaWindowHint, refuses: wire.ToolChoice},
 		{name: "llamacpp", address: "http://127.0.0.1:8080", path: "/v1", keys: []string{"LLAMACPP_API_KEY", "LLAMA_API_KEY"}, keyless: true, local: true,
-			start: "llama-server --jinja -m MODEL.gguf"},
+			start: "llama-server --jinja -m MODEL.gguf", widen: "start llama-server with a larger --ctx-size", llamaCpp: true},
+		{name: "llamafile", address: "http://127.0.0.1:8080", path: "/v1", keys: []string{"LLAMAFILE_API_KEY"}, keyless: true, local: true, llamaCpp: true},
+		{name: "lm_studio", address: "http://127.0.0.1:1234", path: "/v1", keys: []string{"LM_STUDIO_API_KEY"}, keyless: true, local: true, start: "lms server start"},
+		{name: "hosted_vllm", path: "/v1", keys: []string{"HOSTED_VLLM_API_KEY"}, keyless: true},
 	}
 }
 

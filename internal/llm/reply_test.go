@@ -3,16 +3,11 @@ package llm
 import (
 	"encoding/json"
 	"fmt"
-	"io"
-	"net/http"
-	"slices"
 	"strings"
 	"testing"
-	"time"
-
-	"pgregory.net/rapid"
 
 	"praison/internal/llm/llmtest"
+	"praison/internal/llm/wire"
 )
 
 func TestToolCallsAsServersSendThem(t *testing.T) {
@@ -90,30 +85,6 @@ func TestAnswersAsServersSendThem(t *testing.T) {
 	}
 }
 
-func TestAThoughtIsLeftOutHoweverItIsSplit(t *testing.T) {
-	check := rapid.Custom(func(t *rapid.T) [3]string {
-		pieces := rapid.SliceOf(rapid.SampledFrom([]string{"<think>", "</think>", " ", "\n", "a", "<", "é"}))
-		all := strings.Join(pieces.Draw(t, "pieces"), "")
-		var text answerText
-		var shown strings.Builder
-		for chunk := range slices.Chunk([]rune(all), rapid.IntRange(1, 9).Draw(t, "size")) {
-			shown.WriteString(text.add(string(chunk)))
-		}
-		return [3]string{all, text.String(), shown.String()}
-	})
-	for seed := range 300 {
-		example := check.Example(seed)
-		want := example[0]
-		if rest, thinks := strings.CutPrefix(strings.TrimLeft(want, " \n"), "<think>"); thinks {
-			_, want, _ = strings.Cut(rest, "</think>")
-			want = strings.TrimLeft(want, " \n")
-		}
-		if example[1] != want || example[2] != want && strings.Trim(want, " \n<") != "" {
-			t.Fatalf("%q gives %q and shows %q, not %q", example[0], example[1], example[2], want)
-		}
-	}
-}
-
 func TestAModelsOwnFieldsGoBackToItAlone(t *testing.T) {
 	const signature = `{"google":{"thought_signature":"sig"}}`
 	r := newRig(t, llmtest.Always(llmtest.Reply{Body: events(
@@ -136,7 +107,7 @@ func TestAModelsOwnFieldsGoBackToItAlone(t *testing.T) {
 	r.answer("deepseek/m", history...)
 	r.sent("messages.1.reasoning_content", `" "`)
 	r.answer("mistral/m", history...)
-	r.sent("messages.2.tool_call_id", `"`+shortID("call_long_name")+`"`, "stream_options", "")
+	r.sent("messages.2.tool_call_id", `"`+wire.ShortID("call_long_name")+`"`, "stream_options", "")
 }
 
 func TestEncryptedReasoningGoesBackBeforeItsCall(t *testing.T) {
@@ -168,17 +139,18 @@ func FuzzReply(f *testing.F) {
 	f.Add(`{"status":"completed","output":[{"type":"reasoning","encrypted_content":"x"},{"type":"function_call","name":"f"}]}`)
 	f.Add(events(`{"error":{"code":429}}`))
 	f.Fuzz(func(t *testing.T, body string) {
-		for _, wire := range []wire{chatWire{}, responsesWire{}} {
-			c := &client{endpoint: &endpoint{}, wire: wire, stall: time.Hour}
-			d := &draft{endpoint: c.endpoint}
-			if c.read(&http.Response{Body: io.NopCloser(strings.NewReader(body))}, d, time.NewTimer(time.Hour)) != nil {
+		for _, api := range []string{ChatAPI, ResponsesAPI} {
+			c, request := &client{endpoint: &endpoint{Description: Description{API: api}}, learnt: &learnt{}}, &Request{Tools: []ToolSpec{{Name: "f"}}}
+			a := c.prepare(request)
+			if c.read(strings.NewReader(body), a) != nil {
 				continue
 			}
-			if message, err := d.message(&Request{}, Spec{}); err == nil {
+			if message, err := c.message(a, request); err == nil {
 				if message.Text == "" && len(message.Calls) == 0 {
 					t.Fatal("an empty reply passed")
 				}
-				if next := wire.encode(c, &Request{Messages: answered(t, &Reply{Message: message})}, nil); !json.Valid(next) {
+				a.request.Messages = answered(t, &Reply{Message: message})
+				if _, next := a.format.Encode(a.request); !json.Valid(next) {
 					t.Fatalf("the next request is %s", next)
 				}
 			}

@@ -12,6 +12,7 @@ import (
 
 const (
 	defaultRetries = 4
+	defaultTimeout = 10 * time.Minute // a reasoning model writes nothing while it thinks
 	maxBackoff     = 30 * time.Second
 	// A server that asks for a longer wait has, for this run's purposes, no quota left.
 	maxWait = 5 * time.Minute
@@ -37,11 +38,15 @@ func (r *retrying) Complete(ctx context.Context, request *Request) (*Reply, erro
 
 // complete adds what each attempt used to total.
 func (r *retrying) complete(ctx context.Context, request *Request, total *Usage) (*Reply, error) {
+	if day := r.client.Retired; day != "" && !r.client.retiredSaid.Swap(true) { // some providers answer with another model
+		request.notify("%s was retired on %s; name a current model", r.client.Name, day)
+	}
+	timeLeft, advised := r.client.timeout, false
 	for failures := 0; ; {
 		if err := r.gate.enter(ctx, r.pool.pace); err != nil {
 			return nil, err
 		}
-		message, err := r.attempt(ctx, request, total)
+		message, err := r.attempt(ctx, request, total, &timeLeft)
 		f, ok := errors.AsType[*failure](err)
 		if !ok || !f.passing || ctx.Err() != nil {
 			r.gate.leave()
@@ -52,8 +57,15 @@ func (r *retrying) complete(ctx context.Context, request *Request, total *Usage)
 		}
 		if f.adapted {
 			r.gate.leave()
-			request.notify("%s", f.text)
+			if !f.known {
+				request.notify("%s", f.text)
+			}
 			continue
+		}
+		if f.advice != "" && !advised {
+			again := *request
+			again.Messages = adding(request.Messages, f.advice)
+			request, advised = &again, true
 		}
 		var count int
 		var wait time.Duration
@@ -117,12 +129,12 @@ func (r *retrying) giveUp(f *failure, failures int, wait time.Duration) error {
 }
 
 // attempt sends the request once, within the budget.
-func (r *retrying) attempt(ctx context.Context, request *Request, total *Usage) (Message, error) {
+func (r *retrying) attempt(ctx context.Context, request *Request, total *Usage, timeLeft *time.Duration) (Message, error) {
 	prompt := r.client.rates.price(Usage{Input: request.tokens()}, 0)
 	if err := budgetsOf(ctx).reserve(prompt); err != nil {
 		return Message{}, err
 	}
-	message, usage, err := r.client.send(ctx, request)
+	message, usage, err := r.client.send(ctx, request, timeLeft)
 	budgetsOf(ctx).settle(prompt, usage)
 	total.Add(usage)
 	f, failed := errors.AsType[*failure](err)

@@ -4,9 +4,8 @@ import (
 	"encoding/json"
 	"testing"
 
-	"github.com/tidwall/gjson"
-
 	"praison/internal/llm/llmtest"
+	"praison/internal/llm/wire"
 )
 
 func TestSchemasAreAdaptedAndAnswersRestored(t *testing.T) {
@@ -74,8 +73,11 @@ func FuzzSchema(f *testing.F) {
 		if !json.Valid([]byte(schema)) || !json.Valid([]byte(answer)) {
 			return
 		}
-		if f := adapt(gjson.Parse(schema)); f != nil && (!json.Valid([]byte(f.schema)) || !json.Valid([]byte(f.undo(answer)))) {
-			t.Fatalf("got %s and %s", f.schema, f.undo(answer))
+		if b := new(wire.Body).Parameters(ToolSpec{Schema: []byte(schema)}); !json.Valid(b.Bytes) {
+			t.Fatalf("as a tool's it is %s", b.Bytes)
+		}
+		if f := wire.NewOutput([]byte(schema)); f != nil && (!json.Valid([]byte(f.Schema)) || !json.Valid([]byte(f.Undo(answer)))) {
+			t.Fatalf("got %s and %s", f.Schema, f.Undo(answer))
 		}
 	})
 }

@@ -3,16 +3,22 @@ package llm
 import (
 	"context"
 	"io"
+	"maps"
 	"net"
 	"net/http"
+	"net/url"
+	"strings"
 	"time"
 
 	"github.com/openai/openai-go/v3/option"
 	"github.com/openai/openai-go/v3/packages/param"
 	"github.com/openai/openai-go/v3/responses"
+	"github.com/tidwall/gjson"
+
+	"praison/internal/llm/wire"
 )
 
-const maxComplaint = 64 << 10
+const maxError = 64 << 10 // bytes
 
 func newHTTPClient() *http.Client {
 	return &http.Client{
@@ -32,42 +38,63 @@ func newHTTPClient() *http.Client {
 	}
 }
 
-// newService returns openai-go's sender of streamed requests, pointed at a wire's address. It is the SDK's Responses
-// service for both wires, because the package that holds its Chat Completions service would add 13 MB to the binary,
-// and 4 MB and its init to every run. Its constructors are left out: they read OPENAI_* variables,
-// which belong to one provider alone.
-func newService(e *endpoint, w wire, httpClient *http.Client) *responses.ResponseService {
-	target := *e.base
-	target.Path += w.path()
-	return &responses.ResponseService{Options: []option.RequestOption{
-		option.WithBaseURL(e.base.Scheme + "://" + e.base.Host + "/"),
-		option.WithHTTPClient(httpClient),
+// header returns the headers of a request. Those that the user set come last, so they can replace any.
+func (e *endpoint) header(format wire.Format) http.Header {
+	header := http.Header{"Content-Type": {"application/json"}, "User-Agent": {"praison"}}
+	if password, set := e.base.User.Password(); set {
+		(&http.Request{Header: header}).SetBasicAuth(e.base.User.Username(), password)
+	}
+	format.Authorize(header, e.key)
+	maps.Copy(header, e.headers)
+	return header
+}
+
+// post returns a successful response, or else a *wire.Error or the error of the connection.
+//
+// It goes through openai-go's Responses service whatever the format, because the package that holds its Chat Completions
+// service would add 13 MB to the binary, and 4 MB and its init to every run. The SDK's constructors are left out: they read
+// OPENAI_* variables, which belong to one provider alone. Bodies go in and out as bytes, because its types are encoded
+// by reflection and drop the fields that other providers demand back.
+func (c *client) post(ctx context.Context, format wire.Format, path string, body []byte) (*http.Response, error) {
+	target := *c.base
+	target.Path += path
+	var response *http.Response
+	_, err := new(responses.ResponseService).New(ctx, param.NullStruct[responses.ResponseNewParams](),
+		option.WithBaseURL(target.Scheme+"://"+target.Host+"/"),
+		option.WithHTTPClient(c.http),
 		option.WithMaxRetries(0), // ours also cover streams, and are shared by a batch
+		option.WithRequestBody("application/json", body),
+		option.WithResponseBodyInto(&response),
 		option.WithMiddleware(func(request *http.Request, next option.MiddlewareNext) (*http.Response, error) {
-			request.URL = &target
-			request.Header = e.header.Clone() // in place of the SDK's, which describe this machine
+			request.URL, request.Header = &target, c.header(format) // in place of the SDK's, which describe this machine
 			// net/http sends the body with the headers, in one write, only if it can see that the body is in memory.
 			request.Body, _ = request.GetBody() // it is bytes, so this cannot fail
 			response, err := next(request)
-			if err == nil && response.StatusCode >= http.StatusMultipleChoices {
-				response.Body = struct {
-					io.Reader
-					io.Closer
-				}{io.LimitReader(response.Body, maxComplaint), response.Body}
+			if err != nil || response.StatusCode < http.StatusMultipleChoices {
+				return response, err
 			}
-			return response, err
-		}),
-	}}
+			defer response.Body.Close()
+			text, _ := io.ReadAll(io.LimitReader(response.Body, maxError)) // the status is the error, whatever follows
+			return nil, &wire.Error{Status: response.StatusCode, Header: response.Header, Body: string(text)}
+		}))
+	return response, err
 }
 
-// post returns the server's response, whatever its status. Bodies go in and out as bytes,
-// because the SDK's types are encoded by reflection and drop the fields that other providers demand back.
-func (c *client) post(ctx context.Context, body []byte) (*http.Response, error) {
-	var response *http.Response
-	_, err := c.service.New(ctx, param.NullStruct[responses.ResponseNewParams](),
-		option.WithRequestBody("application/json", body), option.WithResponseBodyInto(&response))
-	if response != nil && response.StatusCode >= http.StatusBadRequest {
-		return response, nil // the SDK understands only errors in OpenAI's form
+// ask reads what a local server says of itself at a path beside /v1. Without an answer, the result does not exist.
+func (c *client) ask(ctx context.Context, path string, query url.Values) gjson.Result {
+	ctx, cancel := context.WithTimeout(ctx, c.timeout) // the server may have to load the model first
+	defer cancel()
+	target := *c.base
+	maps.Copy(query, target.Query())
+	target.Path, target.RawQuery = strings.TrimSuffix(target.Path, "/v1")+path, query.Encode()
+	response, err := c.http.Do((&http.Request{URL: &target, Header: c.header(c.wireFormat(c.API))}).WithContext(ctx))
+	if err != nil {
+		return gjson.Result{}
 	}
-	return response, err
+	defer response.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxReply))
+	if err != nil || response.StatusCode != http.StatusOK {
+		return gjson.Result{}
+	}
+	return gjson.ParseBytes(body)
 }

@@ -76,7 +76,7 @@ func (r *Request) addChatMessage(raw gjson.Result) error {
 		message        Message
 		content, calls gjson.Result
 	)
-	known := []string{"role", "content", "tool_calls", "tool_call_id", "name", "reasoning_content", "reasoning_details", "extra_content"}
+	known := []string{"role", "content", "tool_calls", "tool_call_id", "name", "reasoning", "reasoning_content", "reasoning_details", "extra_content"}
 	err := fields(raw, known, func(key string, value gjson.Result) {
 		switch key {
 		case "role":

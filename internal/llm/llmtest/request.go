@@ -156,6 +156,16 @@ func (r *Request) addTool(function gjson.Result) error {
 	if schema := function.Get("parameters"); schema.Exists() && schema.Get("type").Str != "object" {
 		return fmt.Errorf("the parameters of %s must be a JSON Schema of type object", name)
 	}
+	for _, keyword := range []string{"oneOf", "anyOf", "allOf", "enum", "not"} {
+		if function.Get("parameters." + keyword).Exists() {
+			return fmt.Errorf("the parameters of %s must not have %s at the top level", name, keyword)
+		}
+	}
+	for _, property := range function.Get("parameters.properties").ForEach {
+		if property.Get("type").Str == "array" && !property.Get("items").Exists() {
+			return fmt.Errorf("the parameters of %s have an array without items", name)
+		}
+	}
 	r.Tools = append(r.Tools, name)
 	return nil
 }
@@ -229,6 +239,7 @@ func (m *Message) readContent(content gjson.Result, textType, imageType, urlPath
 		switch kind := part.Get("type").Str; {
 		case kind == textType:
 			m.Text += part.Get("text").Str
+		case kind == "thinking" && m.Role == "assistant": // Mistral's
 		case kind == imageType && strings.HasPrefix(part.Get(urlPath).Str, "data:image/"):
 			m.Images++
 		default:

@@ -1,33 +1,40 @@
-package llm
+package chat
 
 import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"io"
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"praison/internal/llm/openai"
+	"praison/internal/llm/wire"
 )
 
-// chatReply reads Chat Completions, as the many servers that imitate it really send it.
-type chatReply struct {
-	*draft
-	byIndex map[int64]*draftCall
-	byID    map[string]*draftCall
+// reply reads Chat Completions, as the many servers that imitate it really send it.
+type reply struct {
+	*wire.Draft
+	request *wire.Request
+	byIndex map[int64]*wire.DraftCall
+	byID    map[string]*wire.DraftCall
 
 	// What must go back with the message.
-	reasoning    []byte // nil if the field never came
+	reasoning    map[string][]byte // by the field that it came in
 	details      []*reasoningDetail
 	extraContent string
 }
 
-func (chatWire) decoder(d *draft) func(gjson.Result, bool) error {
-	r := &chatReply{draft: d}
-	d.extra = r.fields
-	return r.chunk
+// Read reads a stream of chunks, or a whole reply.
+func (Format) Read(body io.Reader, request *wire.Request, draft *wire.Draft) error {
+	r := &reply{Draft: draft, request: request}
+	err := openai.Read(body, draft, r.chunk)
+	draft.Extra = r.fields()
+	return err
 }
 
-func (r *chatReply) chunk(chunk gjson.Result, whole bool) error {
+func (r *reply) chunk(chunk gjson.Result, whole bool) error {
 	var choice gjson.Result
 	for key, value := range chunk.ForEach {
 		switch key.Str {
@@ -35,20 +42,20 @@ func (r *chatReply) chunk(chunk gjson.Result, whole bool) error {
 			choice = value.Get("0")
 		case "usage":
 			if value.IsObject() {
-				r.usage = value
+				openai.ReadUsage(value, r.Draft)
 			}
 		case "x_groq":
 			if usage := value.Get("usage"); usage.IsObject() {
-				r.usage = usage
+				openai.ReadUsage(usage, r.Draft)
 			}
 			if value.Get("error").Str != "" {
-				return r.streamError(value)
+				return openai.StreamError(value)
 			}
 		case "system_fingerprint":
-			r.fromOllama = value.Str == "fp_ollama"
+			r.Fingerprint = value.Str
 		case "error", "object":
 			if key.Str == "error" && (value.IsObject() || value.Str != "") || value.Str == "error" {
-				return r.streamError(chunk)
+				return openai.StreamError(chunk)
 			}
 		}
 	}
@@ -61,25 +68,25 @@ func (r *chatReply) chunk(chunk gjson.Result, whole bool) error {
 				r.delta(value, true)
 			}
 		case "finish_reason":
-			if r.finish == "" || r.finish == "stop" || r.finish == "tool_calls" { // a bad end is not undone by a later one
-				r.finish = cmp.Or(value.Str, r.finish)
+			if r.Finish == "" || r.Finish == "stop" || r.Finish == "tool_calls" { // a bad end is not undone by a later one
+				r.Finish = cmp.Or(value.Str, r.Finish)
 			}
 		case "error":
 			if value.IsObject() {
-				return r.streamError(choice)
+				return openai.StreamError(choice)
 			}
 		}
 	}
 	if whole && !choice.Exists() {
-		return r.passing("sent no reply: %s", r.quote(chunk.Raw))
+		return wire.Malformed("sent no reply: " + chunk.Raw)
 	}
 	if whole {
-		r.finish = cmp.Or(r.finish, "stop") // that the JSON is whole shows that nothing was lost
+		r.Finish = cmp.Or(r.Finish, "stop") // that the JSON is whole shows that nothing was lost
 	}
 	return nil
 }
 
-func (r *chatReply) delta(delta gjson.Result, whole bool) {
+func (r *reply) delta(delta gjson.Result, whole bool) {
 	for key, value := range delta.ForEach {
 		if value.Type == gjson.Null {
 			continue
@@ -88,19 +95,14 @@ func (r *chatReply) delta(delta gjson.Result, whole bool) {
 		case "content":
 			r.content(value)
 		case "refusal":
-			r.refusal.WriteString(value.Str)
+			r.Refusal.WriteString(value.Str)
 		case "tool_calls":
-			var previous *draftCall
+			var previous *wire.DraftCall
 			for _, part := range value.ForEach {
 				previous = r.call(part, previous, whole)
 			}
-		case "reasoning":
-			r.received += len(value.Str)
-		case "reasoning_content":
-			if r.reasoning == nil {
-				r.reasoning = []byte{}
-			}
-			r.reasoning, r.received = append(r.reasoning, value.Str...), r.received+len(value.Str)
+		case "reasoning", "reasoning_content":
+			r.think(key.Str, value.Str)
 		case "reasoning_details":
 			for _, part := range value.ForEach {
 				r.detail(part, whole)
@@ -111,73 +113,85 @@ func (r *chatReply) delta(delta gjson.Result, whole bool) {
 	}
 }
 
-func (r *chatReply) content(content gjson.Result) {
+func (r *reply) think(field, text string) {
+	if r.reasoning == nil {
+		r.reasoning = map[string][]byte{}
+	}
+	r.reasoning[field] = append(r.reasoning[field], text...)
+	r.Count(len(text))
+}
+
+func (r *reply) content(content gjson.Result) {
 	if !content.IsArray() {
-		r.addText(content.Str)
+		r.AddText(content.Str)
 		return
 	}
 	for _, part := range content.ForEach { // Mistral's reasoning models mix text with thinking
 		switch part.Get("type").Str {
 		case "text":
-			r.addText(part.Get("text").Str)
+			r.AddText(part.Get("text").Str)
+		case thinking:
+			for _, piece := range part.Get(thinking).ForEach {
+				r.think(thinking, piece.Get("text").Str)
+			}
 		case "refusal":
-			r.refusal.WriteString(part.Get("refusal").Str)
+			r.Refusal.WriteString(part.Get("refusal").Str)
 		}
 	}
 }
 
 // call adds a piece of a tool call, and returns that call. Previous is the one before it in the same chunk.
 // Neither the index nor the id can be relied on to be there, or to differ between calls.
-func (r *chatReply) call(part gjson.Result, previous *draftCall, whole bool) *draftCall {
+func (r *reply) call(part gjson.Result, previous *wire.DraftCall, whole bool) *wire.DraftCall {
 	id, index, function := part.Get("id").String(), part.Get("index"), part.Get("function")
 	name, value := function.Get("name").Str, function.Get("arguments")
 	args := value.Str
 	if value.Type == gjson.JSON {
 		args = value.Raw
 	}
-	var call *draftCall
+	var call *wire.DraftCall
 	if index.Type == gjson.Number {
 		call = r.byIndex[index.Int()]
-	} else if len(r.calls) > 0 {
-		call = r.calls[len(r.calls)-1]
+	} else if len(r.Calls) > 0 {
+		call = r.Calls[len(r.Calls)-1]
 	}
-	if known := r.byID[id]; known != nil && name == "" && (call == nil || call.id != id) {
+	if known := r.byID[id]; known != nil && name == "" && (call == nil || call.ID != id) {
 		call = known
 	}
-	if whole || call == nil || name != "" && call.name != "" && (call == previous || call.endsBefore(id, name, args)) {
-		call = &draftCall{}
-		r.calls = append(r.calls, call)
+	if whole || call == nil || name != "" && call.Name != "" && (call == previous || endsBefore(call, id, name, args)) {
+		call = &wire.DraftCall{}
+		r.Calls = append(r.Calls, call)
 	}
 	if r.byID == nil {
-		r.byID, r.byIndex = map[string]*draftCall{}, map[int64]*draftCall{}
+		r.byID, r.byIndex = map[string]*wire.DraftCall{}, map[int64]*wire.DraftCall{}
 	}
 	if index.Type == gjson.Number {
 		r.byIndex[index.Int()] = call
 	}
-	if call.id == "" && id != "" {
-		call.id, r.byID[id] = id, call
+	if call.ID == "" && id != "" {
+		call.ID, r.byID[id] = id, call
 	}
-	call.name = cmp.Or(call.name, name)
-	if string(call.args) == "{}" && strings.HasPrefix(args, "{") { // a placeholder that came with the name
-		call.args = nil
+	call.Name = cmp.Or(call.Name, name)
+	if string(call.Args) == "{}" && strings.HasPrefix(args, "{") { // a placeholder that came with the name
+		call.Args = nil
 	}
-	call.args = append(call.args, args...)
-	r.received += len(name) + len(args)
+	call.Args = append(call.Args, args...)
+	r.Count(len(name) + len(args))
 	if extra := part.Get("extra_content"); extra.IsObject() {
-		call.extra = r.keep(extra.Raw)
+		call.Extra = r.request.Keep(extra.Raw)
 	}
 	return call
 }
 
 // endsBefore reports whether a piece that has a name starts another call. Some servers repeat the name in each piece.
-func (c *draftCall) endsBefore(id, name, args string) bool {
-	if name != c.name || id != "" && c.id != "" && id != c.id {
+func endsBefore(c *wire.DraftCall, id, name, args string) bool {
+	if name != c.Name || id != "" && c.ID != "" && id != c.ID {
 		return true
 	}
 	if starts := strings.HasPrefix(strings.TrimSpace(args), "{") || args == "" && id == ""; !starts {
 		return false
 	}
-	return bytes.HasSuffix(bytes.TrimSpace(c.args), []byte("}")) && gjson.ValidBytes(c.args)
+	return bytes.HasSuffix(bytes.TrimSpace(c.Args), []byte("}")) && gjson.ValidBytes(c.Args)
 }
 
 // reasoningDetail is an item of OpenRouter's reasoning_details. A signed one is valid only with its text in one piece.
@@ -188,7 +202,7 @@ type reasoningDetail struct {
 	text        []byte
 }
 
-func (r *chatReply) detail(part gjson.Result, whole bool) {
+func (r *reply) detail(part gjson.Result, whole bool) {
 	kind, index := part.Get("type").Str, part.Get("index").Raw
 	textKey := map[string]string{"reasoning.text": "text", "reasoning.summary": "summary"}[kind]
 	n := len(r.details)
@@ -206,27 +220,31 @@ func (r *chatReply) detail(part gjson.Result, whole bool) {
 	}
 }
 
-func (r *chatReply) fields() json.RawMessage {
+func (r *reply) fields() json.RawMessage {
 	if r.reasoning == nil && r.details == nil && r.extraContent == "" {
 		return nil
 	}
-	b := new(body).raw("{")
-	if r.reasoning != nil {
-		b.next(`"reasoning_content":`).str(string(r.reasoning))
+	b := new(wire.Body).Raw("{")
+	for _, field := range []string{"reasoning_content", "reasoning", thinking} {
+		text, came := r.reasoning[field]
+		if came && (field == "reasoning_content" || len(text) > 0 && r.details == nil) { // the details hold the same text
+			b.Next("").Str(field).Raw(":").Str(string(text))
+			break
+		}
 	}
 	if r.extraContent != "" {
-		b.next(`"extra_content":`).raw(r.extraContent)
+		b.Next(`"extra_content":`).Raw(r.extraContent)
 	}
 	if r.details != nil {
-		b.next(`"reasoning_details":[`)
+		b.Next(`"reasoning_details":[`)
 		for _, detail := range r.details {
 			if detail.textKey != "" {
-				detail.fields[detail.textKey] = new(body).str(string(detail.text)).bytes
+				detail.fields[detail.textKey] = new(wire.Body).Str(string(detail.text)).Bytes
 			}
 			encoded, _ := json.Marshal(detail.fields) // each value came from valid JSON
-			b.next(string(encoded))
+			b.Next(string(encoded))
 		}
-		b.raw("]")
+		b.Raw("]")
 	}
-	return r.keep(string(b.raw("}").bytes))
+	return r.request.Keep(string(b.Raw("}").Bytes))
 }

@@ -1,8 +1,7 @@
-package llm
+package wire
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -11,64 +10,46 @@ import (
 // wrapper is the one property of the object that stands for an answer which is not an object.
 const wrapper = "result"
 
-// format is a request's schema in the form that providers take: an object at the root and, to be enforced, strict.
+// Output is a request's schema in the form that providers take: an object at the root and, to be enforced, strict.
 // A strict object is closed and has no optional property, so an optional one becomes one that may be null.
 // The form need not say all that the schema does, because the caller validates the answer against the original.
-type format struct {
+type Output struct {
 	original gjson.Result
-	schema   string // empty asks for any JSON object
-	strict   bool
-	wrapped  bool
+	Schema   string // empty asks for any JSON object
+	Strict   bool
+	Wrapped  bool // the answer is no object, and stands in one
 }
 
-// formatFor returns nil if the prompt alone has to ask for the schema.
-func (c *client) formatFor(request *Request) *format {
-	if len(request.Schema) == 0 || c.format == formatNone || c.noFormat.Load() ||
-		len(request.Tools) > 0 && !c.formatWithTools && c.API != ResponsesAPI {
-		return nil
-	}
-	f := adapt(gjson.ParseBytes(request.Schema))
-	if f != nil && c.format == formatObject {
-		if f.wrapped {
-			return nil
-		}
-		return &format{}
-	}
-	return f
-}
-
-func adapt(schema gjson.Result) *format {
+// NewOutput returns nil if the schema has no such form.
+func NewOutput(original []byte) *Output {
+	schema := gjson.ParseBytes(original)
 	if !schema.IsObject() {
 		return nil
 	}
-	f := &format{original: schema, wrapped: typeOf(schema) != `"object"` || schema.Get("anyOf").Exists() || schema.Get("oneOf").Exists()}
+	o := &Output{original: schema, Wrapped: typeOf(schema) != `"object"` || schema.Get("anyOf").Exists() || schema.Get("oneOf").Exists()}
 	root := schema
-	if f.wrapped {
-		inner, outer := new(body).raw("{"), new(body).raw("{")
+	if o.Wrapped {
+		inner, outer := new(Body).Raw("{"), new(Body).Raw("{")
 		for key, value := range schema.ForEach {
 			if key.Str == "$defs" || key.Str == "definitions" { // references count from the root
-				outer.next(key.Raw).raw(":").raw(value.Raw)
+				outer.Next(key.Raw).Raw(":").Raw(value.Raw)
 			} else {
-				inner.next(key.Raw).raw(":").raw(value.Raw)
+				inner.Next(key.Raw).Raw(":").Raw(value.Raw)
 			}
 		}
 		if slices.ContainsFunc(schema.Get("@dig:$ref").Array(), func(ref gjson.Result) bool { return !toDefinition(ref.Str) }) {
 			return nil
 		}
-		outer.next(`"type":"object","required":["` + wrapper + `"],"properties":{"` + wrapper + `":`).raw(string(inner.bytes)).raw("}}}")
-		root = gjson.ParseBytes(outer.bytes)
+		outer.Next(`"type":"object","required":["` + wrapper + `"],"properties":{"` + wrapper + `":`).Raw(string(inner.Bytes)).Raw("}}}")
+		root = gjson.ParseBytes(outer.Bytes)
 	}
-	b := new(body)
-	if f.strict = b.strictSchema(root); f.strict {
-		f.schema = string(b.bytes)
-	} else if f.schema = root.Get("@ugly").Raw; !root.Get("type").Exists() {
-		f.schema = `{"type":"object",` + f.schema[1:]
+	b := new(Body)
+	if o.Strict = b.strictSchema(root); o.Strict {
+		o.Schema = string(b.Bytes)
+	} else if o.Schema = root.Get("@ugly").Raw; !root.Get("type").Exists() {
+		o.Schema = `{"type":"object",` + o.Schema[1:]
 	}
-	return f
-}
-
-func (f *format) members() string {
-	return `"name":"answer","strict":` + strconv.FormatBool(f.strict) + `,"schema":` + f.schema
+	return o
 }
 
 func toDefinition(ref string) bool {
@@ -92,15 +73,15 @@ func typeOf(schema gjson.Result) string {
 }
 
 // strictSchema writes the strict form of a schema, or reports that each strict form would forbid a valid answer's content.
-func (b *body) strictSchema(schema gjson.Result) bool {
+func (b *Body) strictSchema(schema gjson.Result) bool {
 	if ref := schema.Get("$ref"); ref.Exists() { // it may have no neighbours
-		b.raw(`{"$ref":`).str(strings.Replace(ref.Str, "#/definitions/", "#/$defs/", 1)).raw("}")
+		b.Raw(`{"$ref":`).Str(strings.Replace(ref.Str, "#/definitions/", "#/$defs/", 1)).Raw("}")
 		return ref.Str == "#" || toDefinition(ref.Str)
 	}
-	b.raw("{")
+	b.Raw("{")
 	kind := typeOf(schema)
 	if kind != "" {
-		b.raw(`"type":`).raw(kind)
+		b.Raw(`"type":`).Raw(kind)
 	}
 	choice := schema.Get("anyOf").Exists() != schema.Get("oneOf").Exists()
 	ok := schema.IsObject() && (kind != "") != choice &&
@@ -109,21 +90,21 @@ func (b *body) strictSchema(schema gjson.Result) bool {
 	for key, value := range schema.ForEach {
 		switch key.Str {
 		case "description", "enum", "const", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "minItems", "maxItems":
-			b.next(key.Raw).raw(":").raw(value.Raw)
+			b.Next(key.Raw).Raw(":").Raw(value.Raw)
 		case "items":
-			ok = ok && b.next(`"items":`).strictSchema(value)
+			ok = ok && b.Next(`"items":`).strictSchema(value)
 		case "anyOf", "oneOf":
-			b.next(`"anyOf":[`)
+			b.Next(`"anyOf":[`)
 			for _, option := range value.ForEach {
-				ok = ok && b.next("").strictSchema(option)
+				ok = ok && b.Next("").strictSchema(option)
 			}
-			b.raw("]")
+			b.Raw("]")
 		case "$defs", "definitions":
-			b.next(`"$defs":{`)
+			b.Next(`"$defs":{`)
 			for name, definition := range value.ForEach {
-				ok = ok && b.next(name.Raw).raw(":").strictSchema(definition)
+				ok = ok && b.Next(name.Raw).Raw(":").strictSchema(definition)
 			}
-			b.raw("}")
+			b.Raw("}")
 		case "properties":
 			ok = ok && b.strictProperties(schema)
 		case "additionalProperties":
@@ -132,30 +113,30 @@ func (b *body) strictSchema(schema gjson.Result) bool {
 			ok = false
 		}
 	}
-	b.raw("}")
+	b.Raw("}")
 	return ok
 }
 
-func (b *body) strictProperties(schema gjson.Result) bool {
+func (b *Body) strictProperties(schema gjson.Result) bool {
 	var names []string
 	required := requiredBy(schema)
-	b.next(`"properties":{`)
+	b.Next(`"properties":{`)
 	for name, property := range schema.Get("properties").ForEach {
 		names = append(names, name.Raw)
-		b.next(name.Raw).raw(":")
+		b.Next(name.Raw).Raw(":")
 		optional := !required[name.Str]
 		delete(required, name.Str)
 		if optional {
-			b.raw(`{"anyOf":[`)
+			b.Raw(`{"anyOf":[`)
 		}
 		if !b.strictSchema(property) {
 			return false
 		}
 		if optional {
-			b.raw(`,{"type":"null"}]}`)
+			b.Raw(`,{"type":"null"}]}`)
 		}
 	}
-	b.raw(`},"required":[`).raw(strings.Join(names, ",")).raw(`],"additionalProperties":false`)
+	b.Raw(`},"required":[`).Raw(strings.Join(names, ",")).Raw(`],"additionalProperties":false`)
 	return len(required) == 0
 }
 
@@ -167,69 +148,65 @@ func requiredBy(schema gjson.Result) map[string]bool {
 	return required
 }
 
-// undo turns an answer to the format into one to the original schema. Any other text stays as it is.
-func (f *format) undo(text string) string {
-	if f == nil || !f.strict && !f.wrapped || !gjson.Valid(text) {
+// Undo turns an answer to this form into one to the original schema. Any other text stays as it is.
+func (o *Output) Undo(text string) string {
+	if o == nil || !o.Strict && !o.Wrapped || !gjson.Valid(text) {
 		return text
 	}
 	answer := gjson.Parse(text)
-	if f.wrapped && answer.IsObject() && len(answer.Map()) == 1 && answer.Get(wrapper).Exists() {
+	if o.Wrapped && answer.IsObject() && len(answer.Map()) == 1 && answer.Get(wrapper).Exists() {
 		answer = answer.Get(wrapper)
 	}
-	if !f.strict {
+	if !o.Strict {
 		return answer.Raw
 	}
-	b := new(body)
-	f.withoutNulls(b, answer, f.options(nil, f.original))
-	return string(b.bytes)
+	b := new(Body)
+	o.withoutNulls(b, answer, o.options(nil, o.original))
+	return string(b.Bytes)
 }
 
 // options adds the schemas that a value may follow, behind any references and choices.
-func (f *format) options(found []gjson.Result, schema gjson.Result) []gjson.Result {
+func (o *Output) options(found []gjson.Result, schema gjson.Result) []gjson.Result {
 	if !schema.IsObject() || slices.ContainsFunc(found, func(seen gjson.Result) bool { return seen.Raw == schema.Raw }) {
 		return found
 	}
 	found = append(found, schema)
 	if ref := schema.Get("$ref").Str; ref != "" {
-		target := f.original
-		for _, name := range strings.Split(ref, "/")[1:] {
-			target = target.Get(gjson.Escape(name))
-		}
-		found = f.options(found, target)
+		found = o.options(found, resolve(o.original, ref))
 	}
 	for _, option := range append(schema.Get("anyOf").Array(), schema.Get("oneOf").Array()...) {
-		found = f.options(found, option)
+		found = o.options(found, option)
 	}
 	return found
 }
 
 // withoutNulls writes a value without the nulls that stand for properties left out.
-func (f *format) withoutNulls(b *body, value gjson.Result, schemas []gjson.Result) {
+func (o *Output) withoutNulls(b *Body, value gjson.Result, schemas []gjson.Result) {
 	within := func(path string) (inner []gjson.Result) {
 		for _, schema := range schemas {
-			inner = f.options(inner, schema.Get(path))
+			inner = o.options(inner, schema.Get(path))
 		}
 		return inner
 	}
 	switch {
 	case len(schemas) == 0 || value.Type != gjson.JSON || !strings.Contains(value.Raw, "null"):
-		b.raw(value.Raw)
+		b.Raw(value.Raw)
 	case value.IsArray():
 		items := within("items")
-		b.raw("[")
+		b.Raw("[")
 		for _, item := range value.ForEach {
-			f.withoutNulls(b.next(""), item, items)
+			o.withoutNulls(b.Next(""), item, items)
 		}
-		b.raw("]")
+		b.Raw("]")
 	default:
-		b.raw("{")
+		b.Raw("{")
 		for key, member := range value.ForEach {
 			inner := within("properties." + gjson.Escape(key.Str))
 			nullable := slices.ContainsFunc(inner, func(schema gjson.Result) bool { return strings.Contains(schema.Get("type").Raw, "null") })
 			if member.Type != gjson.Null || nullable || len(inner) == 0 {
-				f.withoutNulls(b.next(key.Raw).raw(":"), member, inner)
+				o.withoutNulls(b.Next(key.Raw).Raw(":"), member, inner)
 			}
 		}
-		b.raw("}")
+		b.Raw("}")
 	}
 }

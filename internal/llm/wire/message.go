@@ -1,0 +1,63 @@
+package wire
+
+import (
+	"encoding/json"
+
+	"praison/internal/tools"
+)
+
+// Role is who speaks.
+type Role string
+
+// The roles.
+const (
+	System    Role = "system"
+	User      Role = "user"
+	Assistant Role = "assistant"
+	Tool      Role = "tool"
+)
+
+// Message is one turn. Its JSON form is stored in journals, recordings and chat histories.
+type Message struct {
+	Role   Role            `json:"role"`
+	Text   string          `json:"text,omitempty"`
+	Images []tools.Image   `json:"images,omitempty"`
+	Calls  []Call          `json:"calls,omitempty"`
+	CallID string          `json:"call_id,omitempty"` // the call that a Tool message answers
+	Extra  json.RawMessage `json:"extra,omitempty"`   // a provider's own fields, which go back to it unread
+}
+
+// Call is a model's request to run a tool.
+type Call struct {
+	ID    string          `json:"id"` // never empty; one that we make up is the same for the same conversation
+	Name  string          `json:"name"`
+	Args  string          `json:"args"` // as the model wrote them, so perhaps not JSON
+	Extra json.RawMessage `json:"extra,omitempty"`
+}
+
+// ToolSpec is a tool as the model sees it.
+type ToolSpec struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description,omitempty"`
+	Schema      json.RawMessage `json:"schema"`
+}
+
+// Usage is what requests consumed.
+type Usage struct {
+	Input     int     `json:"input_tokens"` // cached ones included
+	Output    int     `json:"output_tokens"`
+	Cached    int     `json:"cached_tokens,omitempty"`
+	Cost      float64 `json:"cost_usd,omitempty"`
+	Unpriced  bool    `json:"unpriced,omitempty"`  // Cost leaves out a model whose price is unknown
+	Estimated bool    `json:"estimated,omitempty"` // a server reported no counts, so they were judged from lengths
+}
+
+// Add counts more in.
+func (u *Usage) Add(more Usage) {
+	u.Input += more.Input
+	u.Output += more.Output
+	u.Cached += more.Cached
+	u.Cost += more.Cost
+	u.Unpriced = u.Unpriced || more.Unpriced
+	u.Estimated = u.Estimated || more.Estimated
+}
