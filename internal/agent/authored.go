@@ -18,24 +18,37 @@ import (
 // Authored is a prompt reduced to what the recipe's author and the world control. Resumes and replays compare it
 // in place of what was sent, so our own prompt text and the built-ins' descriptions can change without voiding either.
 type Authored struct {
-	Messages []llm.Message   `json:"messages"`
-	Tools    []AuthoredTool  `json:"tools,omitempty"`
-	Schema   json.RawMessage `json:"schema,omitempty"`
+	Messages []AuthoredMessage `json:"messages"`
+	Tools    []AuthoredTool    `json:"tools,omitempty"`
+	Schema   json.RawMessage   `json:"schema,omitempty"`
 }
+
+// AuthoredEvent has an Authored as its data: what is new in a round's request. Only a run that is recorded or replayed emits it.
+const AuthoredEvent journal.Type = "authored"
+
+// AuthoredMessage is a prompt or a tool's data. An image stands as its digest.
+type AuthoredMessage struct {
+	Role llm.Role `json:"role"`
+	Tool string   `json:"tool,omitempty"`
+	Text string   `json:"text,omitempty"`
+	Ours bool     `json:"ours,omitempty"` // we wrote the text, so only whether it is an error counts
+}
+
+// IsError reports whether the message tells of a call's error.
+func (m AuthoredMessage) IsError() bool { return strings.HasPrefix(m.Text, storedError) }
 
 // AuthoredTool is a tool that the recipe lists. A built-in has neither its description nor a schema.
 type AuthoredTool struct {
 	Name        string          `json:"name"`
 	Description string          `json:"description,omitempty"`
 	Schema      json.RawMessage `json:"schema,omitempty"`
-	Effects     tools.Effects   `json:"-"`
 }
 
-// Builtin reports whether the tool is one of ours.
-func (t AuthoredTool) Builtin() bool { return t.Schema == nil }
-
-// storedCoworkers comes before the coworkers in the stored description of delegate_task.
-const storedCoworkers = "Coworkers: "
+// Words of format 1, which never change.
+const (
+	storedCoworkers = "Coworkers: " // in the description of delegate_task
+	storedError     = "Error: "
+)
 
 // stored joins parts as format 1 of journals and recordings has them. Saved files are compared with it,
 // so these words never change: those for a model are in Text.
@@ -84,11 +97,11 @@ func (c *conversation) authored() Authored {
 	redact := c.Tools.Guard.Env.Redact
 	a := Authored{Schema: c.task.Schema}
 	if system != "" {
-		a.Messages = []llm.Message{{Role: llm.System, Text: redact(system)}}
+		a.Messages = []AuthoredMessage{{Role: llm.System, Text: redact(system)}}
 	}
-	a.Messages = append(a.Messages, StoredMessage(llm.User, redact(prompt), c.task.Images))
+	a.Messages = append(a.Messages, AuthoredMessage{Role: llm.User, Text: redact(prompt) + imageDigests(c.task.Images)})
 	for _, tool := range c.agent.Tools {
-		listed := AuthoredTool{Name: tool.Name, Effects: tool.Effects}
+		listed := AuthoredTool{Name: tool.Name}
 		if tool.Source != tools.FromBuiltin {
 			listed.Description, listed.Schema = tool.Description, tool.Schema()
 		} else if isDelegate(tool) && len(c.agent.Coworkers) > 0 {
@@ -99,15 +112,49 @@ func (c *conversation) authored() Authored {
 	return a
 }
 
-// StoredMessage returns a message in which each image stands as its digest.
-func StoredMessage(role llm.Role, text string, images []tools.Image) llm.Message {
+// emitResults gives a recording or a replay the data of a round's calls.
+func (c *conversation) emitResults(used []*tools.Tool, results []Called) {
+	if c.Tools.Tape == nil {
+		return
+	}
+	var a Authored
+	for i, result := range results {
+		tool := used[i]
+		message, builtin := AuthoredMessage{Role: llm.Tool, Tool: tool.Name, Text: result.Text, Ours: true}, tool.Source == tools.FromBuiltin
+		receipt := builtin && tool.Has(tools.Changes) && !tool.Has(tools.Reads|tools.Network|tools.Command)
+		switch {
+		case result.Verdict != Answered:
+			message.Text, message.Ours = storedError+result.Cause(), builtin || result.Verdict != Declined
+		case result.Data != nil && !receipt:
+			message.Text, message.Ours = *result.Data+imageDigests(result.Images), false
+		}
+		a.Messages = append(a.Messages, message)
+	}
+	c.emitAuthored(a)
+}
+
+// emitAuthored gives a recording or a replay a part of the next request.
+func (c *conversation) emitAuthored(a Authored) {
+	if c.Tools.Tape == nil {
+		return
+	}
+	for i := range a.Messages {
+		a.Messages[i].Text = c.Tools.Guard.Env.Conceal(a.Messages[i].Text)
+	}
+	for i := range a.Tools {
+		a.Tools[i].Description = c.Tools.Guard.Env.Conceal(a.Tools[i].Description)
+	}
+	c.Journal.Emit(journal.Event{Type: AuthoredEvent, Addr: journal.Addr{Step: c.task.Step, Round: c.addr.Round + 1}, Data: a})
+}
+
+func imageDigests(images []tools.Image) (text string) {
 	for _, image := range images {
 		text += "\n[image " + journal.Hash(struct {
 			MIME string `json:"mime"`
 			Data []byte `json:"data"`
 		}{image.MIME, image.Data}) + "]"
 	}
-	return llm.Message{Role: role, Text: text}
+	return text
 }
 
 var requiredFields = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`,?"required":\[[^\]]*\]`) })
@@ -134,11 +181,15 @@ func (a Authored) hash() string {
 
 // matches reports whether a journaled prompt asked the same. It is for format 1, whose hash is of the whole request.
 func (a Authored) matches(event journal.Event) bool {
-	sent, err := journal.Payload[Authored](event)
-	for i, message := range sent.Messages {
-		sent.Messages[i] = StoredMessage(message.Role, message.Text, message.Images)
+	sent, err := journal.Payload[Prompt](event)
+	then := Authored{Schema: sent.Schema}
+	for _, message := range sent.Messages {
+		then.Messages = append(then.Messages, AuthoredMessage{Role: message.Role, Text: message.Text + imageDigests(message.Images)})
 	}
-	return err == nil && a.DifferenceFrom(sent) == nil
+	for _, tool := range sent.Tools {
+		then.Tools = append(then.Tools, AuthoredTool{tool.Name, tool.Description, tool.Schema})
+	}
+	return err == nil && a.DifferenceFrom(then) == nil
 }
 
 // Difference is a part of a prompt that has changed.
@@ -158,7 +209,7 @@ func (a Authored) DifferenceFrom(then Authored) *Difference {
 	}
 	for i := range max(len(then.Tools), len(a.Tools)) {
 		before, now := at(then.Tools, i), at(a.Tools, i)
-		if now.Builtin() {
+		if now.Schema == nil {
 			_, coworkers, delegates := strings.Cut(before.Description, storedCoworkers)
 			if before = (AuthoredTool{Name: before.Name}); delegates {
 				before.Description = storedCoworkers + coworkers

@@ -119,7 +119,7 @@ func (r *Runner) recall(addr journal.Addr, call Invocation) (called Called, foun
 	if !ok {
 		return Called{}, false, nil
 	}
-	if start, err := journal.Payload[Start](began); err != nil || start.Args != r.Tools.Guard.Env.Redact(call.Args) {
+	if start, err := journal.Payload[Start](began); err != nil || began.Name != call.Tool.Name || start.Args != r.Tools.Guard.Env.Redact(call.Args) {
 		return Called{}, false, err
 	}
 	end, ok := r.Journal.Past(journal.ToolEnd, addr)

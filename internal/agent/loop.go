@@ -20,7 +20,6 @@ type Prompt struct {
 	Messages []llm.Message   `json:"messages"`
 	Tools    []llm.ToolSpec  `json:"tools,omitempty"`
 	Schema   json.RawMessage `json:"schema,omitempty"`
-	Authored Authored        `json:"-"` // for the journal's watchers; the file has its hash
 }
 
 // conversation is one agent at work on one task.
@@ -84,34 +83,35 @@ func (c *conversation) open() {
 	c.model = &compacting{Model: c.agent.Model, journal: c.Journal, off: c.agent.Compaction.Off,
 		from: len(system), to: len(system) + len(c.task.History)}
 	user := []llm.Message{{Role: llm.User, Text: c.task.Prompt, Images: c.task.Images}}
-	first := c.send(Prompt{Messages: slices.Concat(system, user), Tools: Specs(c.offered), Schema: c.task.Schema, Authored: c.authored()})
+	first := c.send(Prompt{Messages: slices.Concat(system, user), Tools: Specs(c.offered), Schema: c.task.Schema}, c.authored())
 	c.request.Tools, c.request.Messages = first.Tools, slices.Insert(first.Messages, len(system), c.task.History...)
 }
 
 // send records what goes out with the next request, and returns it as the model is to read it.
 // All that a model gets passes through here, except tools' results, which tools.Run.Show has masked.
-func (c *conversation) send(prompt Prompt) Prompt {
-	addr, hash := journal.Addr{Step: c.task.Step, Round: c.addr.Round + 1}, prompt.Authored.hash()
+func (c *conversation) send(prompt Prompt, authored Authored) Prompt {
+	addr, hash := journal.Addr{Step: c.task.Step, Round: c.addr.Round + 1}, authored.hash()
 	for i := range prompt.Messages {
 		prompt.Messages[i].Text = c.Tools.Conceal(prompt.Messages[i].Text)
 	}
 	for i := range prompt.Tools {
 		prompt.Tools[i].Description = c.Tools.Guard.Env.Conceal(prompt.Tools[i].Description)
 	}
-	if past, ok := c.Journal.Past(journal.Prompt, addr); !ok || past.Hash != hash && !prompt.Authored.matches(past) {
+	if past, ok := c.Journal.Past(journal.Prompt, addr); !ok || past.Hash != hash && !authored.matches(past) {
 		if addr.Round == 1 {
 			c.Journal.Discard(c.task.Step)
 		}
 		c.Journal.Emit(journal.Event{Type: journal.Prompt, Addr: addr, Name: c.agent.Name, Hash: hash, Data: prompt})
 	}
+	c.emitAuthored(authored)
 	prompt.Messages = slices.Clone(prompt.Messages) // the event keeps its own
 	return prompt
 }
 
 // say adds a message of ours to the conversation. The parts are what the author or the world wrote of it.
 func (c *conversation) say(text string, parts ...Part) {
-	authored := llm.Message{Role: llm.User, Text: c.Tools.Guard.Env.Redact(stored(parts))}
-	said := c.send(Prompt{Messages: []llm.Message{{Role: llm.User, Text: text}}, Authored: Authored{Messages: []llm.Message{authored}}})
+	authored := AuthoredMessage{Role: llm.User, Text: c.Tools.Guard.Env.Redact(stored(parts)), Ours: parts == nil}
+	said := c.send(Prompt{Messages: []llm.Message{{Role: llm.User, Text: text}}}, Authored{Messages: []AuthoredMessage{authored}})
 	c.request.Messages = append(c.request.Messages, said.Messages...)
 }
 
@@ -181,6 +181,7 @@ func (c *conversation) act(ctx context.Context, calls []llm.Call) (*Outcome, err
 	if err != nil {
 		return nil, err
 	}
+	c.emitResults(used, results)
 	var outcome *Outcome
 	for i, result := range results {
 		c.request.Messages = append(c.request.Messages,

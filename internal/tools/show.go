@@ -43,6 +43,9 @@ func (r *Run) Show(ctx context.Context, tool *Tool, args json.RawMessage, limit 
 		}
 		return result, err
 	}
+	if r.Tape != nil && from == 0 {
+		result.Data = new(result.Text)
+	}
 	// Before the cut, which could leave half a token that has no shape.
 	result.Text, result.JSON = r.Conceal(result.Prose()), result.JSON && result.Note == ""
 	result.Note, result.NoteFirst, result.Incomplete, result.Value = "", false, "", nil

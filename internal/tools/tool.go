@@ -101,6 +101,9 @@ type Result struct {
 	// It is the error that a step or a script gets. A model does not see it, so Note must tell the model.
 	Incomplete string `json:"incomplete,omitempty"`
 
+	// Data is set by Run.Show in a run with a Tape: all of Text as it was before the note and the cut.
+	Data *string `json:"-"`
+
 	// Value is the data where Text is a report around it, as a command's stdout is in a report of its exit status.
 	Value  *string `json:"value,omitempty"`
 	Failed bool    `json:"failed,omitempty"` // an answer for a model, but an error for a step or a script: an exit status
