@@ -2,6 +2,7 @@ package flow
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"io/fs"
 	"path"
@@ -51,11 +52,20 @@ func (w *walker) items(s *scope, loop *recipe.Loop) ([]template.Value, error) {
 	return items, err
 }
 
-// fileItems returns a table's rows as objects, or any other file's lines.
+// fileItems returns a table's rows as objects, a JSON file's list, or any other file's lines.
 func fileItems(name string, data []byte) ([]template.Value, error) {
 	var items []template.Value
 	if ext := strings.ToLower(path.Ext(name)); ext != ".csv" && ext != ".tsv" {
 		text, err := plaintext.Decode(name, data)
+		if whole := (template.Value{Text: text, JSON: true}); ext == ".json" && err == nil {
+			if err := json.Unmarshal([]byte(text), new(json.RawMessage)); err != nil {
+				return nil, fault.New(fault.Invalid, "%s is not valid JSON: %w", name, err).WithHint("if it has one item on each line, name it .jsonl")
+			}
+			if items, err = whole.Items(); err != nil {
+				return nil, fault.New(fault.Invalid, "cannot loop over %s: %w", name, err)
+			}
+			return items, nil
+		}
 		for line := range strings.Lines(text) {
 			if line = strings.TrimSpace(line); line != "" {
 				items = append(items, template.Value{Text: line})

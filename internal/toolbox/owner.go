@@ -44,7 +44,7 @@ func (t *Toolbox) NewRun(owner Owner) *tools.Run {
 	}
 	var files []string
 	for _, kin := range t.kin {
-		policy.Python = append(policy.Python, crewCode(kin)...)
+		policy.Python = append(policy.Python, pythonSources(kin)...)
 		if kin.Folder.Dir != "" && kin.Folder.Dir != r.Folder.Dir {
 			policy.Kin = append(policy.Kin, kin.Folder.Dir)
 		}

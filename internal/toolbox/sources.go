@@ -64,8 +64,8 @@ func (p presets) List(context.Context) (tools.Listing, error)           { return
 func (p presets) Open(context.Context, []string) ([]*tools.Tool, error) { return p, nil }
 func (p presets) Close() error                                          { return nil }
 
-// crewCode lists the Python files other than tools.py that a run reads.
-func crewCode(r *recipe.Recipe) (files []string) {
+// pythonSources lists the Python files other than tools.py that a run reads.
+func pythonSources(r *recipe.Recipe) (files []string) {
 	for _, file := range r.Python.Sources {
 		files = append(files, filepath.Join(r.Folder.Dir, file))
 	}
