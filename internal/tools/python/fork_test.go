@@ -53,6 +53,7 @@ func TestNoRunSeesAnother(t *testing.T) {
 		"environment":      {"import os\ndef visit(row): return os.environ.setdefault('ROW', row)", true},
 		"random":           {"import random\n" + once + "random.random()", true},
 		"own generator":    {"import random\nrng = random.Random()\n" + once + "rng.random()", true},
+		"log file":         {"import logging\nlogging.basicConfig(filename='log')\ndef visit(row): return logging.error(row) or row", true},
 		"file that's read": {"import os\nos.makedirs('out', exist_ok=True)\nTEXT = open(__file__).read()\n" + once + "open('out/' + row, 'w').name", true},
 
 		"token":       {"import uuid\nID = uuid.uuid4()\ndef visit(row): return ID", false},
@@ -96,6 +97,19 @@ def add():
 	for i := range rows {
 		equal(t, f.call(f.newRun(), "add", `{}`), strconv.Itoa(i+1))
 	}
+}
+
+func TestAnOldImportIsRepeated(t *testing.T) {
+	f := forking(t, "def visit(): return 'here'")
+	for range 3 {
+		equal(t, f.call(f.newRun(), "visit", `{}`), "here")
+	}
+	old := f.processes.parent
+	old.imported = old.imported.Add(-importLife)
+	equal(t, f.call(f.newRun(), "visit", `{}`), "here")
+	equal(t, old.ended(), false) // its children are still at work
+	must(t, f.Close())
+	equal(t, f.imports(), 3)
 }
 
 func TestManyRunsAtOnceWhileAFileChanges(t *testing.T) {

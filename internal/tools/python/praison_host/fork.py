@@ -46,6 +46,16 @@ def count(kind: str) -> int:
     return len(os.listdir("/proc/self/" + kind))
 
 
+def log_files() -> int:
+    """How many files logging appends to. It writes each record at once, so children can share those."""
+    logging = sys.modules.get("logging")
+    if not logging:
+        return 0
+    loggers = [logging.root, *logging.root.manager.loggerDict.values()]
+    handlers = {each for logger in loggers for each in getattr(logger, "handlers", ())}
+    return sum(type(each) is logging.FileHandler and each.mode == "a" and bool(each.stream) for each in handlers)
+
+
 class Parent:
     def __init__(self, project: Project, channel: Channel, release: Callable[[], None]) -> None:
         self._project, self._channel, self._release = project, channel, release
@@ -63,7 +73,7 @@ class Parent:
             yield
             return
         atexit.register(self._exit)  # the first to be registered is the last to run
-        files, drawn = count("fd"), random.getstate()
+        files, drawn = count("fd") - log_files(), random.getstate()
         seed = random.Random.seed
 
         def note_seed(generator: random.Random, a: Any = None, version: int = 2) -> None:
@@ -87,7 +97,7 @@ class Parent:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")  # of forking with threads, by a child that does nothing
                 os.waitpid(os.fork() or os._exit(0), 0)
-        self.can_fork &= count("task") == 1 and count("fd") <= files and random.getstate() == drawn
+        self.can_fork &= count("task") == 1 and count("fd") - log_files() <= files and random.getstate() == drawn
 
     def _spy(self, real: Callable[..., Any], event: str, *args: Any, **options: Any) -> Any:
         self._note(event, args)
@@ -98,7 +108,7 @@ class Parent:
             return
         if event in PRIVATE:
             self.can_fork = False
-        elif args and not isinstance(args[0], int):
+        elif args and not isinstance(args[0], int) and args[1:2] != ("a",):  # appending reads nothing
             key = os.path.abspath(os.fsdecode(args[0] or ".")), event in LISTINGS
             self._read.setdefault(key, version(*key))
 
