@@ -126,7 +126,7 @@ func answers(r *recipe.Recipe) []string {
 	all := []string{"A short answer."}
 	words := regexp.MustCompile(`[^\s"'{}=<>()]+`)
 	var expected []string
-	for _, each := range r.Family() {
+	for _, each := range r.WithIncluded() {
 		for step := range each.Walk {
 			if step.Route != nil {
 				expected = append(expected, step.Route.Branches[0].Key)

@@ -84,7 +84,7 @@ func (t trial) run(r *recipe.Recipe, answer string) (verdict, detail string) {
 	defer server.Close()
 
 	env := []string{"OPENAI_BASE_URL=" + server.URL, "WEB_SEARCH_PROVIDER=searxng", "SEARXNG_URL=" + web.URL}
-	for _, each := range r.Family() {
+	for _, each := range r.WithIncluded() {
 		for _, name := range each.Requires.Env {
 			env = append([]string{name.Name + "=stand-in-value-of-a-variable"}, env...)
 		}

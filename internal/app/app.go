@@ -106,7 +106,7 @@ func (a *App) Toolbox(r *recipe.Recipe, secrets ...string) (*toolbox.Toolbox, er
 	if err != nil {
 		return nil, err
 	}
-	return host.Open(r, a.Environ, r.Family(), secrets)
+	return host.Open(r, a.Environ, r.WithIncluded(), secrets)
 }
 
 // Env returns the variables that a recipe sees, which know all that is secret to it.
@@ -115,7 +115,7 @@ func (a *App) Env(r *recipe.Recipe) (*guard.Env, error) {
 	if err != nil {
 		return nil, err
 	}
-	return host.Env(r, a.Environ, r.Family(), nil)
+	return host.Env(r, a.Environ, r.WithIncluded(), nil)
 }
 
 // AddPackage installs a tool package.

@@ -48,7 +48,7 @@ func (a *App) open(ctx context.Context, r *recipe.Recipe, models runner.Models, 
 	o.Program = programs[r]
 	for _, stage := range []func(context.Context, *flow.Program) error{o.bindTools, o.bindShapes, o.bindNeeds} {
 		var errs []error
-		for _, member := range r.Family() {
+		for _, member := range r.WithIncluded() {
 			errs = append(errs, stage(ctx, programs[member]))
 		}
 		if err := errors.Join(errs...); err != nil {
@@ -65,7 +65,7 @@ func (a *App) boxed(r *recipe.Recipe, models runner.Models, workspace string) (*
 		return nil, err
 	}
 	o := &opening{&runner.Opened{Recipe: r, Settings: a.Settings.Settings, Host: host, Boxes: map[*recipe.Recipe]*toolbox.Toolbox{}}, a.Pool}
-	kin, environ := r.Family(), a.Environ
+	kin, environ := r.WithIncluded(), a.Environ
 	for _, member := range kin {
 		box, err := host.Open(member, environ, kin, models.Secrets)
 		if err != nil {

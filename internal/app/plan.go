@@ -65,7 +65,7 @@ func (a *App) Plan(ctx context.Context, r *recipe.Recipe, in runner.Input, load 
 	defer o.Close()
 	p := planner{opening: o, catalogs: map[*recipe.Recipe]tools.Catalog{}, Plan: Plan{Name: r.Name, Description: r.Description,
 		File: r.File, Permissions: r.Permissions, Variables: []PlannedVariable{}, Tools: []toolbox.ToolInfo{}}}
-	for _, member := range r.Family() {
+	for _, member := range r.WithIncluded() {
 		p.check(ctx, member, load)
 	}
 	if err := errors.Join(p.errs...); err != nil {
@@ -91,7 +91,7 @@ func (a *App) Plan(ctx context.Context, r *recipe.Recipe, in runner.Input, load 
 	}
 	box := o.Boxes[r]
 	obstacles := []error{flow.CheckOutputFiles(box.NewRun(toolbox.Owner{}).Guard, r, vars)}
-	for _, member := range r.Family() {
+	for _, member := range r.WithIncluded() {
 		obstacles = append(obstacles, eachWorker(member, func(agent *recipe.Agent) error {
 			return a.Pool.Check(o.Models.Spec(agent.LLM), o.Boxes[member].Env)
 		}))

@@ -84,7 +84,7 @@ func (a *App) restore(r *recipe.Recipe, past *runner.Claimed, options *runner.Op
 	if err != nil {
 		return err
 	}
-	env, err := host.Env(r, a.Environ, r.Family(), nil)
+	env, err := host.Env(r, a.Environ, r.WithIncluded(), nil)
 	if err != nil {
 		return err
 	}

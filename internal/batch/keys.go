@@ -48,7 +48,7 @@ func (b *Batch) basis() string {
 	for _, image := range b.Input.Images {
 		parts = append(parts, image.Data)
 	}
-	for _, spec := range toolbox.ModelsOf(b.recipe.Family()...) {
+	for _, spec := range toolbox.ModelsOf(b.recipe.WithIncluded()...) {
 		parts = append(parts, b.engine.Setup().Models.Spec(spec).Model)
 	}
 	return journal.Hash(parts...)
@@ -66,7 +66,7 @@ func fileKey(name string) key {
 // fingerprint changes with all that shapes a result, apart from the variables: the recipe, and the models that its agents get.
 func fingerprint(o *runner.Opened) string {
 	parts := []any{o.Program.Fingerprint()}
-	for _, r := range o.Recipe.Family() {
+	for _, r := range o.Recipe.WithIncluded() {
 		for _, agent := range r.Agents {
 			parts = append(parts, o.Models.Spec(agent.LLM).Model)
 		}

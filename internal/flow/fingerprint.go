@@ -66,7 +66,7 @@ func (p *Program) Fingerprint() string {
 	for _, mark := range p.Marks() {
 		parts = append(parts, mark.Step, mark.Hash)
 	}
-	for _, r := range p.Recipe.Family() {
+	for _, r := range p.Recipe.WithIncluded() {
 		parts = append(parts, wiring(r))
 	}
 	return journal.Hash(parts...)
@@ -76,7 +76,7 @@ func (p *Program) Fingerprint() string {
 // in its folder. It opens nothing, and is the same wherever the folder lies.
 func Digest(top *recipe.Recipe) (string, error) {
 	parts := []any{markVersion}
-	for _, r := range top.Family() {
+	for _, r := range top.WithIncluded() {
 		code, err := codeFields(r.Folder.FS)
 		if err != nil {
 			return "", fmt.Errorf("%s: %w", r.Folder.Label, err)

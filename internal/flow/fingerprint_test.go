@@ -36,7 +36,7 @@ func edited(t *testing.T, old, new string) *Program {
 		t.Fatal(err)
 	}
 	programs := map[*recipe.Recipe]*Program{}
-	for _, member := range r.Family() {
+	for _, member := range r.WithIncluded() {
 		programs[member] = &Program{Recipe: member, Included: programs, Tools: map[string][]*tools.Tool{
 			"read_file": {{Name: "read_file", Source: tools.FromBuiltin, Description: edit("Our words."), Schema: tools.Fixed(nil)}},
 			"own":       {{Name: "own", Source: tools.FromRecipe, Description: edit("Their words."), Schema: tools.Fixed(nil)}},

@@ -87,7 +87,7 @@ func TestEveryConstruct(t *testing.T) {
 	equalTo(t, schema.Get("properties.parts.items.required").Raw, `["name"]`)
 	equalTo(t, r.Steps[5].Repeat.Steps[0].Task.Context, []string{"plan"})
 	equalTo(t, r.Steps[6].Include.Exports, []string{"link"})
-	equalTo(t, len(r.Family()), 2)
+	equalTo(t, len(r.WithIncluded()), 2)
 }
 
 func TestRolesRunInFileOrderAndSeeEarlierOutputs(t *testing.T) {

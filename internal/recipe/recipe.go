@@ -51,8 +51,8 @@ type Preset = crewai.Preset
 // It does not enter included recipes.
 func (r *Recipe) Walk(yield func(*Step) bool) { walk(r.Steps, yield) }
 
-// Family lists r and then the recipes that it includes, at any depth, each once.
-func (r *Recipe) Family() []*Recipe {
+// WithIncluded lists r and then the recipes that it includes, at any depth, each once.
+func (r *Recipe) WithIncluded() []*Recipe {
 	all, seen := []*Recipe{r}, map[*Recipe]bool{}
 	for i := 0; i < len(all); i++ {
 		for _, each := range all[i].usage.includes {

@@ -46,7 +46,7 @@ func (m Models) Spec(spec llm.Spec) llm.Spec {
 // Toolboxes returns the recipe's own toolbox, then those of the recipes that it includes.
 func (o *Opened) Toolboxes() []*toolbox.Toolbox {
 	var boxes []*toolbox.Toolbox
-	for _, member := range o.Recipe.Family() {
+	for _, member := range o.Recipe.WithIncluded() {
 		boxes = append(boxes, o.Boxes[member])
 	}
 	return boxes

@@ -67,7 +67,7 @@ func Remember(ctx context.Context, r *tools.Run, listed []*tools.Tool, asked []s
 
 // Allowed refuses a recipe that lists a tool which this machine could not run, before anything is paid for.
 func (o *Opened) Allowed(owner toolbox.Owner) error {
-	for _, member := range o.Recipe.Family() {
+	for _, member := range o.Recipe.WithIncluded() {
 		listed := slices.Concat(slices.Collect(maps.Values(o.Program.Included[member].Tools))...)
 		if o.Models.None {
 			listed = slices.DeleteFunc(listed, func(tool *tools.Tool) bool { return o.replayed(tool.Name, tool.Effects) })
