@@ -34,11 +34,16 @@ func (w *memoryWatch) schedule() { time.AfterFunc(memoryInterval, func() { w.due
 type watchedContext struct {
 	context.Context
 	call *call
+	done <-chan struct{}
 }
 
-func (w watchedContext) Done() <-chan struct{} {
-	w.call.checkMemory()
-	return w.Context.Done()
+func (c *call) watched() context.Context { return &watchedContext{c.ctx, c, c.ctx.Done()} }
+
+func (w *watchedContext) Done() <-chan struct{} {
+	if w.call.memory.due.Load() { // spares each instruction a call
+		w.call.checkMemory()
+	}
+	return w.done
 }
 
 // checkMemory stops the call if its state holds more than maxMemory. Only the call whose turn it is may check.

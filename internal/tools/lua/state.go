@@ -179,7 +179,7 @@ func (c *call) thread() *glua.LState {
 		// The default builds a traceback, which takes as long as the recursion that ran away.
 		thread.Panic = func(L *glua.LState) { panic(&glua.ApiError{Type: glua.ApiErrorRun, Object: L.Get(-1)}) }
 	}
-	thread.SetContext(watchedContext{c.ctx, c})
+	thread.SetContext(c.watched())
 	return thread
 }
 

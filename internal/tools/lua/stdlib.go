@@ -227,7 +227,7 @@ func coroutineLibrary(st *state) glua.LValue {
 		c.levels++
 		defer func() { c.levels-- }()
 		c.checkLevels(L)
-		thread.SetContext(watchedContext{c.ctx, c})
+		thread.SetContext(c.watched())
 		defer c.checkStopped(L)
 		return resumeStock(L)
 	}

@@ -150,10 +150,10 @@ func (c *client) connectHTTP(ctx context.Context) (*connection, error) {
 	if err != nil {
 		return nil, err
 	}
-	if conn, err = c.dial(ctx, older, ""); err != nil {
-		return nil, errors.Join(refusal, fault.Within("over SSE", err))
+	if conn, err = c.dial(ctx, older, ""); err != nil && older.status.Load() == 0 {
+		return nil, refusal // it opened no event stream either, so the first answer says more
 	}
-	return conn, nil
+	return conn, err
 }
 
 // dial opens a session with the given version of the protocol, or with the newest that both sides know.

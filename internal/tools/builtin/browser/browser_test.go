@@ -155,7 +155,9 @@ func TestHostRules(t *testing.T) {
 	r := newRun(t, s.URL, untrusted.URL)
 	hint := "--allow-host " + closed.Listener.Addr().String()
 
-	r.Want("browser", open(s.URL), "Note: a part of the page was not loaded")
+	if got := r.Want("browser", open(s.URL), "Note: a part of the page was not loaded"); got.Incomplete == "" || strings.Contains(got.Text, "Note:") {
+		t.Errorf("a step would take this for the whole page: %+v", got)
+	}
 	if !strings.Contains(r.Notices(), hint) {
 		t.Errorf("the user was told %q", r.Notices())
 	}

@@ -143,7 +143,13 @@ func (s *searcher) ask(ctx context.Context, g *guard.Guard, p provider, q query)
 	}
 	maps.Copy(req.Header, p.header)
 	queue, _ := s.queues.LoadOrStore(endpoint.String(), retry.NewQueue(retry.MaxWait))
-	resp, err := send(g.ServiceHTTP(endpoint), req, queue.(*retry.Queue), func(r reply) bool { return r.busy() && p.lasting(r) == nil })
+	resp, err := send(g.ServiceHTTP(endpoint), req, queue.(*retry.Queue), func(r reply) bool {
+		busy := r.busy() && p.lasting(r) == nil
+		if busy {
+			g.User.Notify(fmt.Sprintf("%s is busy (%s), which slows searches down", p.name, r.Status))
+		}
+		return busy
+	})
 	if err != nil {
 		return nil, fault.New(fault.Failed, "%s: %w", p.name, err)
 	}

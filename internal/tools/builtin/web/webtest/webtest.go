@@ -59,6 +59,9 @@ func NewRun(t *testing.T, family []*tools.Tool, vars map[string]string, hosts ..
 	if err != nil {
 		t.Fatal(err)
 	}
+	for _, tool := range family {
+		tool.Source = tools.FromBuiltin
+	}
 	r := &Run{t: t, tools: family}
 	r.Run = &tools.Run{Guard: guard.New(guard.Policy{Net: network}, env, &r.user)}
 	t.Cleanup(func() {
