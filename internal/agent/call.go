@@ -46,6 +46,7 @@ type Called struct {
 	tools.Result
 	Verdict Verdict `json:"verdict"`
 	Private bool    `json:"private,omitempty"` // by now the run has seen private data
+	Fatal   bool    `json:"fatal,omitempty"`   // the error ended the run, so no model saw it and a resume calls again
 }
 
 const errorPrefix = "Error: "
@@ -81,8 +82,8 @@ type Invocation struct {
 }
 
 // Call makes a call at the context's address, or takes its end from an earlier attempt.
-// It returns an error only if the context ended first or the failure is fault.ErrFatal.
-// The journal then has the call's start and no end.
+// It returns an error only if the failure is fault.ErrFatal, or if the context ended first.
+// In that last case the journal has the call's start and no end.
 func (r *Runner) Call(ctx context.Context, call Invocation) (Called, error) {
 	addr := journal.Where(ctx)
 	event := journal.Event{Addr: addr, Name: call.Tool.Name}
@@ -101,7 +102,7 @@ func (r *Runner) Call(ctx context.Context, call Invocation) (Called, error) {
 		}
 		event.Type, event.Data = journal.ToolStart, Start{r.Tools.Guard.Env.Redact(call.Args)}
 		r.Journal.Emit(event)
-		if called, err = r.perform(ctx, call); err != nil {
+		if called, err = r.perform(ctx, call); err != nil && !called.Fatal {
 			return Called{}, err
 		}
 	}
@@ -110,7 +111,7 @@ func (r *Runner) Call(ctx context.Context, call Invocation) (Called, error) {
 	event = event.Ended(start, nil)
 	event.Status = called.Verdict.status()
 	r.Journal.Emit(event)
-	return called, nil
+	return called, err
 }
 
 // recall looks for the call in earlier attempts. One that may have changed something and has no end is Unknown.
@@ -135,7 +136,7 @@ func (r *Runner) recall(addr journal.Addr, call Invocation) (called Called, foun
 	}
 	r.Tools.Remember(called.Result, called.Private)
 	stands := called.Verdict == Unknown || called.Verdict == Answered && !called.Failed || called.Verdict == Declined && call.Repeatable
-	if call.Whole && !stands {
+	if called.Fatal || call.Whole && !stands {
 		return Called{}, false, nil
 	}
 	return called, true, nil
@@ -154,10 +155,10 @@ func (r *Runner) perform(ctx context.Context, call Invocation) (Called, error) {
 		if ctx.Err() != nil {
 			return Called{}, context.Cause(ctx)
 		}
-		if errors.Is(err, fault.ErrFatal) { // a model could only spend more on it
-			return Called{}, fault.Within(call.Tool.Name, err)
-		}
 		called = Called{Result: tools.Result{Text: errorPrefix + err.Error()}, Verdict: verdictOf(err)}
+		if called.Fatal = errors.Is(err, fault.ErrFatal); called.Fatal { // a model could only spend more on it
+			return called, fault.Within(call.Tool.Name, err)
+		}
 	}
 	if called.Verdict == Refused && journal.Where(ctx).Round > 0 { // without a model, the refusal is the error that the user sees
 		r.Tools.Guard.User.Notify(call.Tool.Name + " was refused: " + err.Error())
