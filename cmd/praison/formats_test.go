@@ -30,6 +30,20 @@ func TestFormats(t *testing.T) {
 	})
 }
 
+// TestReplay has the command "edit FILE OLD NEW", which replaces a text that must be there.
+func TestReplay(t *testing.T) {
+	edit := func(ts *testscript.TestScript, args []string) {
+		before, after, found := strings.Cut(ts.ReadFile(args[0]), args[1])
+		if !found {
+			ts.Fatalf("%s has no %q", args[0], args[1])
+		}
+		ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(before+args[2]+after), 0o600))
+	}
+	runScripts(t, "replay", testscript.Params{
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"edit": scriptCommand(3, "edit FILE OLD NEW", edit)},
+	})
+}
+
 func realPath(ts *testscript.TestScript, name string) string {
 	path, err := filepath.EvalSymlinks(ts.MkAbs(name))
 	ts.Check(err)

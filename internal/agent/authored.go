@@ -17,14 +17,12 @@ import (
 
 // Authored is a prompt reduced to what the recipe's author and the world control. Resumes and replays compare it
 // in place of what was sent, so our own prompt text and the built-ins' descriptions can change without voiding either.
+// It is also the data of a journal.Authored event.
 type Authored struct {
 	Messages []AuthoredMessage `json:"messages"`
 	Tools    []AuthoredTool    `json:"tools,omitempty"`
 	Schema   json.RawMessage   `json:"schema,omitempty"`
 }
-
-// AuthoredEvent has an Authored as its data: what is new in a round's request. Only a run that is recorded or replayed emits it.
-const AuthoredEvent journal.Type = "authored"
 
 // AuthoredMessage is a prompt or a tool's data. An image stands as its digest.
 type AuthoredMessage struct {
@@ -144,7 +142,7 @@ func (c *conversation) emitAuthored(a Authored) {
 	for i := range a.Tools {
 		a.Tools[i].Description = c.Tools.Guard.Env.Conceal(a.Tools[i].Description)
 	}
-	c.Journal.Emit(journal.Event{Type: AuthoredEvent, Addr: journal.Addr{Step: c.task.Step, Round: c.addr.Round + 1}, Data: a})
+	c.Journal.Emit(journal.Event{Type: journal.Authored, Addr: journal.Addr{Step: c.task.Step, Round: c.addr.Round + 1}, Data: a})
 }
 
 func imageDigests(images []tools.Image) (text string) {

@@ -28,7 +28,8 @@ const (
 	ModelWaste Type = "model.waste" // tokens that were paid for a reply that could not be used
 	ToolStart  Type = "tool.start"
 	ToolEnd    Type = "tool.end"
-	Exchange   Type = "exchange" // only in recordings: an answer from the network or from a command
+	Exchange   Type = "exchange" // only when recording: an answer from the network or from a command
+	Authored   Type = "authored" // only when recording or replaying: what the author and the world put in a round's request
 	Compact    Type = "compact"
 	Notice     Type = "notice"
 	GiveUp     Type = "give_up" // a step ran out of attempts; a resume goes on from here with fresh ones

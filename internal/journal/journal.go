@@ -64,6 +64,13 @@ func (j *Journal) Emit(e Event) {
 	}
 }
 
+// Watch adds a watcher, which sees the events from now on.
+func (j *Journal) Watch(watch func(Event)) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.watchers = append(j.watchers, watch)
+}
+
 // Past returns the event of a type that an earlier attempt recorded at an address.
 func (j *Journal) Past(t Type, addr Addr) (Event, bool) {
 	j.mu.Lock()

@@ -40,11 +40,15 @@ type trial struct {
 	env       *guard.Env
 	boxes     []*toolbox.Toolbox
 
-	// Replies come from one of these, and are recorded if they are live.
-	script   *script
-	replay   *recording.Recording
-	player   *recording.Player
-	recorder *recording.Recorder
+	machine recording.Machine
+	steps   recording.Steps
+
+	// Replies come from one of these, unless they are live.
+	script *script
+	replay *recording.Recording
+	player *recording.Player
+
+	events []journal.Event // of a live run, for its recording; world's lock guards them
 }
 
 // try runs a case in a scratch folder. An error means that it could not be tried.
@@ -127,13 +131,12 @@ func (t *trial) readRecording() (*recording.Recording, error) {
 
 // connect puts the case's world around the tools, and returns who calls them.
 func (t *trial) connect(ctx context.Context, steps recording.Steps, boxes ...*toolbox.Toolbox) (toolbox.Owner, error) {
-	t.boxes, t.env = boxes, boxes[0].Env
-	switch machine := runner.Machine(t.Recipe, t.env, t.workspace); {
+	t.boxes, t.env, t.steps = boxes, boxes[0].Env, steps
+	switch t.machine = runner.Machine(t.Recipe, t.env, t.workspace); {
 	case t.live:
-		t.recorder = recording.NewRecorder(machine, steps)
-		t.tape = t.recorder
+		t.tape = recording.Exchanges(t.watch)
 	case t.replay != nil:
-		t.player = t.replay.Play(machine, steps, func(string, tools.Effects) bool { return true })
+		t.player = t.replay.Play(t.machine, steps, func(string, tools.Effects) bool { return true })
 		t.tape = t.player
 	default:
 		t.script = &script{world: t.world, left: slices.Clone(t.replies)}
@@ -142,11 +145,22 @@ func (t *trial) connect(ctx context.Context, steps recording.Steps, boxes ...*to
 		Tape: t.world, Intercept: t.intercept}, t.resolve(ctx, boxes)
 }
 
+// watch sees the events of the case's run.
+func (t *trial) watch(event journal.Event) {
+	if t.player != nil {
+		t.player.Watch(event)
+	} else if t.Update && !t.scripted {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.events = append(t.events, event)
+	}
+}
+
 // model returns what answers in place of an agent's own model.
 func (t *trial) model(own llm.Model) llm.Model {
 	switch {
 	case t.live:
-		return t.recorder.Model(watched{own, t.world})
+		return watched{own, t.world}
 	case t.player != nil:
 		return t.player
 	}
@@ -168,7 +182,8 @@ func (t *trial) runRecipe(ctx context.Context) (runner.Result, error) {
 	if err != nil {
 		return runner.Result{}, err
 	}
-	ended := opened.Run(ctx, runner.Options{Owner: caller, Input: t.input, History: &runner.History{}, Clock: t.clock, Wrap: t.model})
+	ended := opened.Run(ctx, runner.Options{Owner: caller, Input: t.input, History: &runner.History{}, Clock: t.clock, Wrap: t.model,
+		Observers: runner.Observers{Watch: t.watch}})
 	t.result.Metrics.Merge(ended.Metrics)
 	return ended, nil
 }
@@ -191,7 +206,7 @@ func (t *trial) callTool(ctx context.Context) (runner.Result, error) {
 // verify returns the ways in which a run was not what the case says.
 func (t *trial) verify(ended runner.Result) []Failure {
 	if t.player != nil {
-		if e, ok := errors.AsType[*fault.Error](t.player.Parted(ended.Output != nil)); ok {
+		if e, ok := errors.AsType[*fault.Error](t.player.Difference(ended.Output != nil)); ok {
 			return failed(t.Pos, "%v\nif the change is meant, record it again with --update", e.Err)
 		}
 	}
@@ -210,9 +225,13 @@ func (t *trial) verify(ended runner.Result) []Failure {
 func (t *trial) record() error {
 	file, header := filepath.Join(t.Recipe.Folder.Dir, t.recording), runner.Header(t.clock, t.boxes)
 	if t.scripted {
-		t.recorder, header.Builtins = recording.NewRecorder(recording.Machine{}, nil), nil
+		header.Builtins = nil
 	}
-	if _, err := os.Stat(file); t.recorder.Empty() && header.Served == nil && (err != nil || t.scripted) {
+	recorded, err := recording.Of(t.events, header, t.machine, t.steps)
+	if err != nil {
+		return err
+	}
+	if _, err := os.Stat(file); recorded.Empty() && (err != nil || t.scripted) {
 		return nil
 	}
 	target, err := atomicfile.Reserve(file)
@@ -220,7 +239,7 @@ func (t *trial) record() error {
 		return err
 	}
 	defer target.Close()
-	if err := t.recorder.Save(target, t.Recipe.Name, header); err != nil {
+	if err := recorded.Save(target, t.Recipe.Name); err != nil {
 		return err
 	}
 	t.result.Recorded = path.Join(t.Recipe.Folder.Label, t.recording)

@@ -9,7 +9,7 @@ import (
 	"praison/internal/journal"
 )
 
-// Steps has the place of each of a recipe's steps in file order, by its path without rounds.
+// Steps has the position of each of a recipe's steps in file order, by its path without rounds.
 type Steps map[string]int
 
 // StepsOf returns the steps of a program.
@@ -44,7 +44,7 @@ func (s Steps) sort(events []journal.Event) {
 	slices.SortStableFunc(events, func(a, b journal.Event) int { return slices.Compare(key(a), key(b)) })
 }
 
-// key gives each name of a path as its step's place, and then its numbers: a loop's round, or the round and call
+// key gives each name of a path as its step's position, and then its numbers: a loop's round, or the round and call
 // that delegated a task.
 func (s Steps) key(path string) []int {
 	var key []int

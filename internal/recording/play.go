@@ -20,7 +20,7 @@ import (
 	"praison/internal/tools"
 )
 
-// Recording is a file that a Recorder wrote.
+// Recording is what a run asked of models, the network and commands, and what they answered.
 type Recording struct {
 	Header
 	name   string
@@ -51,14 +51,17 @@ type Player struct {
 	steps Steps
 	taped func(name string, effects tools.Effects) bool
 
-	mu     sync.Mutex
-	left   map[journal.Addr][]int // the events that are not yet played
-	parted error                  // the first difference, with its step
+	mu      sync.Mutex
+	left    map[journal.Addr][]int // the events that are not yet played
+	asked   requests               // by this run
+	guarded map[journal.Addr]bool  // the rounds whose answer went to a guardrail
+	differs error                  // the first difference, with its step
 }
 
 // Play returns a player. Exchanges that taped accepts are answered from the recording, and the others really happen.
 func (r *Recording) Play(machine Machine, steps Steps, taped func(name string, effects tools.Effects) bool) *Player {
-	p := &Player{portable: newPortable(machine), Recording: r, steps: steps, taped: taped, left: map[journal.Addr][]int{}}
+	p := &Player{portable: newPortable(machine), Recording: r, steps: steps, taped: taped,
+		left: map[journal.Addr][]int{}, asked: requests{}, guarded: map[journal.Addr]bool{}}
 	for i, event := range r.events {
 		p.left[event.Addr] = append(p.left[event.Addr], i)
 	}
@@ -79,32 +82,32 @@ func (p *Player) take(ctx context.Context, fits func(journal.Event) bool) (journ
 	return journal.Event{}, false
 }
 
-// Parted returns how the run parted from the recording, even if it went on, or nil.
-// One that reached its end parts from it also by leaving some of it out.
-func (p *Player) Parted(reachedEnd bool) error {
+// Difference returns how the run differed from the recording, even if it went on, or nil.
+// A run that reached its end also differs if it left some of the recording out.
+func (p *Player) Difference(reachedEnd bool) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.parted == nil && !reachedEnd {
+	if p.differs == nil && !reachedEnd {
 		return nil
 	}
 	left := slices.Concat(slices.Collect(maps.Values(p.left))...)
 	if len(left) == 0 {
-		return p.parted
+		return p.differs
 	}
 	// A step that is gone comes first, since it shows only in the prompts of later ones.
 	if i := slices.IndexFunc(p.events, func(e journal.Event) bool { return p.steps.lack(e.Step) }); i >= 0 {
-		return inStep(p.events[i].Step, p.difference("%s, which has this step; the recipe no longer does"))
+		return inStep(p.events[i].Step, p.failure("%s, which has this step; the recipe no longer does"))
 	}
 	first := p.events[slices.Min(left)]
 	unasked := "the answer to " + first.Name
 	if first.Type != journal.Exchange {
 		unasked = fmt.Sprintf("the reply in round %d", first.Round)
 	}
-	return cmp.Or(p.parted, inStep(first.Step, p.difference("%s: it never asked for %s", unasked)))
+	return cmp.Or(p.differs, inStep(first.Step, p.failure("%s: it never asked for %s", unasked)))
 }
 
-func (p *Player) difference(format string, args ...any) error {
-	return fault.New(fault.Failed, "the run parts from "+format, append([]any{p.name}, args...)...).
+func (p *Player) failure(format string, args ...any) error {
+	return fault.New(fault.Failed, "the run differs from "+format, append([]any{p.name}, args...)...).
 		WithHint("if the change is meant, record it again")
 }
 
@@ -115,12 +118,12 @@ func inStep(step string, err error) error {
 	return fault.Within("step "+step, err)
 }
 
-// part notes a difference at the context's address, and returns it for the step, which names itself.
-func (p *Player) part(ctx context.Context, format string, args ...any) error {
-	err := p.difference(format, args...)
+// differ notes a difference at the context's address, and returns it for the step, which names itself.
+func (p *Player) differ(ctx context.Context, format string, args ...any) error {
+	err := p.failure(format, args...)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.parted = cmp.Or(p.parted, inStep(journal.Where(ctx).Step, err))
+	p.differs = cmp.Or(p.differs, inStep(journal.Where(ctx).Step, err))
 	return err
 }
 
@@ -128,25 +131,38 @@ func (p *Player) part(ctx context.Context, format string, args ...any) error {
 // of the machine that it was recorded on may name one of this.
 func (p *Player) local(raw json.RawMessage) json.RawMessage { return p.export(p.restore(raw)) }
 
+// Watch must see the events of the run's journal, which say what each request holds.
+func (p *Player) Watch(event journal.Event) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.asked.add(event)
+	if event.Type == journal.ToolEnd && event.Call == 0 {
+		p.guarded[event.Addr] = true
+	}
+}
+
 // Complete implements llm.Model.
 func (p *Player) Complete(ctx context.Context, request *llm.Request) (*llm.Reply, error) {
-	if err := p.Parted(false); err != nil {
+	if err := p.Difference(false); err != nil {
 		return nil, err
 	}
-	round := journal.Where(ctx).Round
-	asked, _ := p.take(ctx, func(e journal.Event) bool { return e.Type == journal.Prompt })
-	answered, ok := p.take(ctx, func(e journal.Event) bool { return e.Type == journal.ModelReply })
+	addr := journal.Where(ctx)
+	prompt, _ := p.take(ctx, func(e journal.Event) bool { return e.Type == journal.Prompt })
+	answer, ok := p.take(ctx, func(e journal.Event) bool { return e.Type == journal.ModelReply })
 	if !ok {
-		return nil, p.part(ctx, "%s, which has no reply for round %d of this step", round)
+		return nil, p.differ(ctx, "%s, which has no reply for round %d of this step", addr.Round)
 	}
-	var then, now agent.Prompt
+	p.mu.Lock()
+	asked, guarded := p.asked[addr], p.guarded[journal.Addr{Step: addr.Step, Round: addr.Round - 1}]
+	p.mu.Unlock()
+	var then, now agent.Authored
 	var reply llm.Reply
-	if err := errors.Join(json.Unmarshal(p.local(encode(asked.Data)), &then), json.Unmarshal(p.export(novel(request)), &now),
-		json.Unmarshal(p.restore(encode(answered.Data)), &reply)); err != nil {
+	if err := errors.Join(json.Unmarshal(p.local(encode(prompt.Data)), &then), json.Unmarshal(p.export(asked), &now),
+		json.Unmarshal(p.restore(encode(answer.Data)), &reply)); err != nil {
 		return nil, fault.New(fault.Invalid, "%s is damaged: %w", p.name, err)
 	}
-	if difference := differ(then, now); difference != "" {
-		return nil, p.part(ctx, "%s in round %d: %s", round, difference)
+	if d := compare(then, now, addr.Round, guarded); d != nil {
+		return nil, p.differ(ctx, "%s in round %d: %s changed%s", addr.Round, d.What, diff(d.Then, d.Now))
 	}
 	if request.OnText != nil {
 		request.OnText(reply.Message.Text)
@@ -170,7 +186,7 @@ func (p *Player) Exchange(ctx context.Context, name string, effects tools.Effect
 	})
 	switch {
 	case !ok:
-		return nil, p.part(ctx, "%s, which has no answer for %s %s", name, tools.Clip(string(request), window))
+		return nil, p.differ(ctx, "%s, which has no answer for %s %s", name, tools.Clip(string(request), window))
 	case event.Status != "":
 		return nil, fault.New(event.Status, "%s", reword(event.Error, p.restore))
 	case event.Error != "":

@@ -4,51 +4,65 @@ import (
 	"bytes"
 	"encoding/json"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
+	"github.com/tidwall/gjson"
+
+	"praison/internal/guard"
 	"praison/internal/journal"
 )
 
 // Machine is what a recording must not hold: this machine's folders and secrets.
 type Machine struct {
 	Workspace, Recipe, Home string
-	Redact                  func(string) string
+	Env                     *guard.Env
 }
 
 // portable turns values into JSON that fits any machine, and back.
 type portable struct {
-	redact func(string) string
-	places []place // the longest first
+	env     *guard.Env
+	folders []folder // the longest first
 }
 
-// place is a folder, as JSON spells it, and what stands for it in a recording.
-type place struct{ dir, mark string }
+// folder is a path, as JSON spells it, and what stands for it in a recording.
+type folder struct{ dir, mark string }
 
 func newPortable(m Machine) portable {
-	p := portable{redact: m.Redact}
-	for _, each := range []place{{m.Workspace, "<praison:workspace>"}, {m.Recipe, "<praison:recipe>"}, {m.Home, "<praison:home>"}} {
+	p := portable{env: m.Env}
+	for _, each := range []folder{{m.Workspace, "<praison:workspace>"}, {m.Recipe, "<praison:recipe>"}, {m.Home, "<praison:home>"}} {
 		// A root is in every path, and tells nothing about a machine.
 		if filepath.Dir(each.dir) != each.dir && each.dir != "" {
 			quoted := encode(each.dir)
-			p.places = append(p.places, place{string(quoted[1 : len(quoted)-1]), each.mark})
+			p.folders = append(p.folders, folder{string(quoted[1 : len(quoted)-1]), each.mark})
 		}
 	}
-	slices.SortStableFunc(p.places, func(a, b place) int { return len(b.dir) - len(a.dir) })
+	slices.SortStableFunc(p.folders, func(a, b folder) int { return len(b.dir) - len(a.dir) })
 	return p
 }
 
+var jsonString = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"(?:[^"\\]|\\.)*"`) })
+
+// export also masks what only has the shape of a secret, since a recording is made to be committed.
 func (p portable) export(value any) json.RawMessage {
-	text := p.redact(string(encode(value)))
-	for _, place := range p.places {
-		text = place.hide(text)
+	text := jsonString().ReplaceAllStringFunc(p.env.Redact(string(encode(value))), func(quoted string) string {
+		plain := gjson.Parse(quoted).Str
+		if masked := p.env.Conceal(plain); masked != plain {
+			return string(encode(masked))
+		}
+		return quoted
+	})
+	for _, f := range p.folders {
+		text = f.hide(text)
 	}
 	return json.RawMessage(text)
 }
 
 func (p portable) restore(raw json.RawMessage) json.RawMessage {
-	for _, place := range p.places {
-		raw = bytes.ReplaceAll(raw, []byte(place.mark), []byte(place.dir))
+	for _, f := range p.folders {
+		raw = bytes.ReplaceAll(raw, []byte(f.mark), []byte(f.dir))
 	}
 	return raw
 }
@@ -61,22 +75,22 @@ func reword(text string, edit func(json.RawMessage) json.RawMessage) string {
 
 // hide marks the folder where JSON text names it. A container's is often /app or /src, which is not named by
 // src/app.js, /application or http://app.
-func (p place) hide(text string) string {
+func (f folder) hide(text string) string {
 	var out strings.Builder
-	short := strings.LastIndexByte(p.dir, '/') == 0
+	short := strings.LastIndexByte(f.dir, '/') == 0
 	for at := 0; ; {
-		i := strings.Index(text[at:], p.dir)
+		i := strings.Index(text[at:], f.dir)
 		if i < 0 {
 			return out.String() + text[at:]
 		}
-		before, after := text[:at+i], text[at+i+len(p.dir):]
+		before, after := text[:at+i], text[at+i+len(f.dir):]
 		out.WriteString(before[at:])
 		if rest := strings.TrimPrefix(after, "."); rest != "" && inName(rest[0]) || short && inPath(before) {
-			out.WriteString(p.dir)
+			out.WriteString(f.dir)
 		} else {
-			out.WriteString(p.mark)
+			out.WriteString(f.mark)
 		}
-		at += i + len(p.dir)
+		at += i + len(f.dir)
 	}
 }
 

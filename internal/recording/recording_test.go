@@ -3,17 +3,20 @@ package recording
 import (
 	"context"
 	"encoding/json"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
 
+	"praison/internal/agent"
+	"praison/internal/guard"
 	"praison/internal/journal"
 	"praison/internal/llm"
 	"praison/internal/tools"
 )
 
 func machine(workspace string) Machine {
-	return Machine{Workspace: workspace, Home: "/home/al", Redact: func(text string) string { return text }}
+	return Machine{Workspace: workspace, Home: "/home/al", Env: guard.NewEnv(nil)}
 }
 
 func TestOnlyTheFolderIsHidden(t *testing.T) {
@@ -44,7 +47,8 @@ func TestTextThatNamesTheReplayingMachinesFolder(t *testing.T) {
 		t.Fatal(err)
 	}
 	player := r.Play(machine("/app"), nil, func(string, tools.Effects) bool { return true })
-	if _, err := player.Complete(context.Background(), &llm.Request{Messages: []llm.Message{{Role: llm.User, Text: "GET /app/users"}}}); err != nil {
+	player.Watch(journal.Event{Type: journal.Authored, Data: agent.Authored{Messages: []agent.AuthoredMessage{{Role: llm.User, Text: "GET /app/users"}}}})
+	if _, err := player.Complete(context.Background(), &llm.Request{}); err != nil {
 		t.Error(err)
 	}
 }
@@ -59,7 +63,7 @@ func TestDelegatedTaskStandsAtItsCall(t *testing.T) {
 	}
 	got := slices.Clone(want)
 	slices.Reverse(got)
-	if (Steps{"z": 0, "a": 1}).sort(got); !slices.Equal(got, want) {
+	if (Steps{"z": 0, "a": 1}).sort(got); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v", got)
 	}
 }

@@ -112,7 +112,7 @@ func (o *Opened) runAlone(ctx context.Context, attempt Attempt, options Options)
 
 // taped is walk, recorded or replayed if the options say so.
 func (o *Opened) taped(ctx context.Context, active *Active, options Options) (flow.Outcome, error) {
-	finish := o.tape(options.Taping, &options)
+	finish := o.tape(active.Journal, &options)
 	outcome, err := o.walk(ctx, active, options)
 	return outcome, finish(err)
 }

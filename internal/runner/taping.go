@@ -25,7 +25,7 @@ type Taping struct {
 // Machine returns what a recording of a run in the workspace must not hold.
 func Machine(r *recipe.Recipe, env *guard.Env, workspace string) recording.Machine {
 	home, _ := os.UserHomeDir() // with no home there is none to hide
-	return recording.Machine{Workspace: workspace, Recipe: r.Folder.Dir, Home: home, Redact: env.Redact}
+	return recording.Machine{Workspace: workspace, Recipe: r.Folder.Dir, Home: home, Env: env}
 }
 
 // Header returns what the recording of a run with this clock and these tools begins with.
@@ -42,36 +42,38 @@ func (o *Opened) replayed(name string, effects tools.Effects) bool {
 	return effects == tools.Network && (name == "images" || o.Host.Builtins.Find(name) != nil)
 }
 
-// tape puts a job's models and tools behind a player or a recorder. finish takes the job's error and returns the run's.
-func (o *Opened) tape(taping Taping, job *Options) (finish func(error) error) {
+// tape puts a run's models and tools behind a player, or has it recorded. finish takes the run's error and returns the final one.
+func (o *Opened) tape(j *journal.Journal, options *Options) (finish func(error) error) {
+	taping := options.Taping
 	if taping.Replay == nil && taping.Record == nil {
 		return func(err error) error { return err }
 	}
-	machine, steps := Machine(o.Recipe, o.Env, job.Workspace), recording.StepsOf(o.Program)
+	machine, steps := Machine(o.Recipe, o.Env, options.Workspace), recording.StepsOf(o.Program)
 	if taping.Replay != nil {
 		player := taping.Replay.Play(machine, steps, o.replayed)
-		job.Clock.Fix(taping.Replay.Builtins)
-		job.Tape, job.Wrap = player, func(llm.Model) llm.Model { return player }
+		j.Watch(player.Watch)
+		options.Clock.Fix(taping.Replay.Builtins)
+		options.Tape, options.Wrap = player, func(llm.Model) llm.Model { return player }
 		return func(err error) error {
-			parted := player.Parted(journal.Finished(fault.StatusOf(err)))
+			difference := player.Difference(journal.Finished(fault.StatusOf(err)))
 			// The step's own error also knows its line.
-			if parted == nil || err != nil && err.Error() == parted.Error() {
+			if difference == nil || err != nil && err.Error() == difference.Error() {
 				return err
 			}
-			return parted
+			return difference
 		}
 	}
-	recorder, inner := recording.NewRecorder(machine, steps), job.Wrap
-	job.Tape, job.Wrap = recorder, func(model llm.Model) llm.Model {
-		if inner != nil {
-			model = inner(model)
-		}
-		return recorder.Model(model)
-	}
+	var events []journal.Event
+	j.Watch(func(e journal.Event) { events = append(events, e) })
+	options.Tape = recording.Exchanges(j.Emit)
 	return func(err error) error {
 		if !journal.Finished(fault.StatusOf(err)) {
 			return err
 		}
-		return cmp.Or(recorder.Save(taping.Record, o.Recipe.Name, Header(job.Clock, o.Toolboxes())), err)
+		recorded, saveErr := recording.Of(events, Header(options.Clock, o.Toolboxes()), machine, steps)
+		if saveErr == nil {
+			saveErr = recorded.Save(taping.Record, o.Recipe.Name)
+		}
+		return cmp.Or(saveErr, err)
 	}
 }
