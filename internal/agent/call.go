@@ -46,7 +46,7 @@ type Called struct {
 	tools.Result
 	Verdict Verdict `json:"verdict"`
 	Private bool    `json:"private,omitempty"` // by now the run has seen private data
-	Fatal   bool    `json:"fatal,omitempty"`   // the error ended the run, so no model saw it and a resume calls again
+	Fatal   bool    `json:"fatal,omitempty"`   // the error ended the run, so no model saw it: a resume calls again if that is safe
 }
 
 const errorPrefix = "Error: "
@@ -136,7 +136,7 @@ func (r *Runner) recall(addr journal.Addr, call Invocation) (called Called, foun
 	}
 	r.Tools.Remember(called.Result, called.Private)
 	stands := called.Verdict == Unknown || called.Verdict == Answered && !called.Failed || called.Verdict == Declined && call.Repeatable
-	if called.Fatal || call.Whole && !stands {
+	if called.Fatal && !call.Tool.Has(tools.Changes|tools.Command) || call.Whole && !stands {
 		return Called{}, false, nil
 	}
 	return called, true, nil
