@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"praison/internal/testenv"
 )
@@ -44,7 +46,20 @@ func sourceTree(b *testing.B) string {
 	return top
 }
 
-// BenchmarkFileSearch reports x-ripgrep: a call's time over that of ripgrep for the same result.
+// cpuMS returns the least processor time that the process takes in some runs. A busy machine changes it less than the clock's.
+func (p process) cpuMS(b *testing.B, runs int) float64 {
+	least := time.Duration(math.MaxInt64)
+	for range runs {
+		cmd := p.command()
+		if err := cmd.Run(); err != nil {
+			b.Fatal(err)
+		}
+		least = min(least, cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime())
+	}
+	return least.Seconds() * 1000
+}
+
+// BenchmarkFileSearch reports x-ripgrep: a call's time over that of ripgrep for the same result. x-cpu is the same for processor time.
 func BenchmarkFileSearch(b *testing.B) {
 	rg := testenv.Need(b, "rg")
 	top := sourceTree(b)
@@ -68,6 +83,7 @@ func BenchmarkFileSearch(b *testing.B) {
 			times := race(b, 5, call.runner(b), peer.runner(b))
 			b.ReportMetric(times[0], "ms")
 			b.ReportMetric(times[0]/times[1], "x-ripgrep")
+			b.ReportMetric(call.cpuMS(b, 3)/peer.cpuMS(b, 3), "x-cpu")
 		})
 	}
 }
@@ -93,4 +109,33 @@ func BenchmarkLineRange(b *testing.B) {
 	times := race(b, 3, call.runner(b), peer.runner(b))
 	b.ReportMetric(times[0]/times[1], "x-sed")
 	b.ReportMetric(call.peakMB(b), "peak-MB")
+}
+
+// BenchmarkAppendRows has each row of a batch add 1 kB to one file. It reports how much longer 4,000 rows take than 500,
+// by the clock and in processor time: 8 is linear.
+func BenchmarkAppendRows(b *testing.B) {
+	line := strings.Repeat("é", 500)
+	batch := func(rows int) (elapsed, cpu float64) {
+		var table strings.Builder
+		table.WriteString("n\n")
+		for n := range rows {
+			fmt.Fprintln(&table, n)
+		}
+		dir := folder(b, map[string]string{"rows.csv": table.String(),
+			"r/agents.yaml": `steps: [{tool: write_file, args: {path: log.txt, content: "{{n}} ` + line + `\n", append: true}}]`})
+		start := time.Now()
+		cpu = praison(b, dir, "", "recipe", "run", "./r", "--each", "rows.csv").cpuMS(b, 1)
+		elapsed = time.Since(start).Seconds()
+		if log, err := os.ReadFile(filepath.Join(dir, "log.txt")); err != nil || bytes.Count(log, []byte(line+"\n")) != rows {
+			b.Fatalf("the file lacks some of %d rows: %v", rows, err)
+		}
+		return elapsed, cpu
+	}
+	batch(1) // builds the binary
+	few, fewCPU := batch(500)
+	many, manyCPU := batch(4000)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(many/few, "x-500-rows")
+	b.ReportMetric(manyCPU/fewCPU, "x-cpu")
+	b.ReportMetric(4000/many, "rows/s")
 }
