@@ -53,6 +53,9 @@ func newDesk(t *testing.T, files tree) *desk {
 	top, err := filepath.EvalSymlinks(t.TempDir())
 	d := &desk{t: t, top: top, tools: Tools()}
 	d.must(err)
+	for _, tool := range d.tools {
+		tool.Source = tools.FromBuiltin
+	}
 	env := guard.NewEnv(map[string]string{"API_KEY": secret, "SIGNING_KEY": "top-half\nlow-half"})
 	d.run = &tools.Run{Dir: filepath.Join(t.TempDir(), "run"), Guard: guard.New(guard.Policy{Workspace: top}, env, d)}
 	d.put(files)

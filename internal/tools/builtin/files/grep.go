@@ -1,6 +1,7 @@
 package files
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -53,7 +54,7 @@ func grep(ctx context.Context, run *tools.Run, args grepArgs) (tools.Result, err
 		return tools.Result{}, err
 	}
 	s := &search{expr: expr, env: g.Env, context: args.Context, perFile: most(ctx, maxMatches+1), rowSize: most(ctx, maxRow)}
-	s.hits.limit = most(ctx, maxMatches)
+	s.conceal, s.hits.limit = run.Conceal, most(ctx, maxMatches)
 	if args.FilesOnly {
 		s.context, s.perFile, s.rowSize, s.hits.limit = 0, 1, 0, most(ctx, maxNames)
 	}
@@ -86,7 +87,8 @@ type search struct {
 	env     *guard.Env
 	context int
 	perFile int // how many matches of one file can matter
-	rowSize int // how many bytes of a line are shown
+	rowSize int // how many bytes of a line are shown; 0 where only paths are
+	conceal func(string) string
 	hits    firstHits
 
 	size     atomic.Int64 // about how many bytes the hits take, where their number has no limit
@@ -124,7 +126,7 @@ func (s *search) folder(ctx context.Context, w *walk, top *os.File, rel, only st
 	scanners := sync.Pool{New: func() any { return s.newScanner() }}
 	w.visit = func(f found) error {
 		s.searched.Store(true)
-		file, err := w.open(f)
+		file, err := f.in.Open(f.entry)
 		if err != nil {
 			return err
 		}
@@ -139,25 +141,9 @@ func (s *search) folder(ctx context.Context, w *walk, top *os.File, rel, only st
 		if err != nil {
 			return err
 		}
-		scanner.file = rewound{head, file}
-		return scanner.scan(ctx, f.rel, decoded(head, &scanner.file))
+		return scanner.scan(ctx, f.rel, decoded(head, io.MultiReader(bytes.NewReader(head), file)))
 	}
 	return w.run(ctx, top, rel)
-}
-
-// rewound reads a file whose head has been read already.
-type rewound struct {
-	head []byte
-	rest io.Reader
-}
-
-func (r *rewound) Read(p []byte) (int, error) {
-	if len(r.head) == 0 {
-		return r.rest.Read(p)
-	}
-	n := copy(p, r.head)
-	r.head = r.head[n:]
-	return n, nil
 }
 
 // lines writes the hits as grep does: path:line:text, with dashes for the lines around.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"praison/internal/guard"
@@ -25,7 +26,6 @@ type scanner struct {
 	masker  *guard.MaskReader
 	buf     []byte
 	head    [headSize]byte
-	file    rewound
 }
 
 func (s *search) newScanner() *scanner {
@@ -84,20 +84,15 @@ func linesBack(data []byte, at, n int) int {
 // hit describes the matching line data[start:end].
 func (s *scanner) hit(rel string, line int, data []byte, start, end int) hit {
 	h := hit{path: rel, line: line, first: line}
+	if s.rowSize == 0 {
+		h.rows = []string{""}
+		return h
+	}
 	for row := range bytes.Lines(data[linesBack(data, start, s.context):start]) {
 		h.rows = append(h.rows, s.clip(row))
 		h.first--
 	}
-	row, skipped := data[start:end], ""
-	if len(row) > s.rowSize { // show the part with the match
-		if from := s.matcher.automaton.firstEnd(row) - s.rowSize/2; from > 0 {
-			for from < len(row) && !utf8.RuneStart(row[from]) {
-				from++
-			}
-			row, skipped = row[from:], "…"
-		}
-	}
-	h.rows = append(h.rows, skipped+s.clip(row))
+	h.rows = append(h.rows, s.clip(data[start:end]))
 	_, after, _ := bytes.Cut(data[end:], []byte("\n"))
 	for row := range bytes.Lines(after) {
 		if h.first+len(h.rows) > line+s.context {
@@ -108,9 +103,18 @@ func (s *scanner) hit(rel string, line int, data []byte, start, end int) hit {
 	return h
 }
 
+// clip shortens a long line to the part around its match or, if it has none, to its start.
 func (s *scanner) clip(row []byte) string {
-	if row = bytes.TrimRight(row, "\r\n"); len(row) <= s.rowSize {
-		return string(row)
+	text := string(bytes.TrimRight(row, "\r\n"))
+	if len(text) <= s.rowSize {
+		return text
 	}
-	return tools.Clip(string(row[:min(len(row), s.rowSize+utf8.UTFMax)]), s.rowSize)
+	text, skipped := s.conceal(text), "" // before the cut, which could leave a part of a token that has no shape
+	if from := s.matcher.automaton.firstEnd([]byte(text)) - s.rowSize/2; from > 0 {
+		for from < len(text) && !utf8.RuneStart(text[from]) {
+			from++
+		}
+		text, skipped = text[from:], "…"
+	}
+	return strings.Clone(skipped + tools.Clip(text, s.rowSize)) // so that the whole line is not kept
 }

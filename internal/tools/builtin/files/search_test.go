@@ -195,3 +195,14 @@ func TestGrepSaysWhenItsGlobFitsNoFile(t *testing.T) {
 	d.gives("grep", args{"pattern": "x", "glob": "*.js,*.ts"}, "No matches.\n[No file fits the glob. Write one such as *.md or *.{js,ts}.]")
 	d.gives("grep", args{"pattern": "y", "glob": "*.js"}, "No matches.")
 }
+
+func TestGrepCutsNoTokenInTwo(t *testing.T) {
+	body := strings.Repeat("Qz7", 12)
+	for gap := maxRow/2 - 50; gap < maxRow/2+10; gap += 3 {
+		space := strings.Repeat(" ", gap)
+		d := newDesk(t, tree{"min.js": space + "ghp_" + body + space + "hit" + space + "ghp_" + body + space})
+		if got := d.text("grep", args{"pattern": "hit"}); strings.Contains(got, "Qz7") || !strings.Contains(got, "hit") {
+			t.Fatalf("got %q", got)
+		}
+	}
+}

@@ -46,29 +46,28 @@ type walk struct {
 
 // found is a file that a walk came to.
 type found struct {
-	rel, name string
-	in        *visiting
-	link      bool
+	rel   string
+	entry fs.DirEntry
+	in    *guard.Folder
 }
 
 // visiting is a folder that stays open while any goroutine works in it.
 type visiting struct {
-	folder
+	*guard.Folder
 	prefix  string // its path in the workspace, with a last slash; empty at the top
 	ignores *ignores
-	hides   func(name string) bool
 	users   atomic.Int32
 }
 
 func (v *visiting) leave() {
 	if v.users.Add(-1) == 0 {
-		v.close()
+		v.Close()
 	}
 }
 
 // run walks the open folder whose path in the workspace is rel.
 func (w *walk) run(ctx context.Context, opened *os.File, rel string) error {
-	top, err := folderOf(opened)
+	top, err := w.guard.Folder(opened, filepath.Join(w.guard.Policy.Workspace, rel))
 	if err != nil {
 		return guard.PathError(rel, err)
 	}
@@ -116,13 +115,13 @@ func (w *walk) addIgnores(rules *ignores, prefix, name string) *ignores {
 	return rules.with(prefix, text)
 }
 
-func (w *walk) enter(dir folder, prefix string, rules *ignores) {
-	entries, err := dir.entries()
+func (w *walk) enter(dir *guard.Folder, prefix string, rules *ignores) {
+	entries, err := dir.Entries()
 	w.miss(path.Clean(prefix), err)
 	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == ".gitignore" }) {
 		rules = w.addIgnores(rules, prefix, ".gitignore")
 	}
-	in := &visiting{folder: dir, prefix: prefix, ignores: rules, hides: w.guard.Hides(filepath.Join(w.guard.Policy.Workspace, prefix))}
+	in := &visiting{Folder: dir, prefix: prefix, ignores: rules}
 	in.users.Store(1)
 	defer in.leave()
 	for ; len(entries) > batch; entries = entries[batch:] {
@@ -143,17 +142,17 @@ func (w *walk) each(in *visiting, entries []fs.DirEntry) {
 		switch {
 		case w.ctx.Err() != nil:
 			return
-		case entry.IsDir() && !w.enters(rel), !entry.IsDir() && !w.wants(rel, name), name == ".git", in.hides(name):
+		case entry.IsDir() && !w.enters(rel), !entry.IsDir() && !w.wants(rel, name), name == ".git", in.Hides(name):
 		case in.ignores.ignored(rel, name, entry.IsDir()):
 			w.ignored.Store(true)
 		case entry.IsDir():
-			if dir, err := in.folder.folder(name); err != nil {
+			if dir, err := in.Enter(name); err != nil {
 				w.miss(rel, err)
 			} else {
 				w.fork(func() { w.enter(dir, rel+"/", in.ignores) })
 			}
 		case entry.Type().IsRegular(), entry.Type()&fs.ModeSymlink != 0 && w.leadsToFile(rel):
-			w.miss(rel, w.visit(found{rel, name, in, !entry.Type().IsRegular()}))
+			w.miss(rel, w.visit(found{rel, entry, in.Folder}))
 		}
 	}
 }
@@ -166,14 +165,6 @@ func (w *walk) leadsToFile(rel string) bool {
 		w.miss(rel, fs.ErrPermission)
 	}
 	return err == nil
-}
-
-// open opens a file for the time of its visit. The caller must refuse one that starts like a private key.
-func (w *walk) open(f found) (io.ReadCloser, error) {
-	if f.link {
-		return w.guard.Open("./" + f.rel)
-	}
-	return f.in.reader(f.name)
 }
 
 // miss notes a path that could not be read, unless err is nil.

@@ -63,6 +63,9 @@ func execute(ctx context.Context, run *tools.Run, args arguments) (tools.Result,
 	if forModel { // before the cut, which could leave half a token that has no shape
 		outcome.Stdout, outcome.Stderr = run.Conceal(outcome.Stdout), run.Conceal(outcome.Stderr)
 	}
+	if forModel { // before the cut, which could leave a part of a token that has no shape
+		outcome.Stdout, outcome.Stderr = run.Conceal(outcome.Stdout), run.Conceal(outcome.Stderr)
+	}
 	if errors.Is(err, guard.ErrTimedOut) {
 		return tools.Result{}, fault.New(fault.Failed, "%w and was stopped; %s%s", err, hint, streams(outcome, room))
 	}

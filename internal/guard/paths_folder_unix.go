@@ -1,6 +1,6 @@
 //go:build unix
 
-package files
+package guard
 
 import (
 	"errors"
@@ -11,17 +11,19 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// folder is an open folder of a walk, whose entries are opened by name and never through a symlink.
+// systemFolder is an open folder of a walk, whose entries are opened by name and never through a symlink.
 // os.Root makes the same promise with several more system calls for each entry, which would be most of a search's time.
-type folder struct {
+type systemFolder struct {
 	file *os.File
 	fd   int
 }
 
-// folderOf opens again a folder that the guard opened.
-func folderOf(opened *os.File) (folder, error) { return folder{fd: int(opened.Fd())}.folder(".") }
+// reopen opens a folder again.
+func reopen(opened *os.File) (systemFolder, error) {
+	return systemFolder{fd: int(opened.Fd())}.folder(".")
+}
 
-func (f folder) open(name string, flags int) (int, error) {
+func (f systemFolder) open(name string, flags int) (int, error) {
 	for {
 		fd, err := unix.Openat(f.fd, name, unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_CLOEXEC|flags, 0)
 		if !errors.Is(err, unix.EINTR) {
@@ -30,22 +32,22 @@ func (f folder) open(name string, flags int) (int, error) {
 	}
 }
 
-func (f folder) folder(name string) (folder, error) {
+func (f systemFolder) folder(name string) (systemFolder, error) {
 	fd, err := f.open(name, unix.O_DIRECTORY)
 	if err != nil {
-		return folder{}, err
+		return systemFolder{}, err
 	}
-	return folder{os.NewFile(uintptr(fd), name), fd}, nil
+	return systemFolder{os.NewFile(uintptr(fd), name), fd}, nil
 }
 
-func (f folder) entries() ([]fs.DirEntry, error) { return f.file.ReadDir(0) }
+func (f systemFolder) entries() ([]fs.DirEntry, error) { return f.file.ReadDir(0) }
 
-func (f folder) reader(name string) (io.ReadCloser, error) {
+func (f systemFolder) reader(name string) (io.ReadCloser, error) {
 	fd, err := f.open(name, unix.O_NONBLOCK) // it may have become a pipe
 	return descriptor(fd), err
 }
 
-func (f folder) close() { f.file.Close() }
+func (f systemFolder) close() { f.file.Close() }
 
 type descriptor int
 
