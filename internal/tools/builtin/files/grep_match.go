@@ -20,8 +20,9 @@ const (
 	minClue  = 2
 )
 
-// expression is a compiled pattern. Package regexp is too slow for a large tree,
-// so lines are found by the texts that a match must hold, and checked by an automaton.
+// expression is a compiled pattern. With package regexp, a pattern that has no fixed text takes five times
+// as long as ripgrep (BenchmarkFileSearch), so lines are found by the texts that a match must hold,
+// and checked by an automaton.
 type expression struct {
 	program *syntax.Prog
 	clues   []needle.Needle // every match holds one of these; none if that is not known
