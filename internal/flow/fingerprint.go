@@ -3,8 +3,10 @@ package flow
 import (
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"reflect"
+	"slices"
 	"strings"
 
 	"praison/internal/agent"
@@ -26,19 +28,31 @@ type Mark struct {
 }
 
 // Marks fingerprints every step in file order, those of included recipes too. A mark covers what the author wrote
-// for the step, for its agents and for its own tools. It leaves out the limits that one raises to let a run go on,
-// what we say of built-ins, and all that later steps ask of this one.
-func (p *Program) Marks() []Mark { return p.marks(nil, "", p.Recipe.Steps, map[any]string{}) }
+// for the step, its agents, its own tools and the variables that it reads. It leaves out the limits that one raises
+// to let a run go on, what we say of built-ins, and all that later steps ask of this one.
+func (p *Program) Marks() []Mark {
+	m := marker{known: map[any]string{}}
+	m.steps(p, "", p.Recipe.Steps, variables(p.Recipe, nil))
+	return m.marks
+}
 
-// marks adds the marks of steps. known has the hashes of agents and tools, which many steps may share.
-func (p *Program) marks(marks []Mark, parent string, steps []*recipe.Step, known map[any]string) []Mark {
+// marker collects marks.
+type marker struct {
+	marks []Mark
+	known map[any]string // the hashes of agents and tools, which many steps may share
+	// before has the courses of the steps that have just ended. Another course, such as one more round of a repeat,
+	// keeps the work within its step, and voids that of the steps after it.
+	before []string
+}
+
+func (m *marker) steps(p *Program, parent string, steps []*recipe.Step, vars map[string][]*recipe.Variable) {
 	for _, step := range steps {
-		at, hashes := path.Join(parent, step.Name), []string{stepFields(step).hash()}
+		at, hashes := path.Join(parent, step.Name), append(m.before, stepFields(step).hash(), readFields(step, vars).hash())
 		add := func(shared any, describe func() fields) {
-			if known[shared] == "" {
-				known[shared] = describe().hash()
+			if m.known[shared] == "" {
+				m.known[shared] = describe().hash()
 			}
-			hashes = append(hashes, known[shared])
+			hashes = append(hashes, m.known[shared])
 		}
 		for _, tool := range p.Offered(ToolsOf(step)) {
 			if tool.Source != tools.FromBuiltin {
@@ -51,12 +65,48 @@ func (p *Program) marks(marks []Mark, parent string, steps []*recipe.Step, known
 				add(member, func() fields { return agentFields(member) })
 			}
 		}
-		marks = p.marks(append(marks, Mark{at, journal.Hash(hashes), markVersion}), at, step.Children(), known)
+		m.marks, m.before = append(m.marks, Mark{at, journal.Hash(hashes), markVersion}), nil
+		if m.steps(p, at, step.Children(), vars); step.Children() != nil {
+			m.before = append(m.before, courseFields(step).hash())
+		}
 		if step.Include != nil {
-			marks = p.Included[step.Include.Recipe].marks(marks, at, step.Include.Recipe.Steps, known)
+			included := step.Include.Recipe
+			m.steps(p.Included[included], at, included.Steps, variables(included, vars))
 		}
 	}
-	return marks
+}
+
+// variables has a recipe's declarations by name, after those of the recipes that include it.
+func variables(r *recipe.Recipe, outer map[string][]*recipe.Variable) map[string][]*recipe.Variable {
+	vars := map[string][]*recipe.Variable{}
+	maps.Copy(vars, outer)
+	for _, v := range r.Variables {
+		vars[v.Name] = append(slices.Clip(vars[v.Name]), v)
+	}
+	return vars
+}
+
+// readFields has the defaults that a step reads, and those that these read.
+func readFields(step *recipe.Step, vars map[string][]*recipe.Variable) fields {
+	f := fields{}
+	for refs := step.Refs(); len(refs) > 0; refs = refs[1:] {
+		name := refs[0].Name
+		if _, seen := f[name]; seen {
+			continue
+		}
+		// Each of these stands in for the one before it, where that has no value.
+		if next := map[string]string{previousVar: "input", "input": "topic"}[name]; next != "" {
+			refs = append(refs, template.Ref{Name: next})
+		}
+		var defaults []string
+		for _, v := range vars[name] {
+			if v.Default != nil {
+				defaults, refs = append(defaults, v.Default.Source), append(refs, v.Default.Refs()...)
+			}
+		}
+		f[name] = defaults
+	}
+	return f
 }
 
 // Fingerprint changes with every edit that can change a run's result. While it stays the same, a finished run
@@ -175,8 +225,25 @@ func serverFields(r *recipe.Recipe) fields {
 	return f
 }
 
-// wiring hashes how a recipe passes values on and chooses among its steps. A resumed run works all that out anew,
-// so an edit here voids no step by itself.
+// courseFields describes how a step of steps chooses among them.
+func courseFields(step *recipe.Step) fields {
+	f := fields{"steps": len(step.Children())}
+	switch {
+	case step.Repeat != nil && step.Repeat.Until == nil:
+		f["rounds"] = step.Repeat.MaxIterations
+	case step.If != nil:
+		f["then"] = len(step.If.Then)
+	case step.Parallel != nil:
+		f["last"] = step.Parallel.Last
+	case step.Route != nil:
+		for i, branch := range step.Route.Branches {
+			f[fmt.Sprint("branch ", i)] = []any{branch.Key, len(branch.Steps)}
+		}
+	}
+	return f
+}
+
+// wiring hashes how a recipe passes values on and judges them. A resumed run works that out anew.
 func wiring(r *recipe.Recipe) []string {
 	hashes := []string{fields{"fail_if": conditionSource(r.FailIf)}.hash()}
 	for _, v := range r.Variables {
@@ -187,20 +254,9 @@ func wiring(r *recipe.Recipe) []string {
 		hashes = append(hashes, f.hash())
 	}
 	for step := range r.Walk {
-		f := fields{"sets": step.Sets, "steps": len(step.Children())}
-		switch {
-		case step.Task != nil:
+		f := courseFields(step)
+		if f["sets"] = step.Sets; step.Task != nil {
 			f["output_json"] = string(step.Task.Schema)
-		case step.Repeat != nil && step.Repeat.Until == nil:
-			f["rounds"] = step.Repeat.MaxIterations
-		case step.If != nil:
-			f["then"] = len(step.If.Then)
-		case step.Parallel != nil:
-			f["last"] = step.Parallel.Last
-		case step.Route != nil:
-			for i, branch := range step.Route.Branches {
-				f[fmt.Sprint("branch ", i)] = []any{branch.Key, len(branch.Steps)}
-			}
 		}
 		hashes = append(hashes, f.hash())
 	}

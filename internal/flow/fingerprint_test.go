@@ -11,12 +11,13 @@ import (
 )
 
 const fingerprinted = `
-variables: {tone: warm}
+variables: {base: warm, tone: "very {{base}}", wide: 1}
 agents:
   a: {role: Writer, max_iter: 3, llm: {model: m, temperature: 0, max_tokens: 100}, tools: [read_file]}
   b: {role: Judge}
 steps:
   - {name: draft, agent: a, action: "Write, {{tone}}", max_retries: 1}
+  - {name: twice, agent: b, action: Edit, repeat: {max_iterations: 2}}
   - {name: look, tool: own, args: {limit: 3}}
   - {name: inner, include: {recipe: ../s, variables: {size: small}}}
   - {name: rate, agent: b, action: Rate, output_json: {type: object, properties: {stars: {type: integer}}}}
@@ -30,7 +31,7 @@ func edited(t *testing.T, old, new string) *Program {
 	r, err := recipe.LoadFS(fstest.MapFS{
 		"r/agents.yaml": {Data: []byte(edit(fingerprinted))},
 		"r/tools.py":    {Data: []byte(edit("# a helper"))},
-		"s/agents.yaml": {Data: []byte(edit("agents: {c: }\nsteps: [{name: one, agent: c, action: 'Cut {{size}}'}, {name: two, agent: c, action: Publish}]"))},
+		"s/agents.yaml": {Data: []byte(edit("agents: {c: }\nsteps: [{name: one, agent: c, action: 'Cut {{size}}'}, {name: two, agent: c, action: 'Publish {{wide}}'}]"))},
 	}, "r")
 	if err != nil {
 		t.Fatal(err)
@@ -58,7 +59,10 @@ func TestWhichStepAnEditReaches(t *testing.T) {
 		{"max_retries: 1", "max_retries: 5", "", true},
 		{"#end", "fail_if: rate_output.stars < 2", "", false},
 		{"#end", "  - {name: last, agent: b, action: 'Say {{rate_output.stars}}'}", "", false},
-		{"tone: warm", "tone: cold", "", false}, // the prompt tells
+		{"base: warm", "base: cold", "draft", false},
+		{"wide: 1", "wide: 2", "inner/two", false},
+		{"wide: 1", "wide: 1, unread: 2", "", false},
+		{"max_iterations: 2", "max_iterations: 3", "look", false},
 		{"Writer", "Poet", "draft", false},
 		{"temperature: 0, ", "", "draft", false},
 		{"[read_file]", "[]", "draft", false},
@@ -83,7 +87,7 @@ func TestMarksOfThisVersionStayTheSame(t *testing.T) {
 	for _, mark := range edited(t, "#end", "").Marks() {
 		got = append(got, mark.Hash[:6])
 	}
-	if want := []string{"ec45ce", "d74929", "eddeeb", "c3bb36", "e1cde2", "ace8b0"}; !slices.Equal(got, want) {
+	if want := []string{"ce13fb", "fcbd27", "d0c959", "8e6259", "1123fc", "bc5c60", "fc8379", "24c0c5"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -158,6 +158,25 @@ func walk(steps []*Step, visit func(*Step) bool) bool {
 	return true
 }
 
+// Refs lists the placeholders and names that a step reads, with its agents' but without those of the steps under it.
+func (s *Step) Refs() []template.Ref {
+	refs, texts := s.When.reads(), append([]template.Text{s.OutputFile}, s.texts()...)
+	switch {
+	case s.Task != nil:
+		for _, member := range s.Task.Agent.Team() {
+			texts = append(texts, member.Role, member.Goal, member.Instructions)
+		}
+	case s.If != nil:
+		refs = append(refs, s.If.Condition.reads()...)
+	case s.Repeat != nil:
+		refs = append(refs, s.Repeat.Until.reads()...)
+	}
+	for _, text := range texts {
+		refs = append(refs, text.Refs()...)
+	}
+	return refs
+}
+
 // texts lists the step's own texts, without those of its agent or of the steps under it.
 func (s *Step) texts() []template.Text {
 	switch {
