@@ -2,8 +2,10 @@ package guard
 
 import (
 	"io"
+	"math/bits"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // tokenKind is a credential that its issuer has made easy to recognize.
@@ -57,20 +59,32 @@ func (m maskedLines) Write(lines []byte) (int, error) {
 	return len(lines), nil
 }
 
+// kindsByByte has, for each of a prefix's first bytes, one bit for every kind that has that byte there.
+// With it one pass over a text finds all kinds.
+var kindsByByte = sync.OnceValue(func() *[3][256]uint64 {
+	var table [3][256]uint64
+	for k, kind := range tokenKinds {
+		for i := range table {
+			table[i][kind.prefix[i]] |= 1 << k
+		}
+	}
+	return &table
+})
+
 func tokenSpans(text string) (spans []Span) {
-	for _, kind := range tokenKinds {
-		for at := 0; ; {
-			i := strings.Index(text[at:], kind.prefix)
-			if i < 0 {
-				break
-			}
-			start := at + i
-			if at = start + len(kind.prefix); !startsWord(text, start) {
+	table := kindsByByte()
+	var passed [len(tokenKinds)]int // how far each kind has been read, so that no text is read twice for one
+	for start := 0; start+2 < len(text); start++ {
+		for kinds := table[0][text[start]] & table[1][text[start+1]] & table[2][text[start+2]]; kinds != 0; kinds &= kinds - 1 {
+			k := bits.TrailingZeros64(kinds)
+			kind := tokenKinds[k]
+			if start < passed[k] || !strings.HasPrefix(text[start:], kind.prefix) || !startsWord(text, start) {
 				continue
 			}
-			body := strings.TrimRight(text[at:skip(text, at, kind.others)], ".")
-			if at += len(body); kind.fits(body) {
-				spans = append(spans, Span{start, at})
+			from := start + len(kind.prefix)
+			passed[k] = skip(text, from, kind.others)
+			if body := strings.TrimRight(text[from:passed[k]], "."); kind.fits(body) {
+				spans = append(spans, Span{start, from + len(body)})
 			}
 		}
 	}
@@ -159,13 +173,13 @@ func portInList(password string) bool {
 
 // privateKeySpans finds the lines of base64 that follow the first line of a PEM private key.
 func privateKeySpans(text string) (spans []Span) {
-	const heading, shortestLine = " PRIVATE KEY-----", 16
+	const heading, shortestLine = "PRIVATE KEY-----", 16
 	for at := 0; ; {
 		i := strings.Index(text[at:], heading)
 		if i < 0 {
 			return spans
 		}
-		opens := !strings.Contains(text[max(0, at+i-len("END ENCRYPTED")):at+i], "END")
+		opens := !strings.Contains(text[max(0, at+i-len("END ENCRYPTED ")):at+i], "END")
 		at += i + len(heading)
 		for first := true; opens; first = false {
 			start := skipBreaks(text, at)

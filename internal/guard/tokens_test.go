@@ -51,6 +51,22 @@ func TestMaskTokensLeavesOrdinaryText(t *testing.T) {
 	}
 }
 
+func TestMaskTokensFindsEveryKind(t *testing.T) {
+	for _, kind := range tokenKinds {
+		if token := kind.prefix + strings.Repeat("A2", kind.shortest)[:kind.shortest]; MaskTokens(token) != Mask {
+			t.Errorf("%s is not masked", token)
+		}
+	}
+}
+
+func BenchmarkMaskTokens(b *testing.B) {
+	text := strings.Repeat("Ask the shop whether https://example.com/orders?page=2 still passes the gateway's checks.\n", 1000)
+	b.SetBytes(int64(len(text)))
+	for b.Loop() {
+		MaskTokens(text)
+	}
+}
+
 func FuzzMaskTokens(f *testing.F) {
 	f.Add("a://b:c@d\n" + githubToken + " PRIVATE KEY-----\n" + keyLine)
 	f.Fuzz(func(t *testing.T, text string) {
