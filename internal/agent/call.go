@@ -100,7 +100,7 @@ func (r *Runner) Call(ctx context.Context, call Invocation) (Called, error) {
 		if err := context.Cause(ctx); err != nil {
 			return Called{}, err
 		}
-		event.Type, event.Data = journal.ToolStart, Start{r.Tools.Guard.Env.Redact(call.Args)}
+		event.Type, event.Data = journal.ToolStart, Start{call.Args}
 		r.Journal.Emit(event)
 		if called, err = r.perform(ctx, call); err != nil && !called.Fatal {
 			return Called{}, err
@@ -135,6 +135,7 @@ func (r *Runner) recall(addr journal.Addr, call Invocation) (called Called, foun
 		return Called{}, false, err
 	}
 	r.Tools.Remember(called.Result, called.Private)
+	r.Tools.Guard.Env.Recall(called.Text)
 	stands := called.Verdict == Unknown || called.Verdict == Answered && !called.Failed || called.Verdict == Declined && call.Repeatable
 	if called.Fatal && !call.Tool.Has(tools.Changes|tools.Command) || call.Whole && !stands {
 		return Called{}, false, nil

@@ -66,7 +66,7 @@ func DelegatedStep(call journal.Addr) string {
 	return fmt.Sprintf("%s/#%d.%d", call.Step, call.Round, call.Call)
 }
 
-func delegate(ctx context.Context, _ *tools.Run, args delegateArgs) (tools.Result, error) {
+func delegate(ctx context.Context, run *tools.Run, args delegateArgs) (tools.Result, error) {
 	parent, ok := ctx.Value(conversationKey{}).(*conversation)
 	if !ok {
 		return tools.Result{}, fault.New(fault.Failed, "only an agent can call %s", DelegateName)
@@ -77,6 +77,9 @@ func delegate(ctx context.Context, _ *tools.Run, args delegateArgs) (tools.Resul
 	agent, err := parent.agent.coworker(args.Coworker)
 	if err != nil {
 		return tools.Result{}, err
+	}
+	if !tools.ForModel(ctx) { // a script wrote the task, and its own call has not yet ended and made the run private
+		run.Guard.SawPrivate()
 	}
 	outcome, err := parent.Run(ctx, agent, Task{Step: DelegatedStep(journal.Where(ctx)),
 		Prompt: args.Task, Images: parent.task.Images, AllowToolErrors: parent.task.AllowToolErrors})

@@ -68,13 +68,16 @@ func (c *conversation) within(ctx context.Context) context.Context {
 func (c *conversation) open() {
 	c.request = llm.Request{ToolChoice: c.task.ToolChoice, Schema: c.task.Schema}
 	c.request.OnNotice = func(text string) {
-		c.Journal.Emit(journal.Event{Type: journal.Notice, Addr: c.addr, Text: c.Tools.Guard.Env.Conceal(text)})
+		c.Journal.Emit(journal.Event{Type: journal.Notice, Addr: c.addr, Text: text})
 	}
 	c.request.OnWaste = func(usage llm.Usage) {
 		c.Journal.Emit(journal.Event{Type: journal.ModelWaste, Addr: c.addr, Data: llm.Reply{Usage: usage}})
 	}
 	if c.OnText != nil {
 		c.request.OnText = func(delta string) { c.OnText(c.task.Step, delta) }
+	}
+	for _, earlier := range c.task.History {
+		c.Tools.Guard.Env.Recall(earlier.Text)
 	}
 	var system []llm.Message
 	if text := withInstructions(c.agent.System, c.offered); text != "" {

@@ -32,7 +32,7 @@ func defaultTools() []recipe.Name {
 }
 
 func writesFiles(tool *tools.Tool) bool {
-	return tool.IsBuiltin("skill_manage") || tool.Source == tools.FromBuiltin && tool.Group == "workspace" && tool.Effects&tools.Changes != 0
+	return tool.Has(tools.Instructs) || tool.Source == tools.FromBuiltin && tool.Group == "workspace" && tool.Effects&tools.Changes != 0
 }
 
 // runsCommands reports whether the model chooses what command a tool runs.

@@ -63,7 +63,7 @@ func (t *turn) reply() (r reply, err error) {
 		case t.allowed.everyone():
 			text += "." // the cause may name files and servers
 		default:
-			text += ": " + tools.Clip(t.bot.box.Env.Redact(err.Error()), 500)
+			text += ": " + tools.Clip(t.bot.box.Env.Conceal(err.Error()), 500)
 		}
 	}
 	r.Location = t.Location

@@ -164,8 +164,6 @@ func (w *walker) step(ctx context.Context, s *scope, at string, step *recipe.Ste
 			}
 			s.results, event.Data = append(s.results, result), result
 		}
-	} else {
-		err = w.runner.Tools.Guard.Env.RedactError(err)
 	}
 	w.Journal.Emit(event.Ended(start, err))
 	return blame(at, step, err)

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"praison/internal/fault"
 )
@@ -23,6 +24,7 @@ const minSecret = 12
 type Env struct {
 	vars    map[string]string
 	secrets func() []string // in each spelling, longest first
+	masked  atomic.Bool
 }
 
 // NewEnv builds an environment from vars. The values in secrets are masked whatever they are named.
@@ -53,14 +55,32 @@ func (e *Env) Environ() []string {
 
 // Redact replaces each secret in text with Mask.
 func (e *Env) Redact(text string) string {
+	redacted := text
 	for _, secret := range e.secrets() {
-		text = strings.ReplaceAll(text, secret, Mask)
+		redacted = strings.ReplaceAll(redacted, secret, Mask)
 	}
-	return text
+	return e.noting(text, redacted)
 }
 
 // Conceal masks both secrets and what has the shape of one. It is for what a model or a person is to read.
-func (e *Env) Conceal(text string) string { return MaskTokens(e.Redact(text)) }
+func (e *Env) Conceal(text string) string { return e.noting(text, MaskTokens(e.Redact(text))) }
+
+func (e *Env) noting(text, masked string) string {
+	if masked != text {
+		e.masked.Store(true)
+	}
+	return masked
+}
+
+// Recall takes in a text from an earlier process, whose masks may stand for secrets.
+func (e *Env) Recall(text string) {
+	if strings.Contains(text, Mask) {
+		e.masked.Store(true)
+	}
+}
+
+// HoldsMask reports whether text has a Mask that may stand for a secret. Until something has been masked, it is only a word.
+func (e *Env) HoldsMask(text string) bool { return e.masked.Load() && strings.Contains(text, Mask) }
 
 // RedactError returns err with its text concealed.
 func (e *Env) RedactError(err error) error { return fault.Reword(err, e.Conceal) }
@@ -77,7 +97,7 @@ func (e *Env) SafeEnviron() []string {
 func (e *Env) withholds(name string) bool {
 	// Git refuses to start if only part of its GIT_CONFIG_KEY_n and GIT_CONFIG_VALUE_n is there, and CI puts tokens in them.
 	git := name == "GIT_CONFIG_COUNT" || strings.HasPrefix(name, "GIT_CONFIG_VALUE_")
-	return git || SecretName(name) || e.Redact(e.vars[name]) != e.vars[name]
+	return git || SecretName(name) || slices.ContainsFunc(e.secrets(), func(secret string) bool { return strings.Contains(e.vars[name], secret) })
 }
 
 // SecretName reports whether a variable is named like a key, token or password.

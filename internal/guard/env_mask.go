@@ -27,6 +27,9 @@ func (m *MaskReader) spans(text []byte) []Span {
 			spans = append(spans, Span{at, at + secret.Len()})
 		}
 	}
+	if spans != nil {
+		m.env.masked.Store(true)
+	}
 	return merge(spans)
 }
 
@@ -47,6 +50,7 @@ func merge(spans []Span) []Span {
 // MaskReader gives a stream with Mask in place of each secret, so that what cuts or searches it never meets one.
 // A secret of several lines leaves its line breaks, so lines keep their numbers. It can be reused.
 type MaskReader struct {
+	env      *Env
 	secrets  []needle.Needle
 	holdBack int // an end this long may be the start of a secret
 	source   io.Reader
@@ -59,7 +63,7 @@ type MaskReader struct {
 
 // NewMaskReader returns a reader for Mask to start.
 func (e *Env) NewMaskReader() *MaskReader {
-	m := &MaskReader{}
+	m := &MaskReader{env: e}
 	for _, secret := range e.secrets() {
 		m.secrets = append(m.secrets, needle.New(secret))
 		m.holdBack = max(m.holdBack, len(secret)-1)

@@ -49,7 +49,7 @@ func (o *Opened) walk(ctx context.Context, active *Active, options Options) (flo
 
 // Remember keeps what a run was asked and what it answered, if one of the listed tools can search past runs.
 func Remember(ctx context.Context, r *tools.Run, listed []*tools.Tool, asked []string, answer string) {
-	if !slices.ContainsFunc(listed, func(tool *tools.Tool) bool { return tool.IsBuiltin("session_search") }) {
+	if !slices.ContainsFunc(listed, func(tool *tools.Tool) bool { return tool.Has(tools.Recalls) }) {
 		return
 	}
 	var errs []error

@@ -1,12 +1,10 @@
 package tools
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
-	"strings"
 	"time"
 
 	"praison/internal/fault"
@@ -55,7 +53,7 @@ func (r *Run) call(ctx context.Context, tool *Tool, args json.RawMessage) (Resul
 		return Result{}, err
 	}
 	// The built-ins know which of their arguments get written. Of any other tool, each one may be.
-	if ForModel(ctx) && r.masked.Load() && tool.Source != FromBuiltin && tool.Has(Changes) && bytes.Contains(args, []byte(guard.Mask)) {
+	if ForModel(ctx) && tool.Source != FromBuiltin && tool.Has(Changes) && r.Guard.Env.HoldsMask(string(args)) {
 		return Result{}, fault.New(fault.Denied, "%s was not called: its arguments hold %s, which stands for a secret", tool.Name, guard.Mask).
 			WithHint("leave that part out")
 	}
@@ -150,7 +148,6 @@ func (r *Run) Timed(ctx context.Context, tool *Tool, args json.RawMessage) (Resu
 func (r *Run) Conceal(text string) string {
 	concealed := r.Guard.Env.Conceal(text)
 	if concealed != text {
-		r.masked.Store(true)
 		r.Guard.User.Notify("a token or password was kept from the model, which reads " + guard.Mask + " in its place")
 	}
 	return concealed
@@ -163,9 +160,6 @@ func (r *Run) Remember(result Result, private bool) {
 	}
 	for _, link := range result.Links {
 		r.Guard.Vouch(link)
-	}
-	if strings.Contains(result.Text, guard.Mask) {
-		r.masked.Store(true)
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"io"
 	"io/fs"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"praison/internal/guard"
@@ -38,7 +37,6 @@ type Run struct {
 	Tape Tape
 
 	states sync.Map
-	masked atomic.Bool // a model may have read a mask in place of a secret
 }
 
 // With returns the run under another guard, and without the state that its sources keep.

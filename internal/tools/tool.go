@@ -3,7 +3,6 @@
 package tools
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"time"
@@ -81,11 +80,6 @@ func (t *Tool) Has(effects Effects) bool { return t.Effects&effects != 0 }
 
 // private reports whether a result may hold private data. Only a built-in's effects are known for certain.
 func (t *Tool) private() bool { return t.Has(Reads|Command) || t.Source != FromBuiltin }
-
-// IsBuiltin reports whether the tool is the named built-in, under any alias.
-func (t *Tool) IsBuiltin(name string) bool {
-	return t.Source == FromBuiltin && cmp.Or(t.AliasOf, t.Name) == name
-}
 
 // Result is what a call gives: data, and beside it what there is to say about the data.
 // A model gets it through Run.Show, as prose. A step or a script gets it through Run.Whole, all of it or an error.

@@ -32,7 +32,6 @@ func (c *call) connect(db database) (*sqlite.Conn, error) {
 	var conn *sqlite.Conn
 	var err error
 	if db.write {
-		c.run.Guard.SawPrivate()
 		conn, err = createDatabase(c.run.Guard, db.path)
 	} else {
 		conn, err = lookUp(c, db.path, folder.openDatabase)

@@ -38,7 +38,6 @@ func (c *call) ownFolder() folder {
 
 // lookUp reads a path from the workspace or, if it is not there, from the folder of tools.lua.
 func lookUp[T any](c *call, name string, read func(folder, string) (T, error)) (T, error) {
-	c.run.Guard.SawPrivate()
 	if own, ok := strings.CutPrefix(name, ownPrefix); ok {
 		return read(c.ownFolder(), path.Clean(own))
 	}
@@ -170,7 +169,6 @@ func fsList(c *call, L *glua.LState) int {
 }
 
 func fsGlob(c *call, L *glua.LState) int {
-	c.run.Guard.SawPrivate()
 	from := folder{guard: c.run.Guard}
 	pattern, own := strings.CutPrefix(L.CheckString(1), ownPrefix)
 	if own {

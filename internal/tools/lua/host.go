@@ -23,7 +23,7 @@ func luaLog(c *call, L *glua.LState) int {
 	for i := range parts {
 		parts[i] = c.explain(L.Get(i + 1))
 	}
-	c.run.Log(c.run.Guard.Env.Redact(strings.Join(parts, " ")))
+	c.run.Log(strings.Join(parts, " "))
 	return 0
 }
 

@@ -38,7 +38,6 @@ func shRun(c *call, L *glua.LState) int {
 			return c.run.Guard.Exec(c.ctx, command)
 		})
 	})
-	c.run.Guard.SawPrivate()
 	c.check(L, err)
 	if outcome.Cut {
 		c.raise(L, fault.New(fault.Failed, "%s wrote more than %d MiB", command.Argv[0], maxString>>20))
