@@ -186,8 +186,8 @@ func (r reader) input(c *Case, f *yamldoc.Fields) {
 	}
 }
 
-// place returns the path in the recipe's folder that a case means, which starts from its own folder.
-func (r reader) place(n yamldoc.Node) (string, bool) {
+// fixturePath returns the path in the recipe's folder that a case means, which starts from its own folder.
+func (r reader) fixturePath(n yamldoc.Node) (string, bool) {
 	name := path.Join(Dir, slashed(n.Text()))
 	if !n.IsScalar() || path.IsAbs(slashed(n.Text())) || !fs.ValidPath(name) {
 		_ = n.Want("a path in the recipe's folder, starting from " + Dir)
@@ -198,7 +198,7 @@ func (r reader) place(n yamldoc.Node) (string, bool) {
 
 // read returns the content of the file that a node names.
 func (r reader) read(n yamldoc.Node) ([]byte, bool) {
-	name, ok := r.place(n)
+	name, ok := r.fixturePath(n)
 	if !ok {
 		return nil, false
 	}

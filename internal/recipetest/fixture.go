@@ -74,7 +74,7 @@ func oneOf(f *yamldoc.Fields, choices ...yamldoc.Node) (key string) {
 }
 
 func (r reader) copy(from yamldoc.Node) func(target string) error {
-	name, ok := r.place(from)
+	name, ok := r.fixturePath(from)
 	if !ok {
 		return nil
 	}
@@ -133,8 +133,8 @@ func runScript(conn *sqlite.Conn, script string) error {
 	return nil
 }
 
-// furnish puts the case's files in the workspace.
-func (c *Case) furnish(workspace string) error {
+// writeFiles puts the case's files in the workspace.
+func (c *Case) writeFiles(workspace string) error {
 	for _, file := range c.files {
 		target := filepath.Join(workspace, file.name)
 		err := os.MkdirAll(filepath.Dir(target), 0o777)

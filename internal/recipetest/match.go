@@ -23,8 +23,8 @@ type matcher []condition
 
 type condition struct {
 	pos fault.Pos
-	// object returns what is wrong with a text, as the rest of a sentence about it, or "".
-	object func(text string) string
+	// problem returns what is wrong with a text, as the rest of a sentence about it, or "".
+	problem func(text string) string
 }
 
 // readMatcher reads a text that must be equalled, or a map of conditions.
@@ -111,7 +111,7 @@ func readConditions(f *yamldoc.Fields) matcher {
 			if !gjson.Valid(text) {
 				return "is not JSON"
 			}
-			return misfit(want, gjson.Parse(text), "")
+			return mismatch(want, gjson.Parse(text), "")
 		}})
 	}
 	return m
@@ -134,7 +134,7 @@ func structured(n yamldoc.Node) bool {
 func (m matcher) check(subject, text string) []Failure {
 	var failures []Failure
 	for _, c := range m {
-		if objection := c.object(text); objection != "" {
+		if objection := c.problem(text); objection != "" {
 			failures = append(failures, Failure{Message: subject + " " + objection, Pos: c.pos})
 		}
 	}
@@ -155,9 +155,9 @@ func unix(text string) string  { return strings.ReplaceAll(text, "\r\n", "\n") }
 func plain(text string) string { return strings.TrimSpace(unix(text)) }
 func quote(text string) string { return fmt.Sprintf("%q", tools.Clip(text, maxQuoted)) }
 
-// misfit says where a JSON value departs from a pattern, or returns "". An object may have more fields than its pattern,
+// mismatch says where a JSON value departs from a pattern, or returns "". An object may have more fields than its pattern,
 // and {$contains: X} stands for a text with X in it or a list with an item that fits X.
-func misfit(want, got gjson.Result, at string) string {
+func mismatch(want, got gjson.Result, at string) string {
 	differs := func() string {
 		place := strings.TrimPrefix(at, ".")
 		if !got.Exists() {
@@ -168,14 +168,14 @@ func misfit(want, got gjson.Result, at string) string {
 	part := want.Map()["$contains"]
 	switch {
 	case part.Exists():
-		if got.IsArray() && slices.ContainsFunc(got.Array(), func(item gjson.Result) bool { return misfit(part, item, "") == "" }) ||
+		if got.IsArray() && slices.ContainsFunc(got.Array(), func(item gjson.Result) bool { return mismatch(part, item, "") == "" }) ||
 			got.Type == gjson.String && strings.Contains(got.Str, part.String()) {
 			return ""
 		}
 	case want.IsObject() && got.IsObject():
 		fields := got.Map()
 		for key, value := range want.ForEach {
-			if objection := misfit(value, fields[key.Str], at+"."+key.Str); objection != "" {
+			if objection := mismatch(value, fields[key.Str], at+"."+key.Str); objection != "" {
 				return objection
 			}
 		}
@@ -183,7 +183,7 @@ func misfit(want, got gjson.Result, at string) string {
 	case want.IsArray() && got.IsArray() && len(want.Array()) == len(got.Array()):
 		items := got.Array()
 		for i, value := range want.Array() {
-			if objection := misfit(value, items[i], fmt.Sprintf("%s.%d", at, i)); objection != "" {
+			if objection := mismatch(value, items[i], fmt.Sprintf("%s.%d", at, i)); objection != "" {
 				return objection
 			}
 		}

@@ -27,7 +27,7 @@ func TestMisfit(t *testing.T) {
 		{`{"a":[{"b":1}]}`, `{"a":[{"b":2}]}`, "has 2 at a.0.b"},
 		{`{"id":9007199254740993}`, `{"id":9007199254740992}`, "has 9007199254740992 at id"},
 	} {
-		got, _, _ := strings.Cut(misfit(gjson.Parse(c[0]), gjson.Parse(c[1]), ""), ", where")
+		got, _, _ := strings.Cut(mismatch(gjson.Parse(c[0]), gjson.Parse(c[1]), ""), ", where")
 		if got != c[2] {
 			t.Errorf("%s against %s: got %q, want %q", c[1], c[0], got, c[2])
 		}

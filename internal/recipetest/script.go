@@ -87,10 +87,10 @@ func (s *script) Complete(ctx context.Context, request *llm.Request) (*llm.Reply
 	i := slices.IndexFunc(s.left, func(r reply) bool { return r.fits(at.Step, conversation) })
 	switch c := s.world.Case; {
 	case i < 0 && c.scripted:
-		return nil, s.world.derail(Failure{Pos: c.Pos, Got: new(tools.Clip(texts[len(texts)-1], 4*maxQuoted)),
+		return nil, s.world.cannotAnswer(Failure{Pos: c.Pos, Got: new(tools.Clip(texts[len(texts)-1], 4*maxQuoted)),
 			Message: fmt.Sprintf("no reply is left for round %d of step %s", at.Round, at.Step)})
 	case i < 0:
-		return nil, s.world.derail(failed(c.Pos, "step %s asks a model, and there is no %s; record it with --update, or give the case replies", at.Step, c.recording)[0])
+		return nil, s.world.cannotAnswer(failed(c.Pos, "step %s asks a model, and there is no %s; record it with --update, or give the case replies", at.Step, c.recording)[0])
 	}
 	next := s.left[i]
 	s.left = slices.Delete(s.left, i, i+1)

@@ -39,7 +39,7 @@ func readCallPattern(f *yamldoc.Fields) callPattern {
 }
 
 func (p callPattern) fits(args json.RawMessage) bool {
-	return !p.args.Exists() || misfit(p.args, gjson.ParseBytes(args), "") == ""
+	return !p.args.Exists() || mismatch(p.args, gjson.ParseBytes(args), "") == ""
 }
 
 // stub answers calls in place of their tool.

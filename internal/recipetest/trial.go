@@ -35,7 +35,7 @@ type trial struct {
 
 	live      bool // real models, hosts and commands answer
 	workspace string
-	apart     *app.App
+	isolated  *app.App
 	clock     *runner.Clock
 	env       *guard.Env
 	boxes     []*toolbox.Toolbox
@@ -56,7 +56,7 @@ func (t *trial) try(ctx context.Context, scratch string) error {
 	if err := t.prepare(scratch); err != nil {
 		return err
 	}
-	defer t.apart.Store.Close()
+	defer t.isolated.Store.Close()
 	execute := t.runRecipe
 	if t.tool.Name != "" {
 		execute = t.callTool
@@ -65,7 +65,7 @@ func (t *trial) try(ctx context.Context, scratch string) error {
 	if err := cmp.Or(context.Cause(ctx), err, t.outage); err != nil {
 		return err
 	}
-	if t.result.Failures = t.verify(ended); t.derailed != nil || !t.expect.endedWell(ended) {
+	if t.result.Failures = t.verify(ended); t.unanswered != nil || !t.expect.endedWell(ended) {
 		return nil
 	}
 	if t.Update {
@@ -88,7 +88,7 @@ func (t *trial) prepare(scratch string) (err error) {
 	if t.workspace, err = t.App.Workspace(t.workspace); err != nil {
 		return err
 	}
-	if err := t.furnish(t.workspace); err != nil {
+	if err := t.writeFiles(t.workspace); err != nil {
 		return err
 	}
 	t.clock = runner.NewClock(t.Name, time.Now())
@@ -102,8 +102,8 @@ func (t *trial) prepare(scratch string) (err error) {
 			t.replay = recorded
 			t.clock.Fix(recorded.Builtins)
 		}
-		if t.replay != nil || recorded != nil && recorded.Served != nil {
-			servers = &recorded.Served
+		if t.replay != nil || recorded != nil && recorded.MCPTools != nil {
+			servers = &recorded.MCPTools
 		} else if len(t.Recipe.MCP) > 0 {
 			t.Log("the recipe's MCP servers are asked for their tools, until --update has recorded those")
 		}
@@ -113,7 +113,7 @@ func (t *trial) prepare(scratch string) (err error) {
 		dotenv, _ := toolbox.DotEnv(t.Recipe.Folder) // its error comes again when the recipe is opened
 		maps.DeleteFunc(vars, func(name, _ string) bool { return guard.SecretName(name) && t.App.Environ[name]+dotenv[name] != "" })
 	}
-	t.apart = t.App.Isolated(filepath.Join(scratch, "state"), t.workspace, vars, servers, t.world)
+	t.isolated = t.App.Isolated(filepath.Join(scratch, "state"), t.workspace, vars, servers, t.world)
 	return nil
 }
 
@@ -160,7 +160,7 @@ func (t *trial) watch(event journal.Event) {
 func (t *trial) model(own llm.Model) llm.Model {
 	switch {
 	case t.live:
-		return watched{own, t.world}
+		return liveModel{own, t.world}
 	case t.player != nil:
 		return t.player
 	}
@@ -168,7 +168,7 @@ func (t *trial) model(own llm.Model) llm.Model {
 }
 
 func (t *trial) runRecipe(ctx context.Context) (runner.Result, error) {
-	opened, err := t.apart.Open(ctx, t.Recipe, runner.Models{None: !t.live})
+	opened, err := t.isolated.Open(ctx, t.Recipe, runner.Models{None: !t.live})
 	if err != nil {
 		// A refusal to start is the case's result only where the case says so, and a live run's lack of a key never is.
 		ended := runner.NewResult(t.Recipe.Name, flow.Outcome{}, err)
@@ -189,7 +189,7 @@ func (t *trial) runRecipe(ctx context.Context) (runner.Result, error) {
 }
 
 func (t *trial) callTool(ctx context.Context) (runner.Result, error) {
-	box, err := t.apart.Toolbox(t.Recipe)
+	box, err := t.isolated.Toolbox(t.Recipe)
 	if err != nil {
 		return runner.Result{}, err
 	}
@@ -198,7 +198,7 @@ func (t *trial) callTool(ctx context.Context) (runner.Result, error) {
 	if err != nil {
 		return runner.Result{}, err
 	}
-	called, err := t.apart.Call(ctx, box, caller, t.tool.Name, t.args)
+	called, err := t.isolated.Call(ctx, box, caller, t.tool.Name, t.args)
 	t.result.Metrics.ToolCalls++
 	return runner.NewResult(t.Recipe.Name, flow.Outcome{Output: template.Value{Text: called.Text}}, called.Err()), err
 }
@@ -210,8 +210,8 @@ func (t *trial) verify(ended runner.Result) []Failure {
 			return failed(t.Pos, "%v\nif the change is meant, record it again with --update", e.Err)
 		}
 	}
-	if t.derailed != nil {
-		return append(t.failures, *t.derailed)
+	if t.unanswered != nil {
+		return append(t.failures, *t.unanswered)
 	}
 	failures := append(t.failures, t.expect.check(ended, t.world, t.workspace)...)
 	if t.script != nil && t.expect.endedWell(ended) {

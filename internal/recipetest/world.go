@@ -25,13 +25,13 @@ type world struct {
 	names map[string]string // what each tool that the case names is known by in calls
 	tape  tools.Tape        // answers what no stub does; with none, such a call fails the case
 
-	mu       sync.Mutex
-	calls    []call
-	answered map[int]int // by stub
-	failures []Failure
-	derailed *Failure // the first time that the run asked for what the case could not give
-	outage   error    // the first error of a real model
-	log      []string
+	mu         sync.Mutex
+	calls      []call
+	answered   map[int]int // by stub
+	failures   []Failure
+	unanswered *Failure // the first time that the run asked for what the case could not give
+	outage     error    // the first error of a real model
+	log        []string
 }
 
 type call struct {
@@ -82,7 +82,7 @@ func (w *world) Exchange(ctx context.Context, name string, effects tools.Effects
 	taped := func() (json.RawMessage, error) {
 		if w.tape == nil {
 			fix := "give the case a stub for it" + unless(w.scripted, ", or record it with --update")
-			return nil, w.derail(failed(w.Pos, "nothing answers %s %s; %s", name, tools.Clip(string(request), maxQuoted), fix)[0])
+			return nil, w.cannotAnswer(failed(w.Pos, "nothing answers %s %s; %s", name, tools.Clip(string(request), maxQuoted), fix)[0])
 		}
 		return w.tape.Exchange(ctx, name, effects, request, do)
 	}
@@ -102,7 +102,7 @@ func (w *world) answer(c call, do func() (tools.Result, error)) (result tools.Re
 	case s != nil:
 		result, err = s.result, s.err
 	case stubbed != nil:
-		err = w.derail(failed(stubbed.tool.Pos, "no stub is left for %s %s", c.tool, tools.Clip(string(c.args), maxQuoted))[0])
+		err = w.cannotAnswer(failed(stubbed.tool.Pos, "no stub is left for %s %s", c.tool, tools.Clip(string(c.args), maxQuoted))[0])
 	default:
 		result, err = do()
 	}
@@ -148,22 +148,22 @@ func (w *world) note(failures ...Failure) {
 	w.failures = append(w.failures, failures...)
 }
 
-// derail fails the case whatever the recipe makes of the error that it returns, so that a case which expects
+// cannotAnswer fails the case whatever the recipe makes of the error that it returns, so that a case which expects
 // a failure cannot pass for the lack of an answer.
-func (w *world) derail(failure Failure) error {
+func (w *world) cannotAnswer(failure Failure) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.derailed = cmp.Or(w.derailed, &failure)
+	w.unanswered = cmp.Or(w.unanswered, &failure)
 	return fault.New(fault.Failed, "%s", failure.Message)
 }
 
-// watched is a real model, whose errors tell nothing about the recipe.
-type watched struct {
+// liveModel is a real model, whose errors tell nothing about the recipe.
+type liveModel struct {
 	llm.Model
 	world *world
 }
 
-func (m watched) Complete(ctx context.Context, request *llm.Request) (*llm.Reply, error) {
+func (m liveModel) Complete(ctx context.Context, request *llm.Request) (*llm.Reply, error) {
 	reply, err := m.Model.Complete(ctx, request)
 	if err != nil && ctx.Err() == nil && !errors.Is(err, llm.ErrTooLong) {
 		m.world.mu.Lock()

@@ -71,7 +71,7 @@ func Of(events []journal.Event, header Header, machine Machine, steps Steps) (*R
 }
 
 // Empty reports whether the run asked nothing of a model, the network, a command or an MCP server.
-func (r *Recording) Empty() bool { return len(r.events) == 0 && r.Served == nil }
+func (r *Recording) Empty() bool { return len(r.events) == 0 && r.MCPTools == nil }
 
 // Save replaces a file with the recording of the named recipe's run.
 func (r *Recording) Save(file *atomicfile.Target, recipe string) error {

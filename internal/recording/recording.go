@@ -8,7 +8,7 @@ import "encoding/json"
 type Header struct {
 	ProducedBy string            `json:"produced_by"`        // the models that wrote the replies
 	Builtins   map[string]string `json:"builtins,omitempty"` // the date variables that the run used
-	Served     Served            `json:"mcp_tools,omitempty"`
+	MCPTools   MCPTools          `json:"mcp_tools,omitempty"`
 }
 
 // exchange is the data of a journal.Exchange event.

@@ -34,7 +34,7 @@ func Header(clock *Clock, boxes []*toolbox.Toolbox) recording.Header {
 	for _, box := range boxes {
 		registries = append(registries, box.Registry)
 	}
-	return recording.Header{Builtins: clock.Used(), Served: recording.ServedBy(registries...)}
+	return recording.Header{Builtins: clock.Used(), MCPTools: recording.MCPToolsOf(registries...)}
 }
 
 // replayed reports whether Taping.Replay answers an exchange.

@@ -11,19 +11,19 @@ import (
 	"praison/internal/tools"
 )
 
-// Served is the tools that MCP servers offered to a run. As a tools.Source it stands in for those servers,
+// MCPTools is the tools that MCP servers offered to a run. As a tools.Source it stands in for those servers,
 // so that a run whose calls are all answered from the recording starts none.
-type Served []served
+type MCPTools []mcpTool
 
-type served struct {
+type mcpTool struct {
 	llm.ToolSpec
 	Server string   `json:"server,omitempty"` // if the recipe listed it, so that all its tools are here
 	Also   []string `json:"also,omitempty"`
 }
 
-// ServedBy returns the tools that the registries have had from MCP servers, each once and in a fixed order.
-func ServedBy(registries ...*tools.Registry) Served {
-	var whole, singles Served
+// MCPToolsOf returns the tools that the registries have had from MCP servers, each once and in a fixed order.
+func MCPToolsOf(registries ...*tools.Registry) MCPTools {
+	var whole, singles MCPTools
 	for _, registry := range registries {
 		resolved := registry.Resolved()
 		for _, name := range slices.Sorted(maps.Keys(resolved)) {
@@ -33,15 +33,15 @@ func ServedBy(registries ...*tools.Registry) Served {
 				}
 				spec := llm.ToolSpec{Name: tool.Name, Description: tool.Description, Schema: tool.Schema()}
 				if name == tool.Group {
-					whole = append(whole, served{spec, name, tool.Also})
+					whole = append(whole, mcpTool{spec, name, tool.Also})
 				} else {
-					singles = append(singles, served{spec, "", tool.Also})
+					singles = append(singles, mcpTool{spec, "", tool.Also})
 				}
 			}
 		}
 	}
 	seen := map[string]bool{}
-	return slices.DeleteFunc(append(whole, singles...), func(tool served) bool {
+	return slices.DeleteFunc(append(whole, singles...), func(tool mcpTool) bool {
 		again := seen[tool.Name]
 		seen[tool.Name] = true
 		return again
@@ -49,18 +49,18 @@ func ServedBy(registries ...*tools.Registry) Served {
 }
 
 // Place implements tools.Source.
-func (s *Served) Place() (tools.Kind, string) {
+func (s *MCPTools) Place() (tools.Kind, string) {
 	return tools.FromMCP, "the MCP tools in the recording, which --update renews"
 }
 
 // List implements tools.Source.
-func (s *Served) List(ctx context.Context) (tools.Listing, error) {
+func (s *MCPTools) List(ctx context.Context) (tools.Listing, error) {
 	list, err := s.Open(ctx, nil)
 	return tools.Listing{Tools: list}, err
 }
 
 // Open implements tools.Source.
-func (s *Served) Open(context.Context, []string) ([]*tools.Tool, error) {
+func (s *MCPTools) Open(context.Context, []string) ([]*tools.Tool, error) {
 	var list []*tools.Tool
 	for _, tool := range *s {
 		list = append(list, &tools.Tool{Name: tool.Name, Description: tool.Description, Schema: tools.Fixed(tool.Schema),
@@ -73,4 +73,4 @@ func (s *Served) Open(context.Context, []string) ([]*tools.Tool, error) {
 }
 
 // Close implements tools.Source.
-func (s *Served) Close() error { return nil }
+func (s *MCPTools) Close() error { return nil }
