@@ -2,8 +2,11 @@ package bench
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"praison/internal/llm/llmtest"
 )
@@ -49,4 +52,27 @@ func BenchmarkLongStream(b *testing.B) {
 	times := race(b, 9, runs...)
 	b.ReportMetric((times[2]-times[0])/(times[1]-times[0])/10, "x-per-chunk")
 	b.ReportMetric(times[2], "ms-100k-chunks")
+}
+
+// BenchmarkStrayRefusals reports the time of a batch of which 5% of the requests get a 429 at random,
+// over that of one where they get a 503.
+func BenchmarkStrayRefusals(b *testing.B) {
+	const rows = 2000
+	var runs []func()
+	for _, status := range []int{503, 429} {
+		var mu sync.Mutex
+		random := rand.New(rand.NewPCG(1, 1))
+		server := llmtest.Start(b, func(*llmtest.Request) llmtest.Reply {
+			mu.Lock()
+			defer mu.Unlock()
+			if random.IntN(20) == 0 {
+				return llmtest.Reply{Status: status}
+			}
+			return llmtest.Reply{Text: batchAnswer, Delay: 50 * time.Millisecond}
+		})
+		runs = append(runs, func() { rowsPerSecond(b, batchOf(b, server.URL, rows, "--jobs", "50"), rows) })
+	}
+	times := race(b, 3, runs...)
+	b.ReportMetric(times[1]/times[0], "x-503")
+	b.ReportMetric(times[1], "ms-429")
 }

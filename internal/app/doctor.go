@@ -20,8 +20,8 @@ import (
 	"praison/internal/tools/builtin/web"
 )
 
-// modelPatience is how long Doctor waits for a model, unless the settings have a timeout. A local one may have to load first.
-const modelPatience = time.Minute
+// modelWait is how long Doctor waits for a model, unless the settings have a timeout. A local one may have to load first.
+const modelWait = time.Minute
 
 // Finding is what Doctor learnt of one thing that runs rely on.
 type Finding struct {
@@ -43,10 +43,11 @@ func (a *App) Doctor(ctx context.Context, r *recipe.Recipe, offline bool) ([]Fin
 	if len(r.Agents) > 0 {
 		specs = toolbox.ModelsOf(r)
 	}
+	models := runner.Models{Forced: a.Settings.Model, Default: r.DefaultModel(box.Env.Get)}
 	var findings []Finding
 	var errs []error
 	for _, spec := range specs {
-		spec = runner.Models{Forced: a.Settings.Model}.Spec(spec)
+		spec = models.Spec(spec)
 		spec.Fallback = nil
 		model, err := a.Pool.Describe(spec, box.Env)
 		if slices.ContainsFunc(findings, func(f Finding) bool { return *f.Model == model }) {
@@ -54,7 +55,14 @@ func (a *App) Doctor(ctx context.Context, r *recipe.Recipe, offline bool) ([]Fin
 		}
 		detail := "not called"
 		if err == nil && !offline {
-			detail, err = a.greet(ctx, spec, box.Env)
+			detail, err = a.greet(ctx, spec, box.Env, []llm.ToolSpec{{Name: "unused", Description: "Never call this."}})
+		}
+		if errors.Is(err, llm.ErrNoTools) && !a.needsTools(r, models, model, box.Env) {
+			detail, err = a.greet(ctx, spec, box.Env, nil)
+			detail += "; it cannot call tools, so only agents without any can use it"
+		}
+		if model.Retired != "" {
+			detail += "; it was retired on " + model.Retired
 		}
 		if err = box.Env.RedactError(err); err != nil {
 			detail, errs = "does not work", append(errs, err)
@@ -77,25 +85,40 @@ func (a *App) Doctor(ctx context.Context, r *recipe.Recipe, offline bool) ([]Fin
 	return findings, errors.Join(errs...)
 }
 
+// needsTools reports whether an agent with tools may be given the model.
+func (a *App) needsTools(r *recipe.Recipe, models runner.Models, model llm.Description, env *guard.Env) bool {
+	for _, agent := range r.Agents {
+		spec := models.Spec(agent.LLM)
+		named := func(spec llm.Spec) bool { return a.Pool.Name(spec, env) == model.Name }
+		if len(agent.Tools) > 0 && (named(spec) || slices.ContainsFunc(spec.Fallback, named)) {
+			return true
+		}
+	}
+	return false
+}
+
 // greet makes the smallest request that shows a model to work. It is not retried, since the user is waiting to hear.
-func (a *App) greet(ctx context.Context, spec llm.Spec, env *guard.Env) (string, error) {
+func (a *App) greet(ctx context.Context, spec llm.Spec, env *guard.Env, offered []llm.ToolSpec) (string, error) {
 	model, err := a.Pool.Open(spec, env)
 	if err != nil {
 		return "", err
 	}
-	patience := cmp.Or(a.Settings.Timeout, modelPatience)
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, fault.New(fault.Failed, "the model did not answer within %s", patience))
+	wait := cmp.Or(a.Settings.Timeout, modelWait)
+	ctx, cancel := context.WithTimeoutCause(ctx, wait, fault.New(fault.Failed, "the model did not answer within %s", wait))
 	defer cancel()
 	ctx, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
-	start := time.Now()
-	_, err = model.Complete(ctx, &llm.Request{Messages: []llm.Message{{Role: llm.User, Text: "Reply with OK."}},
+	start, notes := time.Now(), ""
+	_, err = model.Complete(ctx, &llm.Request{Messages: []llm.Message{{Role: llm.User, Text: "Reply with OK."}}, Tools: offered,
 		OnNotice: func(message string) {
-			cause, _, _ := strings.Cut(message, "; trying again")
-			giveUp(fault.New(fault.Failed, "%s", cause))
+			if cause, _, failed := strings.Cut(message, "; trying again"); failed {
+				giveUp(fault.New(fault.Failed, "%s", cause))
+			} else if strings.Contains(message, " from now on") {
+				notes += "; " + env.Redact(message)
+			}
 		}})
 	if err != nil {
 		return "", cmp.Or(context.Cause(ctx), err)
 	}
-	return fmt.Sprintf("answered in %s", time.Since(start).Round(time.Millisecond)), nil
+	return fmt.Sprintf("answered in %s%s", time.Since(start).Round(time.Millisecond), notes), nil
 }

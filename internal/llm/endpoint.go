@@ -121,10 +121,8 @@ func (p *Pool) resolve(spec Spec, env *guard.Env) (*endpoint, error) {
 	if err != nil {
 		return e, err
 	}
-	if e.base.Hostname() == "api.openai.com" || strings.HasSuffix(e.base.Hostname(), ".api.openai.com") {
-		if !openAIServes(e.Name, e.Model) {
-			return e, p.unplaced(e)
-		}
+	if strings.HasSuffix("."+strings.ToLower(e.base.Hostname()), ".api.openai.com") && !openAIServes(e.Name, e.Model) {
+		return e, p.unplaced(e, env)
 	}
 	if atHome {
 		e.Retired = retired(e.name, e.Model, time.Now())

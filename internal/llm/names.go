@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"praison/internal/fault"
+	"praison/internal/guard"
 )
 
 // place returns the provider that a name's prefix stands for, and the rest. Any other name is OpenAI's, whole.
@@ -56,12 +57,13 @@ func openAIServes(name, model string) bool {
 }
 
 // unplaced is the error for a name that would otherwise send the prompt to OpenAI.
-func (p *Pool) unplaced(e *endpoint) error {
+func (p *Pool) unplaced(e *endpoint, env *guard.Env) error {
 	names := slices.Sorted(maps.Keys(p.providers()))
-	err := fault.New(fault.Invalid, "the model %s is not one of OpenAI's, and names no other provider", e.Name)
-	if e.NameFrom != fromSpec {
-		err = fault.New(fault.Invalid, "the model %s, from %s, is not one of OpenAI's, and names no other provider", e.Name, e.NameFrom)
+	subject := e.Name
+	if name, from := p.name(Spec{}, env); name == e.Name { // a variable such as MODEL_NAME may be meant for another program
+		subject += ", from " + from + ","
 	}
+	err := fault.New(fault.Invalid, "the model %s is not one of OpenAI's, and names no other provider", subject)
 	prefix, rest, cut := strings.Cut(e.Model, "/")
 	if near := fault.Nearest(prefix, names); cut && near != "" {
 		return err.WithHint("did you mean %s/%s?", near, rest)

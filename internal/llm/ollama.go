@@ -49,15 +49,15 @@ func (c *client) checkWindow(ctx context.Context, a *attempt) error {
 	}
 	window := c.ollamaWindow(ctx)
 	switch {
-	case window == 0 || most <= window:
+	case window == 0 && !c.local, most <= window: // elsewhere the probe would be billed
 		return nil
-	case filled > window:
+	case window > 0 && filled > window:
 		return cut("with the reply it takes %d tokens or more, and the window holds %d", filled, window)
 	}
 	if fits, err := c.ollamaFits(ctx, a); fits || err != nil {
 		return err
 	}
-	return cut("it read %d tokens, and the window holds %d", read, window)
+	return cut("it read only %d tokens", read)
 }
 
 // ollamaFits puts a short exchange in front of the conversation. Ollama drops that first, so it survives only if

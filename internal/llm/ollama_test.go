@@ -18,6 +18,7 @@ import (
 type ollamaStandIn struct {
 	cutTo   int  // what is left of a last message that is too long: the window in 0.24, half of it in 0.33
 	output  int  // tokens
+	unloads bool // at once, so that it names no window
 	renders bool // it knows _debug_render_only
 }
 
@@ -25,6 +26,10 @@ const standInWindow = 4096
 
 func (o ollamaStandIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.URL.Path == "/api/ps" {
+		if o.unloads {
+			fmt.Fprint(w, `{"models":[]}`)
+			return
+		}
 		fmt.Fprintf(w, `{"models":[{"name":"m:latest","context_length":%d}]}`, standInWindow)
 		return
 	}
@@ -76,6 +81,8 @@ func TestAPromptThatOllamaCut(t *testing.T) {
 		"only the task was dropped":     {"ollama/m", words(300), round(3900), ollamaStandIn{}, true},
 		"only a short task":             {"ollama/m", words(20), round(4080), ollamaStandIn{}, true},
 		"the reply pushed the task out": {"ollama/m", words(100), nil, ollamaStandIn{output: 4000}, true},
+		"dropped, with no window known": {"ollama/m", words(300), round(3900), ollamaStandIn{unloads: true}, true},
+		"fits, with no window known":    {"ollama/m", words(300), round(3700), ollamaStandIn{unloads: true}, false},
 		"a long task that fits":         {"ollama/m", words(3000), nil, ollamaStandIn{}, false},
 		"a task of half the window":     {"ollama/m", words(2048), nil, ollamaStandIn{}, false},
 		"a conversation that fits":      {"ollama/m", words(20), round(3700), ollamaStandIn{}, false},

@@ -109,29 +109,33 @@ func TestProvidersOwnErrors(t *testing.T) {
 		status     int
 		body, want string
 	}{
-		"openai/credit":   {429, `{"error":{"code":"credit_balance_exhausted"}}`, quota},
-		"openai/spend":    {429, `{"error":{"code":"project_spend_limit_exceeded"}}`, quota},
-		"openai/usage":    {429, `{"error":{"code":"organization_usage_limit_exceeded"}}`, quota},
-		"openai/billing":  {429, `{"error":{"code":"billing_not_active"}}`, quota},
-		"openai/image":    {200, events(`{"error":{"code":"unsupported_image_media_type"}}`), "refused the request"},
-		"anthropic/spend": {429, `{"error":{"type":"rate_limit_error","message":"You have reached your API usage limits"}}`, quota},
-		"anthropic/full":  {400, `{"error":{"message":"input length and max_tokens exceed context limit"}}`, "so long a conversation"},
-		"gemini/key":      {400, `[{"error":{"code":400,"message":"Please pass a valid API key","status":"INVALID_ARGUMENT"}}]`, "check GEMINI_API_KEY"},
-		"gemini/credit":   {429, `[{"error":{"message":"Your prepayment credits are depleted."}}]`, quota},
-		"gemini/spend":    {429, `[{"error":{"message":"Your project has exceeded its monthly spending cap."}}]`, quota},
-		"gemini/full":     {400, `[{"error":{"message":"The input token count (9) exceeds the maximum number of tokens allowed (8)"}}]`, "so long a conversation"},
-		"groq/spend":      {400, `{"error":{"code":"blocked_api_access"}}`, quota},
-		"groq/sample":     {400, `{"error":{"code":"output_parse_failed"}}`, again},
-		"groq/echo":       {400, `{"error":{"code":"tool_use_failed","failed_generation":"Your credit balance was flagged."}}`, again},
-		"mistral/full":    {400, `{"object":"error","message":"too large for model with 8 maximum context length"}`, "so long a conversation"},
-		"deepseek/name":   {400, `{"error":{"message":"The supported API model names are a, b, but you passed name."}}`, "check the model's name"},
-		"xai/credit":      {403, `{"error":"Your newly created team doesn't have any credits or licenses yet."}`, quota},
-		"xai/name":        {404, `{"code":"not-found","error":"The model name does not exist or your team does not have access to it."}`, "check the model's name"},
-		"openrouter/key":  {403, `{"error":{"code":403,"message":"Key limit exceeded (total limit)"}}`, quota},
-		"openrouter/day":  {429, `{"error":{"code":429,"message":"Rate limit exceeded: free-models-per-day"}}`, quota},
-		"openrouter/busy": {402, `{"error":{"code":402,"metadata":{"reason":"in_flight_budget_exhausted"}}}`, "lower --rpm or --jobs"},
-		"openrouter/tool": {404, `{"error":{"code":404,"message":"No endpoints found that support tool use."}}`, "cannot call tools"},
-		"openrouter/eyes": {404, `{"error":{"code":404,"message":"No endpoints found that support image input"}}`, "cannot see images"},
+		"openai/credit":    {429, `{"error":{"code":"credit_balance_exhausted"}}`, quota},
+		"openai/spend":     {429, `{"error":{"code":"project_spend_limit_exceeded"}}`, quota},
+		"openai/usage":     {429, `{"error":{"code":"organization_usage_limit_exceeded"}}`, quota},
+		"openai/billing":   {429, `{"error":{"code":"billing_not_active"}}`, quota},
+		"openai/image":     {200, events(`{"error":{"code":"unsupported_image_media_type"}}`), "refused the request"},
+		"anthropic/spend":  {429, `{"error":{"type":"rate_limit_error","message":"You have reached your API usage limits"}}`, quota},
+		"anthropic/full":   {400, `{"error":{"message":"input length and max_tokens exceed context limit"}}`, "so long a conversation"},
+		"gemini/key":       {400, `[{"error":{"code":400,"message":"Please pass a valid API key","status":"INVALID_ARGUMENT"}}]`, "check GEMINI_API_KEY"},
+		"gemini/credit":    {429, `[{"error":{"message":"Your prepayment credits are depleted."}}]`, quota},
+		"gemini/spend":     {429, `[{"error":{"message":"Your project has exceeded its monthly spending cap."}}]`, quota},
+		"gemini/full":      {400, `[{"error":{"message":"The input token count (9) exceeds the maximum number of tokens allowed (8)"}}]`, "so long a conversation"},
+		"groq/spend":       {400, `{"error":{"code":"blocked_api_access"}}`, quota},
+		"groq/sample":      {400, `{"error":{"code":"output_parse_failed"}}`, again},
+		"groq/echo":        {400, `{"error":{"code":"tool_use_failed","failed_generation":"Your credit balance was flagged."}}`, again},
+		"mistral/full":     {400, `{"object":"error","message":"too large for model with 8 maximum context length"}`, "so long a conversation"},
+		"deepseek/name":    {400, `{"error":{"message":"The supported API model names are a, b, but you passed name."}}`, "check the model's name"},
+		"xai/credit":       {403, `{"error":"Your newly created team doesn't have any credits or licenses yet."}`, quota},
+		"xai/name":         {404, `{"code":"not-found","error":"The model name does not exist or your team does not have access to it."}`, "check the model's name"},
+		"xai/moderated":    {403, `{"code":"permission-denied","error":"Content violates usage guidelines. Team: t, API key ID: k"}`, "content filter"},
+		"hosted_vllm/full": {400, `{"message":"The decoder prompt (length 9) is longer than the maximum model length of 8."}`, "so long a conversation"},
+		"hosted_vllm/tgi":  {422, "{\"error\":\"Input validation error: `inputs` tokens + `max_new_tokens` must be <= 8\"}", "so long a conversation"},
+		"ollama/full":      {400, `{"error":{"message":"prompt too long; exceeded max context by 3 tokens"}}`, "OLLAMA_CONTEXT_LENGTH"},
+		"openrouter/key":   {403, `{"error":{"code":403,"message":"Key limit exceeded (total limit)"}}`, quota},
+		"openrouter/day":   {429, `{"error":{"code":429,"message":"Rate limit exceeded: free-models-per-day"}}`, quota},
+		"openrouter/busy":  {402, `{"error":{"code":402,"metadata":{"reason":"in_flight_budget_exhausted"}}}`, "lower --rpm or --jobs"},
+		"openrouter/tool":  {404, `{"error":{"code":404,"message":"No endpoints found that support tool use."}}`, "cannot call tools"},
+		"openrouter/eyes":  {404, `{"error":{"code":404,"message":"No endpoints found that support image input"}}`, "cannot see images"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, llmtest.InOrder(llmtest.Reply{Status: test.status, Body: test.body}), Limits{}, vars{"PRAISON_MODEL_RETRIES": "0"})
@@ -143,6 +147,9 @@ func TestProvidersOwnErrors(t *testing.T) {
 			wantError(t, err, status, test.want)
 			if test.want == quota && !errors.Is(err, ErrFatal) {
 				t.Error("a batch would go on")
+			}
+			if name == "xai/moderated" && errors.Is(err, ErrFatal) {
+				t.Error("one row would stop a batch")
 			}
 		})
 	}

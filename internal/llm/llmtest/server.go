@@ -31,7 +31,8 @@ type Server struct {
 
 	requests, received, connections atomic.Int64
 
-	last atomic.Pointer[Request] // the latest valid one
+	last  atomic.Pointer[Request] // the latest valid one
+	props atomic.Pointer[string]
 
 	mu      sync.Mutex
 	log     io.Writer
@@ -85,6 +86,9 @@ func (s *Server) Log(w io.Writer) {
 	s.log = w
 }
 
+// PlayLlamaCpp has the server name itself as llama.cpp does, and answer /props with some JSON.
+func (s *Server) PlayLlamaCpp(props string) { s.props.Store(&props) }
+
 // Stats returns the counts so far.
 func (s *Server) Stats() Stats {
 	return Stats{int(s.requests.Load()), int(s.received.Load()), int(s.connections.Load())}
@@ -99,6 +103,13 @@ func (s *Server) Refused() []string {
 
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	request := &Request{Path: r.URL.Path, Header: r.Header, Responses: strings.HasSuffix(r.URL.Path, "/responses")}
+	if props := s.props.Load(); props != nil {
+		w.Header().Set("Server", "llama.cpp")
+		if r.URL.Path == "/props" {
+			_, _ = io.WriteString(w, *props) // the client may have left
+			return
+		}
+	}
 	if r.Method != http.MethodPost || !request.Responses && !strings.HasSuffix(r.URL.Path, "/chat/completions") {
 		http.NotFound(w, r)
 		return
