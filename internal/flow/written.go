@@ -1,0 +1,169 @@
+package flow
+
+import (
+	"fmt"
+	"io/fs"
+	"path"
+	"reflect"
+	"strings"
+
+	"praison/internal/agent"
+	"praison/internal/journal"
+	"praison/internal/recipe"
+	"praison/internal/template"
+	"praison/internal/tools"
+)
+
+// fields is what an author wrote, by key. The values are texts, numbers and lists of those, never our own structs.
+// A new key of a recipe that changes what a step does must be added in this file, or an edit of it goes unseen.
+type fields map[string]any
+
+// hash leaves out the keys that are not set.
+func (f fields) hash() string {
+	set := fields{}
+	for key, value := range f {
+		v := reflect.ValueOf(value)
+		if empty := (v.Kind() == reflect.Slice || v.Kind() == reflect.Map) && v.Len() == 0; v.IsValid() && !v.IsZero() && !empty {
+			set[key] = value
+		}
+	}
+	return journal.Hash(set)
+}
+
+// stepFields describes a step without its agent and the steps under it.
+func stepFields(step *recipe.Step) fields {
+	f := fields{"when": conditionSource(step.When), "output_file": textSource(step.OutputFile)}
+	switch {
+	case step.Task != nil:
+		task := step.Task
+		f["agent"], f["action"], f["expected_output"] = task.Agent.Name, textSource(task.Action), textSource(task.ExpectedOutput)
+		f["tools"], f["tool_choice"], f["images"] = listed(task.Tools), task.ToolChoice, textSource(task.Images...)
+		f["context"], f["sees all"], f["sees named"] = task.Context, task.Sees == recipe.SeesAll, task.Sees == recipe.SeesNamed
+		f["output_json"], f["output_pydantic"], f["guardrail"] = agent.WithoutRequired(task.Schema), task.Pydantic.Name, task.Guardrail.Name
+	case step.Tool != nil:
+		f["tool"], f["args"] = step.Tool.Tool.Name, step.Tool.Args.Source()
+	case step.Parallel != nil:
+		f["parallel"] = true
+	case step.Loop != nil:
+		f["over"], f["over file"], f["var_name"] = textSource(step.Loop.Over), textSource(step.Loop.OverFile), step.Loop.Var
+	case step.Route != nil:
+		f["route"] = true
+	case step.If != nil:
+		f["if"] = conditionSource(step.If.Condition)
+	case step.Repeat != nil:
+		f["repeat"], f["until"] = true, conditionSource(step.Repeat.Until)
+	case step.Include != nil:
+		f["include"], f["input"], f["variables"] = true, textSource(step.Include.Input), step.Include.Presets()
+	}
+	return f
+}
+
+func agentFields(a *recipe.Agent) fields {
+	return fields{"name": a.Name, "role": textSource(a.Role), "goal": textSource(a.Goal), "instructions": textSource(a.Instructions),
+		"tools": listed(a.Tools), "model": a.LLM.Model, "base_url": a.LLM.BaseURL,
+		"temperature": a.LLM.Temperature, "top_p": a.LLM.TopP, "reasoning_effort": a.LLM.ReasoningEffort}
+}
+
+// toolFields describes a tool that is no built-in.
+func (p *Program) toolFields(tool *tools.Tool) fields {
+	f := fields{"name": tool.Name, "description": tool.Description, "schema": string(tool.Schema()), "code": tool.Code}
+	switch tool.Source {
+	case tools.FromMCP:
+		f["server"] = serverFields(p.Recipe)[tool.Group]
+	case tools.FromRecipe: // it may call a tool in the other language, which no step lists
+		for _, file := range []string{"tools.lua", "tools.py"} {
+			code, _ := fs.ReadFile(p.Recipe.Folder.FS, file) // a recipe need not have both
+			f[file] = strings.ReplaceAll(string(code), "\r\n", "\n")
+		}
+	}
+	return f
+}
+
+func serverFields(r *recipe.Recipe) fields {
+	f := fields{}
+	for _, server := range r.MCP {
+		f[server.Name] = append([]string{server.URL, server.Command}, server.Args...)
+	}
+	return f
+}
+
+// courseFields describes how a step of steps chooses among them.
+func courseFields(step *recipe.Step) fields {
+	f := fields{"steps": len(step.Children())}
+	switch {
+	case step.Repeat != nil && step.Repeat.Until == nil:
+		f["rounds"] = step.Repeat.MaxIterations
+	case step.If != nil:
+		f["then"] = len(step.If.Then)
+	case step.Parallel != nil:
+		f["last"] = step.Parallel.Last
+	case step.Route != nil:
+		for i, branch := range step.Route.Branches {
+			f[fmt.Sprint("branch ", i)] = []any{branch.Key, len(branch.Steps)}
+		}
+	}
+	return f
+}
+
+// wiring hashes how a recipe passes values on and judges them. A resumed run works that out anew.
+func wiring(r *recipe.Recipe) []string {
+	hashes := []string{fields{"fail_if": conditionSource(r.FailIf)}.hash()}
+	for _, v := range r.Variables {
+		f := fields{"name": v.Name, "type": v.Type, "choices": v.Choices}
+		if v.Default != nil {
+			f["default"] = textSource(*v.Default)
+		}
+		hashes = append(hashes, f.hash())
+	}
+	for step := range r.Walk {
+		f := courseFields(step)
+		if f["sets"] = step.Sets; step.Task != nil {
+			f["output_json"] = string(step.Task.Schema)
+		}
+		hashes = append(hashes, f.hash())
+	}
+	return hashes
+}
+
+// codeFields has a hash of each Lua and Python file in a folder, apart from installed packages.
+func codeFields(folder fs.FS) (fields, error) {
+	f := fields{}
+	return f, fs.WalkDir(folder, ".", func(name string, entry fs.DirEntry, err error) error {
+		switch ext := path.Ext(name); {
+		case err != nil || name == ".":
+			return err
+		case entry.IsDir():
+			if _, err := fs.Stat(folder, path.Join(name, "pyvenv.cfg")); err == nil || entry.Name()[0] == '.' || entry.Name() == "node_modules" {
+				return fs.SkipDir
+			}
+		case ext == ".lua" || ext == ".py":
+			code, err := fs.ReadFile(folder, name)
+			f[name] = journal.Hash(strings.ReplaceAll(string(code), "\r\n", "\n"))
+			return err
+		}
+		return nil
+	})
+}
+
+func textSource(texts ...template.Text) (sources []string) {
+	for _, text := range texts {
+		if text.Source != "" || text.Else != "" {
+			sources = append(sources, text.Source, text.Else)
+		}
+	}
+	return sources
+}
+
+func conditionSource(condition *recipe.Condition) string {
+	if condition == nil {
+		return ""
+	}
+	return condition.Source
+}
+
+func listed(names []recipe.Name) (list []string) {
+	for _, name := range names {
+		list = append(list, name.Name)
+	}
+	return list
+}
