@@ -273,5 +273,5 @@ tools = {}
 --- Call any tool that the recipe could list. "builtin:NAME" skips the recipe's own.
 ---@param name string
 ---@param args? table
----@return any result Its text, or a table if it gives JSON
+---@return any result All of its text, or a table if it gives JSON. A partial result or a failed command raises an error
 function tools.call(name, args) end

@@ -8,9 +8,11 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"unicode/utf8"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -78,7 +80,13 @@ func grep(ctx context.Context, run *tools.Run, args grepArgs) (tools.Result, err
 	if info.IsDir() && args.Glob != "" && !s.searched.Load() {
 		notes = append(notes, "[No file fits the glob. Write one such as *.md or *.{js,ts}.]")
 	}
-	return w.result(s.lines(hits, args.FilesOnly), notes), nil
+	result := w.result(s.lines(hits, args.FilesOnly), notes)
+	for _, hit := range hits {
+		if result.Incomplete == "" && slices.ContainsFunc(hit.rows, func(row string) bool { return !utf8.ValidString(row) }) {
+			result.Incomplete = fmt.Sprintf("the match at %s:%d is not UTF-8 text; save the file as UTF-8, or set files_only", shown(hit.path), hit.line)
+		}
+	}
+	return result, nil
 }
 
 // search is one call of grep.

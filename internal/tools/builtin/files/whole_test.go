@@ -44,6 +44,8 @@ func TestAStepFailsOnWhatItCannotHaveWhole(t *testing.T) {
 	for path, want := range (tree{"zip": "is a binary file", "latin": "is not UTF-8", "gif": "is an image", "huge": "over the limit of 64 MiB"}) {
 		d.fails("read_file", args{"path": path}, want)
 	}
+	d.fails("grep", args{"pattern": "caf", "path": "latin"}, "latin:1 is not UTF-8")
+	d.gives("grep", args{"pattern": "caf", "path": "latin", "files_only": true}, "latin")
 	d.fails("grep", args{"pattern": "absent"}, "1 path could not be read (huge: line 1, with its context, is over the limit")
 	d.asStep = false
 	d.gives("grep", args{"pattern": "absent"}, "No matches.\n[1 path could not be read.]")
