@@ -47,9 +47,9 @@ func (c *client) checkWindow(ctx context.Context, a *attempt) error {
 	if least >= smallWindow && read < least*9/10 { // this holds even where the window is not known
 		return cut("it read %d tokens of at least %d", read, least)
 	}
-	window := c.ollamaWindow(ctx)
+	window, answered := c.ollamaWindow(ctx)
 	switch {
-	case window == 0 && !c.local, most <= window: // elsewhere the probe would be billed
+	case !answered, window == 0 && !c.local, most <= window: // a cloud model would bill the probe
 		return nil
 	case window > 0 && filled > window:
 		return cut("with the reply it takes %d tokens or more, and the window holds %d", filled, window)
@@ -84,16 +84,17 @@ func (c *client) ollamaFits(ctx context.Context, a *attempt) (bool, error) {
 	return bytes.Contains(reply, []byte(marker)) || int(gjson.GetBytes(reply, "usage.prompt_tokens").Int()) > a.Usage.Input, nil
 }
 
-// ollamaWindow asks for the window with which the model is loaded. It is 0 if the server does not say.
-func (c *client) ollamaWindow(ctx context.Context) int {
+// ollamaWindow asks for the window with which the model is loaded. It is 0 if the model is not loaded.
+func (c *client) ollamaWindow(ctx context.Context) (window int, answered bool) {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
-	for _, model := range c.ask(ctx, "/api/ps", url.Values{}).Get("models").ForEach {
+	loaded := c.ask(ctx, "/api/ps", url.Values{}).Get("models")
+	for _, model := range loaded.ForEach {
 		if name := model.Get("name").Str; strings.EqualFold(name, c.Model) || strings.EqualFold(name, c.Model+":latest") {
-			return int(model.Get("context_length").Int())
+			return int(model.Get("context_length").Int()), true
 		}
 	}
-	return 0
+	return 0, loaded.Exists()
 }
 
 // leastTokens is a count that tokenizers do not go below: they split at words, after three digits and around punctuation.
