@@ -28,6 +28,11 @@ func (c *cli) tellGitHub(err error) {
 	if c.actions == nil {
 		return
 	}
+	if rest := c.actions.flush(); len(rest) > 0 {
+		if _, err := c.stdout.Write(rest); err != nil {
+			c.Notify("the end of the output could not be written: " + err.Error())
+		}
+	}
 	if c.actions.altered {
 		c.Notify("the output held a workflow command, so a backslash was put into it; send stdout to a file for the exact text")
 	}

@@ -14,7 +14,8 @@ import (
 // actionsLog keeps what models and tools wrote from acting as workflow commands. The runner of GitHub Actions obeys
 // a line of stdout or stderr that begins with "::NAME" after any white space, or that has "##[NAME" anywhere.
 type actionsLog struct {
-	altered bool // stdout did not get the exact text
+	altered bool   // stdout did not get the exact text
+	open    []byte // the start of a line, held back since a command may go on in the next write
 }
 
 // commandNames are the commands that the runner knows. It takes them in any letter case.
@@ -42,12 +43,27 @@ func breakUp(text string, command func() *regexp.Regexp) string {
 	return command().ReplaceAllString(text, `$1$3\$2$4`)
 }
 
-// guard returns what to write to stdout for data, which is whole lines. A file gets it exactly.
+// guard returns what to write to stdout for data. A file gets it exactly.
 // A pipe cannot be told from the log, so there a backslash goes into each command that the runner knows.
 func (a *actionsLog) guard(data []byte) []byte {
 	if stdout, err := os.Stdout.Stat(); err == nil && stdout.Mode().IsRegular() {
 		return data
 	}
+	end := bytes.LastIndexByte(data, '\n') + 1
+	if end == 0 {
+		a.open = append(a.open, data...)
+		return nil
+	}
+	a.open = append(a.open, data[:end]...)
+	lines := a.flush()
+	a.open = append(a.open, data[end:]...)
+	return lines
+}
+
+// flush returns what is held back, made safe.
+func (a *actionsLog) flush() []byte {
+	data := a.open
+	a.open = nil
 	safe := defuseData(string(data))
 	a.altered = a.altered || safe != string(data)
 	return []byte(safe)
