@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 )
 
@@ -112,4 +113,30 @@ func TestReplaceUndoesNoChangeMadeWithoutTheLock(t *testing.T) {
 			t.Errorf("got %q, %v; want %q, %v", got, err, c.want, c.err)
 		}
 	}
+}
+
+func TestLocksExcludeEachOtherInAnyOrder(t *testing.T) {
+	dir := t.TempDir()
+	a, b, upper := entryIn(t, dir), entryIn(t, dir), entryIn(t, dir)
+	b.Name, upper.Name = "g", "F"
+	var inside atomic.Int32
+	var callers sync.WaitGroup
+	for _, entries := range [][]Entry{{a}, {a, b}, {b, a}, {a, upper}, {upper}} {
+		callers.Go(func() {
+			for range 100 {
+				err := Locked(func() error {
+					defer inside.Add(-1)
+					if inside.Add(1) != 1 {
+						return errors.New("two callers have the lock")
+					}
+					_, err := os.ReadDir(dir) // takes long enough for another to come in
+					return err
+				}, entries...)
+				if err != nil {
+					t.Error(err)
+				}
+			}
+		})
+	}
+	callers.Wait()
 }

@@ -7,9 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"math/rand/v2"
 	"os"
-	"time"
 )
 
 // Entry is a name in an open folder.
@@ -18,20 +16,7 @@ type Entry struct {
 	Name string
 }
 
-// maxLockWait is how long Lock waits. A change takes far less, so by then something else has the lock.
-const maxLockWait = time.Minute
-
 var errChanged = errors.New("another program keeps changing it, so it was left as it is")
-
-// Lock waits until no other caller, in any process, changes the entry's folder.
-func (e Entry) Lock() (unlock func(), err error) {
-	for start := time.Now(); time.Since(start) < maxLockWait; time.Sleep(rand.N(2*time.Millisecond + time.Since(start)/100)) {
-		if unlock, err := tryLock(e.Dir); unlock != nil || err != nil {
-			return unlock, err
-		}
-	}
-	return nil, fmt.Errorf("another program has held a lock on its folder for %s", maxLockWait)
-}
 
 // Replace gives a locked entry the bytes that content returns, which may depend on what the entry holds.
 // If a program that takes no lock changes the file meanwhile, content is asked again, so that the change is not undone.

@@ -40,23 +40,3 @@ func rename(from, to Entry) error {
 }
 
 func crossesDevices(err error) bool { return errors.Is(err, unix.EXDEV) }
-
-// tryLock locks the folder itself, which needs no file and ends with the process. It returns nil if another has the lock.
-func tryLock(dir *os.Root) (unlock func(), err error) {
-	file, err := dir.Open(".")
-	if err != nil {
-		return nil, err
-	}
-	fd := int(file.Fd())
-	switch err = unix.Flock(fd, unix.LOCK_EX|unix.LOCK_NB); {
-	case err == nil, errors.Is(err, errors.ErrUnsupported): // without locks, Replace's own check is all that there is
-		return func() {
-			_ = unix.Flock(fd, unix.LOCK_UN) // closing is not enough while a child that is starting shares the descriptor
-			file.Close()
-		}, nil
-	case errors.Is(err, unix.EWOULDBLOCK):
-		err = nil
-	}
-	file.Close()
-	return nil, err
-}

@@ -1,15 +1,11 @@
 package atomicfile
 
 import (
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
-	"github.com/gofrs/flock"
 	"golang.org/x/sys/windows"
 )
 
@@ -34,13 +30,3 @@ func rename(from, to Entry) error {
 }
 
 func crossesDevices(err error) bool { return errors.Is(err, windows.ERROR_NOT_SAME_DEVICE) }
-
-// tryLock locks a temporary file that stands for the folder, since a folder takes no lock. It returns nil if another has the lock.
-func tryLock(dir *os.Root) (unlock func(), err error) {
-	id := sha256.Sum256([]byte(strings.ToLower(filepath.Clean(dir.Name()))))
-	lock := flock.New(filepath.Join(os.TempDir(), fmt.Sprintf("praison-%x.lock", id[:8])))
-	if locked, err := lock.TryLock(); !locked {
-		return nil, err
-	}
-	return func() { _ = lock.Close() }, nil
-}

@@ -36,7 +36,7 @@ func (g *Guard) Append(path string, content func() ([]byte, error)) error {
 	})
 }
 
-// change is the one way to change a file's bytes: it judges the path, creates its folders, and calls write under their lock.
+// change is the one way to change a file's bytes: it judges the path, creates its folders, and calls write under its lock.
 func (g *Guard) change(path string, write func(atomicfile.Entry) error) error {
 	abs, err := g.Resolve(path, true)
 	if err != nil {
@@ -58,7 +58,7 @@ func (g *Guard) change(path string, write func(atomicfile.Entry) error) error {
 	}))
 }
 
-// locked calls use with the entry at a resolved path, while no other run changes its folder.
+// locked calls use with the entry at a resolved path, while no other run changes it.
 func (g *Guard) locked(abs string, create bool, use func(atomicfile.Entry) error) error {
 	dir, name, err := g.Parent(abs, create)
 	if err != nil {
@@ -66,47 +66,27 @@ func (g *Guard) locked(abs string, create bool, use func(atomicfile.Entry) error
 	}
 	defer dir.Close()
 	entry := atomicfile.Entry{Dir: dir, Name: name}
-	unlock, err := entry.Lock()
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	return use(entry)
+	return atomicfile.Locked(func() error { return use(entry) }, entry)
 }
 
 // Move moves a resolved entry that CheckMove has passed to another resolved path, and creates that path's folders.
 // It calls free when no other run can take the new path any more, and moves nothing if that fails.
-func (g *Guard) Move(ctx context.Context, from, to string, free func() error) error {
-	move := func(source, target atomicfile.Entry) error {
+func (g *Guard) Move(ctx context.Context, from, to string, free func() error) (err error) {
+	var source, target atomicfile.Entry
+	if source.Dir, source.Name, err = g.Parent(from, false); err != nil {
+		return PathError(g.Rel(from), err)
+	}
+	defer source.Dir.Close()
+	if target.Dir, target.Name, err = g.Parent(to, true); err != nil {
+		return PathError(g.Rel(to), err)
+	}
+	defer target.Dir.Close()
+	return PathError(g.Rel(from), atomicfile.Locked(func() error {
 		if err := free(); err != nil {
 			return err
 		}
 		return atomicfile.Move(ctx, source, target)
-	}
-	fromDir, toDir := filepath.Dir(from), filepath.Dir(to)
-	var err error
-	switch { // two folders are locked in the order of their names, so that opposite moves do not wait for each other
-	case sameFolder(fromDir, toDir):
-		err = g.locked(from, false, func(source atomicfile.Entry) error {
-			return move(source, atomicfile.Entry{Dir: source.Dir, Name: filepath.Base(to)})
-		})
-	case fromDir < toDir:
-		err = g.locked(from, false, func(source atomicfile.Entry) error {
-			return g.locked(to, true, func(target atomicfile.Entry) error { return move(source, target) })
-		})
-	default:
-		err = g.locked(to, true, func(target atomicfile.Entry) error {
-			return g.locked(from, false, func(source atomicfile.Entry) error { return move(source, target) })
-		})
-	}
-	return PathError(g.Rel(from), err)
-}
-
-// sameFolder reports whether two paths are one folder, also where a file system ignores letter case.
-func sameFolder(a, b string) bool {
-	first, errA := os.Lstat(a)
-	second, errB := os.Lstat(b)
-	return errA == nil && errB == nil && os.SameFile(first, second)
+	}, source, target))
 }
 
 // Remove moves a resolved entry that CheckMove has passed out of the workspace, to a free name in the trash.
