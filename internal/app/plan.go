@@ -69,7 +69,7 @@ func (a *App) Plan(ctx context.Context, r *recipe.Recipe, in runner.Input, load 
 		p.check(ctx, member, load)
 	}
 	if err := errors.Join(p.errs...); err != nil {
-		return nil, o.Env.RedactError(err)
+		return nil, err
 	}
 	for _, v := range r.Inputs() {
 		planned := PlannedVariable{Name: v.Name, Type: cmp.Or(v.Type, "string"), Description: v.Description, Required: v.Required, Choices: v.Choices}

@@ -199,7 +199,7 @@ func (b *Batch) Preview(ctx context.Context) (p Preview, err error) {
 			p.First = in
 		} else if row.Err != nil {
 			if p.Failed++; p.Failed <= shown {
-				broken = append(broken, b.env.RedactError(row.Err))
+				broken = append(broken, row.Err)
 			}
 		}
 	}

@@ -57,7 +57,7 @@ func Open(ctx context.Context, a *app.App, config *Config, channels []*Channel, 
 	}
 	defer func() {
 		if err != nil {
-			err = errors.Join(b.box.Env.RedactError(err), b.Close())
+			err = errors.Join(err, b.Close())
 		}
 	}()
 	for _, settings := range channels {
@@ -110,7 +110,7 @@ func (b *Bot) Serve(ctx context.Context) error {
 	if err = group.Wait(); ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	return b.box.Env.RedactError(err)
+	return err
 }
 
 // Close stops all that the tools started.
@@ -135,8 +135,8 @@ func (b *Bot) Failures() (count int, first error) {
 }
 
 func (c *channel) info(format string, args ...any) {
-	c.bot.console.Info(c.bot.box.Env.Redact(c.Name + ": " + fmt.Sprintf(format, args...)))
+	c.bot.console.Info(c.Name + ": " + fmt.Sprintf(format, args...))
 }
 
 // Warn implements Receiver.
-func (c *channel) Warn(text string) { c.bot.console.Warn(c.bot.box.Env.Redact(c.Name + ": " + text)) }
+func (c *channel) Warn(text string) { c.bot.console.Warn(c.Name + ": " + text) }

@@ -277,7 +277,7 @@ func (c *channel) work(p *pending) {
 func (c *channel) fail(p *pending, err error) {
 	c.mu.Lock()
 	if c.failures++; c.firstFailure == nil {
-		c.firstFailure = c.bot.box.Env.RedactError(err)
+		c.firstFailure = err
 	}
 	c.mu.Unlock()
 	c.Warn(fmt.Sprintf("chat %s: %v", c.locationOf(p.entry.Address).Chat, err))

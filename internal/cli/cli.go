@@ -37,6 +37,7 @@ func Main() int {
 	ctx, signals := watchSignals()
 	defer signals.stop()
 	cmd, err := c.root().ExecuteContextC(ctx)
+	err = c.secrets.Load().RedactError(err)
 	c.endLive()
 	defer c.tellGitHub(err)
 	if err == nil {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"text/tabwriter"
 	"time"
 	"unicode"
@@ -39,6 +40,8 @@ type terminal struct {
 	stdoutShown    bool        // stdout is a terminal
 	actions        *actionsLog // set on GitHub Actions
 
+	secrets atomic.Pointer[guard.Env] // of the process, and of each recipe that was opened
+
 	limit context.Context // ends when the command's time is up; nil without a limit
 
 	mu             sync.Mutex
@@ -56,6 +59,7 @@ func newTerminal(environ map[string]string) *terminal {
 		animated:    shown && environ["TERM"] != "dumb",
 		interactive: shown && term.IsTerminal(int(os.Stdin.Fd())) && environ["CI"] == "",
 		stdoutShown: term.IsTerminal(int(os.Stdout.Fd()))}
+	t.secrets.Store(guard.NewEnv(environ))
 	t.colored = t.animated && environ["NO_COLOR"] == ""
 	if environ["GITHUB_ACTIONS"] == "true" {
 		t.actions = &actionsLog{}
@@ -129,9 +133,9 @@ func (c *cli) report(value any, text func(w io.Writer)) error {
 	return err
 }
 
-// say writes a line to stderr: a label in a style, then text with its tokens masked.
+// say writes a line to stderr: a label in a style, then text with its secrets masked.
 func (t *terminal) say(style, label, text string) {
-	t.show(t.line(style, label, guard.MaskTokens(text)))
+	t.show(t.line(style, label, t.secrets.Load().Conceal(text)))
 }
 
 func (t *terminal) show(line string) {
@@ -150,7 +154,7 @@ func (t *terminal) saySoon(style, label, text string) {
 		t.say(style, label, text)
 		return
 	}
-	line := t.line(style, label, guard.MaskTokens(text))
+	line := t.line(style, label, t.secrets.Load().Conceal(text))
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if len(t.held) == 0 {
@@ -187,6 +191,13 @@ func (t *terminal) note(style, label, text string) {
 	if !t.quiet {
 		t.say(style, label, text)
 	}
+}
+
+// Hide implements toolbox.Console.
+func (t *terminal) Hide(env *guard.Env) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.secrets.Store(guard.JoinSecrets(t.secrets.Load(), env))
 }
 
 // Log implements toolbox.Console.

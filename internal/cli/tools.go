@@ -30,7 +30,7 @@ func (c *cli) withToolbox(cmd *cobra.Command, ref string, fetch bool, use func(c
 		if err != nil {
 			return err
 		}
-		return box.Env.RedactError(errors.Join(use(ctx, a, box), box.Close()))
+		return errors.Join(use(ctx, a, box), box.Close())
 	})
 }
 

@@ -101,7 +101,7 @@ func (g *Guard) Exec(ctx context.Context, command Command) (Outcome, error) {
 	if cause := g.explain(exit, outcome.Stderr); confined && exit.Code != 0 && cause != "" {
 		notes = append(notes, cause)
 	}
-	if outcome.Note = g.Env.Redact(strings.Join(notes, "; ")); outcome.Note != "" {
+	if outcome.Note = strings.Join(notes, "; "); outcome.Note != "" {
 		g.User.Notify(outcome.Note)
 	}
 	return outcome, err

@@ -32,6 +32,12 @@ func NewEnv(vars map[string]string, secrets ...string) *Env {
 	return &Env{vars: vars, secrets: sync.OnceValue(func() []string { return spellings(vars, secrets) })}
 }
 
+// JoinSecrets returns an Env without variables that masks the secrets of both.
+func JoinSecrets(a, b *Env) *Env {
+	secrets := longestFirst(slices.Concat(a.secrets(), b.secrets()))
+	return &Env{secrets: func() []string { return secrets }}
+}
+
 // Get returns a variable's value, or "".
 func (e *Env) Get(name string) string { return e.vars[name] }
 
@@ -127,7 +133,11 @@ func spellings(vars map[string]string, extra []string) []string {
 		quoted, _ := json.Marshal(secret)
 		secrets = append(secrets, strings.Trim(string(quoted), `"`), strings.Trim(strconv.Quote(secret), `"`))
 	}
-	// Longest first, so that a secret which holds another is masked whole.
+	return longestFirst(secrets)
+}
+
+// longestFirst orders secrets so that one which holds another is masked whole.
+func longestFirst(secrets []string) []string {
 	slices.SortFunc(secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
 	return slices.Compact(secrets)
 }

@@ -33,7 +33,7 @@ type User interface {
 	Approve(ctx context.Context, action string) (bool, error)
 	// Present reports whether anyone can answer.
 	Present() bool
-	// Notify shows a warning. The same text is shown once.
+	// Notify shows a warning. The same text is shown once, with its secrets masked.
 	Notify(message string)
 }
 
@@ -73,7 +73,7 @@ func New(policy Policy, env *Env, user User) *Guard {
 // TellRefusal shows the user a refusal that will not reach them as the error of a call. It ignores any other error.
 func (g *Guard) TellRefusal(err error) {
 	if refusal, ok := errors.AsType[*fault.Error](err); ok && refusal.Status == fault.Denied {
-		g.User.Notify(g.Env.Conceal(refusal.Error()))
+		g.User.Notify(refusal.Error())
 	}
 }
 

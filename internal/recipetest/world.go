@@ -179,6 +179,9 @@ func (w *world) Notify(message string) { w.Log("warning: " + message) }
 // Detail implements toolbox.Console.
 func (w *world) Detail(line string) { w.Log(line) }
 
+// Hide does nothing, since a case's whole result is masked when it ends.
+func (w *world) Hide(*guard.Env) {}
+
 // maxLog is how many lines of a case's log are kept.
 const maxLog = 200
 

@@ -97,7 +97,7 @@ func (a Attempt) Do(ctx context.Context, work func(context.Context, *Active) (fl
 	}
 	for _, run := range active.tools {
 		if err := run.Guard.Close(); err != nil {
-			run.Guard.User.Notify(a.Env.Redact("the run's tools did not end cleanly: " + err.Error()))
+			run.Guard.User.Notify("the run's tools did not end cleanly: " + err.Error())
 		}
 	}
 	// A variable can reach an output without passing a model or a tool.

@@ -28,6 +28,8 @@ type Console interface {
 	Log(line string)
 	// Detail shows a line to a user who asked for more, such as a server's chatter.
 	Detail(line string)
+	// Hide has the secrets of env masked in all that is shown from now on, errors included.
+	Hide(env *guard.Env)
 }
 
 // Host is what the toolboxes of a process share.

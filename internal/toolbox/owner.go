@@ -56,7 +56,7 @@ func (t *Toolbox) NewRun(owner Owner) *tools.Run {
 	g.Protect(append(files, owner.Protected...)...)
 	return &tools.Run{ID: owner.ID, Dir: h.Runs.Dir(owner.ID), Scope: cmp.Or(owner.Scope, Identity(r)), Chat: owner.Chat,
 		Recipe: r.Folder.FS, Guard: g, Store: cmp.Or(owner.Store, h.Store), Timeout: r.ToolTimeout,
-		Log: t.log, Find: t.find, Approve: owner.Approve, Intercept: owner.Intercept, Tape: owner.Tape}
+		Log: h.User.Log, Find: t.find, Approve: owner.Approve, Intercept: owner.Intercept, Tape: owner.Tape}
 }
 
 // Allowed refuses tools that this machine could not run for the owner.

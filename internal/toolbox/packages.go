@@ -56,7 +56,7 @@ func (t *Toolbox) packageCatalog(ctx context.Context, dir, label string) (tools.
 func (t *Toolbox) warnOfClashes(ctx context.Context, added Added) {
 	for _, name := range added.Tools {
 		if t.Host.Builtins.Find(name) != nil {
-			t.warn(fmt.Sprintf("%s is a built-in's name, so recipes get the built-in", name))
+			t.Host.User.Notify(fmt.Sprintf("%s is a built-in's name, so recipes get the built-in", name))
 		}
 	}
 	installed, err := packages.Installed(t.Host.Packages)
@@ -68,11 +68,11 @@ func (t *Toolbox) warnOfClashes(ctx context.Context, added Added) {
 		err = errors.Join(err, listErr)
 		for _, name := range added.Tools {
 			if catalog.Find(name) != nil {
-				t.warn(fmt.Sprintf("the package %s also has %s; recipes get the one from %s", other.Name, name, min(other.Name, added.Name)))
+				t.Host.User.Notify(fmt.Sprintf("the package %s also has %s; recipes get the one from %s", other.Name, name, min(other.Name, added.Name)))
 			}
 		}
 	}
 	if err != nil {
-		t.warn(err.Error())
+		t.Host.User.Notify(err.Error())
 	}
 }

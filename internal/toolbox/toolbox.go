@@ -62,12 +62,14 @@ func (h *Host) Env(r *recipe.Recipe, environ map[string]string, kin []*recipe.Re
 	}
 	vars := Beneath(environ, dotenv)
 	keys := h.LLM.Secrets(func(name string) string { return vars[name] }, ModelsOf(kin...)...)
-	return guard.NewEnv(vars, slices.Concat(secrets, keys, guard.GitSecrets(h.Workspace))...), nil
+	env := guard.NewEnv(vars, slices.Concat(secrets, keys, guard.GitSecrets(h.Workspace))...)
+	h.User.Hide(env)
+	return env, nil
 }
 
 func (t *Toolbox) pythonOptions(folder recipe.Folder, kind tools.Kind) python.Options {
 	return python.Options{Dir: folder.Dir, Workspace: t.Host.Workspace, Cache: t.Host.Cache,
-		Label: path.Join(folder.Label, pythonFile), Kind: kind, Env: t.Env, Warn: t.warn, Log: t.log}
+		Label: path.Join(folder.Label, pythonFile), Kind: kind, Env: t.Env, Warn: t.Host.User.Notify, Log: t.Host.User.Log}
 }
 
 // outerSources returns what is searched after the built-ins: packages, then MCP servers.
@@ -92,16 +94,13 @@ func (t *Toolbox) outerSources() ([]tools.Source, error) {
 	if servers != nil && t.Host.Servers != nil {
 		sources = append(sources, t.Host.Servers)
 	} else if servers != nil {
-		sources = append(sources, mcp.New(mcp.Options{Servers: servers, Dir: t.recipe.Folder.Dir, Env: t.Env, Warn: t.warn,
-			Log:   func(line string) { t.Host.User.Detail(t.Env.Redact(line)) },
+		sources = append(sources, mcp.New(mcp.Options{Servers: servers, Dir: t.recipe.Folder.Dir, Env: t.Env, Warn: t.Host.User.Notify,
+			Log:   t.Host.User.Detail,
 			Taken: func(name string) bool { return t.Host.Builtins.Find(name) != nil }}))
 	}
 	// Last, because asking it for any name starts Python.
 	return append(sources, python.Installed(t.pythonOptions(t.recipe.Folder, tools.FromPackage))), nil
 }
-
-func (t *Toolbox) warn(message string) { t.Host.User.Notify(t.Env.Redact(message)) }
-func (t *Toolbox) log(line string)     { t.Host.User.Log(t.Env.Redact(line)) }
 
 // Close stops all that the tools started.
 func (t *Toolbox) Close() error {
@@ -119,7 +118,7 @@ func (t *Toolbox) Resolve(ctx context.Context, names []recipe.Name) (map[string]
 	wanted = slices.Compact(wanted)
 	found, err := t.Open(ctx, wanted)
 	if err != nil || len(found) == len(wanted) {
-		return found, t.Env.RedactError(err)
+		return found, err
 	}
 	catalog, err := t.Catalog(ctx, false)
 	errs := []error{err}
@@ -128,7 +127,7 @@ func (t *Toolbox) Resolve(ctx context.Context, names []recipe.Name) (map[string]
 			errs = append(errs, UnknownTool(name, catalog))
 		}
 	}
-	return nil, t.Env.RedactError(errors.Join(errs...))
+	return nil, errors.Join(errs...)
 }
 
 // Distinct keeps the first mention of each name.

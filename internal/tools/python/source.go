@@ -201,7 +201,7 @@ func (s *Source) describe(ctx context.Context, names []string, everything bool) 
 func (s *Source) warn(text string) {
 	if !s.warned[text] && s.options.Warn != nil {
 		s.warned[text] = true
-		s.options.Warn(s.options.Env.Redact(text))
+		s.options.Warn(text)
 	}
 }
 
