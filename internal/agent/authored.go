@@ -111,7 +111,7 @@ func (c *conversation) authored() Authored {
 }
 
 // emitResults gives a recording or a replay the data of a round's calls.
-func (c *conversation) emitResults(used []*tools.Tool, results []Called) {
+func (c *conversation) emitResults(used []*tools.Tool, results []CallEnd) {
 	if c.Tools.Tape == nil {
 		return
 	}
@@ -121,8 +121,8 @@ func (c *conversation) emitResults(used []*tools.Tool, results []Called) {
 		message, builtin := AuthoredMessage{Role: llm.Tool, Tool: tool.Name, Text: result.Text, Ours: true}, tool.Source == tools.FromBuiltin
 		receipt := builtin && tool.Has(tools.Changes) && !tool.Has(tools.Reads|tools.Network|tools.Command)
 		switch {
-		case result.Verdict != Answered:
-			message.Text, message.Ours = storedError+result.Cause(), builtin || result.Verdict != Declined
+		case result.Status != Answered:
+			message.Text, message.Ours = storedError+result.Cause(), builtin || result.Status != ToolError
 		case result.Data != nil && !receipt:
 			message.Text, message.Ours = *result.Data+imageDigests(result.Images), false
 		}

@@ -13,40 +13,40 @@ import (
 	"praison/internal/tools"
 )
 
-// Verdict is how a call ended.
-type Verdict string
+// CallStatus is how a call ended.
+type CallStatus string
 
-// The verdicts. Refused, Broke, Lacking and Unknown mean that the tool could not work.
+// The statuses. Refused, Broken, MissingDeps and Unknown mean that the tool could not work.
 const (
-	Answered Verdict = "ok"
-	Declined Verdict = "error"   // the tool's own answer was an error: "no such order"
-	Mistaken Verdict = "invalid" // an unknown tool or broken arguments, so nothing ran
-	Refused  Verdict = "refused"
-	Broke    Verdict = "failed"
-	Lacking  Verdict = "lacking" // a program, a module or a key is missing
-	Unknown  Verdict = "unknown" // an earlier attempt was stopped during the call
+	Answered    CallStatus = "ok"
+	ToolError   CallStatus = "error"   // the tool's own answer was an error: "no such order"
+	BadCall     CallStatus = "invalid" // an unknown tool or broken arguments, so nothing ran
+	Refused     CallStatus = "refused"
+	Broken      CallStatus = "failed"
+	MissingDeps CallStatus = "lacking" // a program, a module or a key is missing
+	Unknown     CallStatus = "unknown" // an earlier attempt was stopped during the call
 )
 
-func (v Verdict) status() fault.Status {
-	switch v {
+func (s CallStatus) exit() fault.Status {
+	switch s {
 	case Answered:
 		return fault.Success
-	case Mistaken:
+	case BadCall:
 		return fault.Invalid
 	case Refused:
 		return fault.Denied
-	case Lacking:
+	case MissingDeps:
 		return fault.MissingDeps
 	}
 	return fault.Failed
 }
 
-// Called is the data of a journal.ToolEnd event. For an error, Text holds what the model is told of it.
-type Called struct {
+// CallEnd is the data of a journal.ToolEnd event. For an error, Text holds what the model is told of it.
+type CallEnd struct {
 	tools.Result
-	Verdict Verdict `json:"verdict"`
-	Private bool    `json:"private,omitempty"` // by now the run has seen private data
-	Fatal   bool    `json:"fatal,omitempty"`   // the error ended the run, so no model saw it: a resume calls again if that is safe
+	Status  CallStatus `json:"verdict"`
+	Private bool       `json:"private,omitempty"` // by now the run has seen private data
+	Fatal   bool       `json:"fatal,omitempty"`   // the error ended the run, so no model saw it: a resume calls again if that is safe
 }
 
 const errorPrefix = "Error: "
@@ -55,23 +55,23 @@ const errorPrefix = "Error: "
 const maxShownArgs = 200
 
 // Cause is the text of a call's error.
-func (c Called) Cause() string { return strings.TrimPrefix(c.Text, errorPrefix) }
+func (c CallEnd) Cause() string { return strings.TrimPrefix(c.Text, errorPrefix) }
 
 // Err returns the call's error, with the status that it gives a command or a step that depends on it.
-func (c Called) Err() error {
-	if c.Verdict == Answered {
+func (c CallEnd) Err() error {
+	if c.Status == Answered {
 		return nil
 	}
-	return fault.New(c.Verdict.status(), "%s", c.Cause())
+	return fault.New(c.Status.exit(), "%s", c.Cause())
 }
 
-// Start is the data of a journal.ToolStart event.
-type Start struct {
+// CallStart is the data of a journal.ToolStart event.
+type CallStart struct {
 	Args string `json:"args"`
 }
 
-// Invocation is one call of a tool.
-type Invocation struct {
+// ToolCall is one call of a tool.
+type ToolCall struct {
 	Tool *tools.Tool
 	Args string
 	// Whole is for a caller that is no model: the result is not cut, and an earlier attempt's
@@ -84,66 +84,66 @@ type Invocation struct {
 // Call makes a call at the context's address, or takes its end from an earlier attempt.
 // It returns an error only if the failure is fault.ErrFatal, or if the context ended first.
 // In that last case the journal has the call's start and no end.
-func (r *Runner) Call(ctx context.Context, call Invocation) (Called, error) {
+func (r *Runner) Call(ctx context.Context, call ToolCall) (CallEnd, error) {
 	addr := journal.Where(ctx)
 	event := journal.Event{Addr: addr, Name: call.Tool.Name}
 	start := time.Now()
 	called, found, err := r.recall(addr, call)
-	if called.Verdict == Unknown && !call.Whole { // without a model, it is the error that the user sees
+	if called.Status == Unknown && !call.Whole { // without a model, it is the error that the user sees
 		r.Tools.Guard.User.Notify(fmt.Sprintf("%s: the run was stopped during the call %s %s; check whether it took effect",
 			addr.Step, call.Tool.Name, tools.Clip(r.Tools.Guard.Env.Conceal(call.Args), maxShownArgs)))
 	}
 	if found || err != nil {
 		return called, err
 	}
-	if called.Verdict != Unknown {
+	if called.Status != Unknown {
 		if err := context.Cause(ctx); err != nil {
-			return Called{}, err
+			return CallEnd{}, err
 		}
-		event.Type, event.Data = journal.ToolStart, Start{call.Args}
+		event.Type, event.Data = journal.ToolStart, CallStart{call.Args}
 		r.Journal.Emit(event)
 		if called, err = r.perform(ctx, call); err != nil && !called.Fatal {
-			return Called{}, err
+			return CallEnd{}, err
 		}
 	}
 	called.Private = r.Tools.Guard.Private()
 	event.Type, event.Data = journal.ToolEnd, called
 	event = event.Ended(start, nil)
-	event.Status = called.Verdict.status()
+	event.Status = called.Status.exit()
 	r.Journal.Emit(event)
 	return called, err
 }
 
 // recall looks for the call in earlier attempts. One that may have changed something and has no end is Unknown.
-func (r *Runner) recall(addr journal.Addr, call Invocation) (called Called, found bool, err error) {
+func (r *Runner) recall(addr journal.Addr, call ToolCall) (called CallEnd, found bool, err error) {
 	began, ok := r.Journal.Past(journal.ToolStart, addr)
 	if !ok {
-		return Called{}, false, nil
+		return CallEnd{}, false, nil
 	}
-	if start, err := journal.Payload[Start](began); err != nil || began.Name != call.Tool.Name || start.Args != r.Tools.Guard.Env.Redact(call.Args) {
-		return Called{}, false, err
+	if start, err := journal.Payload[CallStart](began); err != nil || began.Name != call.Tool.Name || start.Args != r.Tools.Guard.Env.Redact(call.Args) {
+		return CallEnd{}, false, err
 	}
 	end, ok := r.Journal.Past(journal.ToolEnd, addr)
 	if !ok {
 		if call.Tool.Has(tools.Changes|tools.Command) && !call.Repeatable {
-			called = Called{Verdict: Unknown, Result: tools.Result{Text: errorPrefix + "the run was stopped during this call of " +
+			called = CallEnd{Status: Unknown, Result: tools.Result{Text: errorPrefix + "the run was stopped during this call of " +
 				call.Tool.Name + ", so its outcome is unknown. Check whether it took effect before you repeat it."}}
 		}
 		return called, false, nil
 	}
-	if called, err = journal.Payload[Called](end); err != nil {
-		return Called{}, false, err
+	if called, err = journal.Payload[CallEnd](end); err != nil {
+		return CallEnd{}, false, err
 	}
 	r.Tools.Remember(called.Result, called.Private)
 	r.Tools.Guard.Env.Recall(called.Text)
-	stands := called.Verdict == Unknown || called.Verdict == Answered && !called.Failed || called.Verdict == Declined && call.Repeatable
+	stands := called.Status == Unknown || called.Status == Answered && !called.Failed || called.Status == ToolError && call.Repeatable
 	if called.Fatal && !call.Tool.Has(tools.Changes|tools.Command) || call.Whole && !stands {
-		return Called{}, false, nil
+		return CallEnd{}, false, nil
 	}
 	return called, true, nil
 }
 
-func (r *Runner) perform(ctx context.Context, call Invocation) (Called, error) {
+func (r *Runner) perform(ctx context.Context, call ToolCall) (CallEnd, error) {
 	var result tools.Result
 	var err error
 	if call.Whole {
@@ -151,32 +151,32 @@ func (r *Runner) perform(ctx context.Context, call Invocation) (Called, error) {
 	} else {
 		result, err = r.Tools.Show(ctx, call.Tool, json.RawMessage(call.Args), call.Limit)
 	}
-	called := Called{Result: result, Verdict: Answered}
+	called := CallEnd{Result: result, Status: Answered}
 	if err != nil {
 		if ctx.Err() != nil {
-			return Called{}, context.Cause(ctx)
+			return CallEnd{}, context.Cause(ctx)
 		}
-		called = Called{Result: tools.Result{Text: errorPrefix + err.Error()}, Verdict: verdictOf(err)}
+		called = CallEnd{Result: tools.Result{Text: errorPrefix + err.Error()}, Status: statusOf(err)}
 		if called.Fatal = errors.Is(err, fault.ErrFatal); called.Fatal { // a model could only spend more on it
 			return called, fault.Within(call.Tool.Name, err)
 		}
 	}
-	if called.Verdict == Refused && journal.Where(ctx).Round > 0 { // without a model, the refusal is the error that the user sees
+	if called.Status == Refused && journal.Where(ctx).Round > 0 { // without a model, the refusal is the error that the user sees
 		r.Tools.Guard.User.Notify(call.Tool.Name + " was refused: " + err.Error())
 	}
 	return called, nil
 }
 
-func verdictOf(err error) Verdict {
+func statusOf(err error) CallStatus {
 	switch {
 	case errors.Is(err, tools.ErrArguments), errors.Is(err, errNoSuchTool):
-		return Mistaken
+		return BadCall
 	case !tools.Broken(err):
-		return Declined
+		return ToolError
 	case fault.StatusOf(err) == fault.Denied:
 		return Refused
 	case fault.StatusOf(err) == fault.MissingDeps:
-		return Lacking
+		return MissingDeps
 	}
-	return Broke
+	return Broken
 }

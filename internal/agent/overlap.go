@@ -25,8 +25,8 @@ var errNoSuchTool = errors.New("unknown tool")
 
 // callAll runs a reply's calls and returns their results in call order. They overlap, except that a built-in
 // which changes something or asks the user waits for the calls before it and holds back those after it.
-func (c *conversation) callAll(ctx context.Context, calls []llm.Call, used []*tools.Tool) ([]Called, error) {
-	results := make([]Called, len(calls))
+func (c *conversation) callAll(ctx context.Context, calls []llm.Call, used []*tools.Tool) ([]CallEnd, error) {
+	results := make([]CallEnd, len(calls))
 	var group errgroup.Group
 	group.SetLimit(maxOverlap)
 	for i, call := range calls {
@@ -34,7 +34,7 @@ func (c *conversation) callAll(ctx context.Context, calls []llm.Call, used []*to
 		addr := c.addr
 		addr.Call = i + 1
 		do := func(ctx context.Context) (err error) {
-			results[i], err = c.Call(journal.At(ctx, addr), Invocation{Tool: tool, Args: call.Args, Limit: c.limit(tool)})
+			results[i], err = c.Call(journal.At(ctx, addr), ToolCall{Tool: tool, Args: call.Args, Limit: c.limit(tool)})
 			return err
 		}
 		if len(calls) == 1 || tool.Source == tools.FromBuiltin && tool.Has(tools.Changes|tools.Command|tools.Asks) {

@@ -17,33 +17,33 @@ type tally struct {
 
 	last   []string // the latest round's calls and results
 	worked bool     // some call gave an answer
-	broken *Called  // the call to blame if none did
+	broken *CallEnd // the call to blame if none did
 }
 
 // refresh gives a resumed task its attempts anew.
 func (t *tally) refresh() { t.rounds, t.rejections, t.repeats = 0, 0, 0 }
 
 // count takes in a round, and returns an error if the model is going round in circles.
-func (t *tally) count(calls []llm.Call, used []*tools.Tool, results []Called) error {
+func (t *tally) count(calls []llm.Call, used []*tools.Tool, results []CallEnd) error {
 	var round []string
 	for i, result := range results {
 		round = append(round, calls[i].Name, calls[i].Args, result.Text)
 		for _, image := range result.Images {
 			round = append(round, string(image.Data))
 		}
-		switch result.Verdict {
-		case Answered, Declined:
+		switch result.Status {
+		case Answered, ToolError:
 			t.worked = t.worked || !result.Failed || !used[i].Has(tools.Asks) // a question that nobody heard is no help
 		case Refused:
 			t.broken = &result
-		case Broke, Lacking:
-			if t.broken == nil || t.broken.Verdict != Refused {
+		case Broken, MissingDeps:
+			if t.broken == nil || t.broken.Status != Refused {
 				t.broken = &result
 			}
 		}
 	}
 	// What worked until now says nothing of such a call. Only a later one can find out, or do it again.
-	if i := slices.IndexFunc(results, func(result Called) bool { return result.Verdict == Unknown }); i >= 0 {
+	if i := slices.IndexFunc(results, func(result CallEnd) bool { return result.Status == Unknown }); i >= 0 {
 		t.worked, t.broken = false, &results[i]
 	}
 	if t.repeats++; !slices.Equal(round, t.last) {
@@ -60,7 +60,7 @@ func (t *tally) count(calls []llm.Call, used []*tools.Tool, results []Called) er
 
 // advice tells the model what to do about the error of unaided, when a resume goes on from it.
 func (t *tally) advice() string {
-	if t.broken.Verdict == Unknown {
+	if t.broken.Status == Unknown {
 		return "Do not answer yet. Check whether the call that was stopped took effect, and repeat it if it did not."
 	}
 	return "Your tools could not work just now. Call them again, then answer."
@@ -71,12 +71,12 @@ func (t *tally) unaided() error {
 	if t.worked || t.broken == nil {
 		return nil
 	}
-	if t.broken.Verdict == Unknown {
+	if t.broken.Status == Unknown {
 		return fault.New(fault.Failed, "the model answered without checking a call: %s", t.broken.Cause()).
 			WithHint("resume to have the model check it and, if need be, repeat it")
 	}
 	status := fault.Failed
-	if t.broken.Verdict == Refused {
+	if t.broken.Status == Refused {
 		status = fault.Denied
 	}
 	return fault.New(status, "no tool call of this step worked, so an answer would be a guess: %s", t.broken.Cause()).

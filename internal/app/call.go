@@ -13,7 +13,7 @@ import (
 )
 
 // Call calls one tool outside any run, as an agent that has only that tool would.
-func (a *App) Call(ctx context.Context, t *toolbox.Toolbox, owner toolbox.Owner, name, args string) (called agent.Called, err error) {
+func (a *App) Call(ctx context.Context, t *toolbox.Toolbox, owner toolbox.Owner, name, args string) (called agent.CallEnd, err error) {
 	tool, err := t.Tool(ctx, recipe.Name{Name: name})
 	if err != nil {
 		return called, err
@@ -26,6 +26,6 @@ func (a *App) Call(ctx context.Context, t *toolbox.Toolbox, owner toolbox.Owner,
 	}
 	runner := &agent.Runner{Tools: t.NewRun(owner), Journal: journal.New(nil, 0, nil)}
 	runner.Tools.Guard.Vouch(args)
-	called, err = runner.Call(runner.As(ctx, who), agent.Invocation{Tool: tool, Args: args})
+	called, err = runner.Call(runner.As(ctx, who), agent.ToolCall{Tool: tool, Args: args})
 	return called, errors.Join(err, runner.Tools.Guard.Close())
 }

@@ -114,7 +114,7 @@ func (p *progress) keep(e journal.Event) error {
 	if e.Type != journal.ToolStart && e.Type != journal.ToolEnd {
 		return nil
 	}
-	if called, err := journal.Payload[agent.Called](e); err == nil {
+	if called, err := journal.Payload[agent.CallEnd](e); err == nil {
 		p.links = append(p.links, called.Links...)
 	}
 	err := p.turn.inbox.AddEvents(storeContext(), p.turn.entry.Seq, encode(p.events[p.saved:]))

@@ -48,12 +48,12 @@ func (p *progress) watch(e journal.Event) {
 		}
 	case journal.ToolStart:
 		if !p.quiet {
-			start, _ := journal.Payload[agent.Start](e) // just emitted, so it needs no decoding
+			start, _ := journal.Payload[agent.CallStart](e) // just emitted, so it needs no decoding
 			p.saySoon(dim, "  call: ", e.Name+" "+oneLine(start.Args, 120))
 		}
 	case journal.ToolEnd:
-		called, _ := journal.Payload[agent.Called](e)
-		if called.Verdict != agent.Answered && called.Verdict != agent.Refused {
+		called, _ := journal.Payload[agent.CallEnd](e)
+		if called.Status != agent.Answered && called.Status != agent.Refused {
 			p.note(yellow, "  "+e.Name+": ", oneLine(called.Cause(), 300))
 		} else {
 			p.detail("result", called.Text)

@@ -149,7 +149,7 @@ func (c *cli) toolsCall() *cobra.Command {
 	return c.jsonFlag(cmd)
 }
 
-func (c *cli) showCall(called agent.Called) error {
+func (c *cli) showCall(called agent.CallEnd) error {
 	switch {
 	case called.Err() != nil:
 		return nil

@@ -64,13 +64,13 @@ func (w *walker) guardrail(ctx context.Context, tool *tools.Tool, answer string)
 	if err != nil {
 		return "", err
 	}
-	called, err := w.runner.Call(ctx, agent.Invocation{Tool: tool, Args: string(args), Whole: true, Repeatable: true})
+	called, err := w.runner.Call(ctx, agent.ToolCall{Tool: tool, Args: string(args), Whole: true, Repeatable: true})
 	switch {
 	case err != nil:
 		return "", err
-	case called.Verdict == agent.Declined || called.Failed:
+	case called.Status == agent.ToolError || called.Failed:
 		return "", agent.Rejection(tools.Clip(called.Cause(), maxQuoted))
-	case called.Verdict != agent.Answered:
+	case called.Status != agent.Answered:
 		return "", fault.Within("guardrail "+tool.Name, called.Err())
 	}
 	return verdictOf(called.Text, tool.Name, answer)

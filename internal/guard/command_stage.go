@@ -15,11 +15,11 @@ func Reexec() { sandbox.Main(unpackRules) }
 
 // packRules gives the first stage what it needs to judge paths as this guard does.
 func (g *Guard) packRules() [][]string {
-	return [][]string{{g.Policy.Workspace, g.Policy.RecipeDir}, g.Policy.Kin, g.Policy.Python, g.Policy.OwnDirs, g.paths.extra}
+	return [][]string{{g.Policy.Workspace, g.Policy.RecipeDir}, g.Policy.RelatedDirs, g.Policy.Python, g.Policy.OwnDirs, g.paths.extra}
 }
 
 func unpackRules(packed [][]string) sandbox.Rules {
-	g := New(Policy{Workspace: packed[0][0], RecipeDir: packed[0][1], Kin: packed[1], Python: packed[2], OwnDirs: packed[3]}, nil, nil)
+	g := New(Policy{Workspace: packed[0][0], RecipeDir: packed[0][1], RelatedDirs: packed[1], Python: packed[2], OwnDirs: packed[3]}, nil, nil)
 	g.Protect(packed[4]...)
 	return stageRules{g}
 }

@@ -96,7 +96,7 @@ type zone struct {
 // layout is where a run's protected places lie.
 type layout struct {
 	workspace string
-	recipes   []string // the folders of the running recipe and its kin
+	recipes   []string // the folders of the running recipe and Policy.RelatedDirs
 	zones     []zone
 	fixed     []string
 	sources   *sources // set when one of those folders is the workspace
@@ -109,7 +109,7 @@ func (g *Guard) layout() *layout {
 
 func newLayout(policy Policy, extra, logins []string) *layout {
 	l := &layout{workspace: policy.Workspace}
-	for _, dir := range append([]string{policy.RecipeDir}, policy.Kin...) {
+	for _, dir := range append([]string{policy.RecipeDir}, policy.RelatedDirs...) {
 		if dir = resolved(dir); dir != "" && !slices.Contains(l.recipes, dir) {
 			l.recipes = append(l.recipes, dir)
 		}

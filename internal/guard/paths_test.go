@@ -105,8 +105,8 @@ func TestPathsHideLogins(t *testing.T) {
 func TestPathsRecipeAndKin(t *testing.T) {
 	top := pathTree(t, "main/agents.yaml", "main/tools.lua->../lib/shared.lua", "parts/kin/agents.yaml", "parts/kin/tools.py->../../lib/kin.py", "parts/kin/.env", "lib/shared.lua")
 	for _, policy := range []Policy{
-		{Workspace: top, RecipeDir: top + "/main", Kin: []string{top + "/parts/kin"}},
-		{Workspace: top, RecipeDir: top + "/parts/kin", Kin: []string{top + "/main"}},
+		{Workspace: top, RecipeDir: top + "/main", RelatedDirs: []string{top + "/parts/kin"}},
+		{Workspace: top, RecipeDir: top + "/parts/kin", RelatedDirs: []string{top + "/main"}},
 	} {
 		g := New(policy, NewEnv(nil), nil)
 		wantAccess(t, g, ReadOnly, "main main/agents.yaml MAIN/new.txt parts/kin/agents.yaml parts/kin/new/f lib/shared.lua lib/kin.py")
@@ -124,8 +124,8 @@ func TestPathsRecipeAndKin(t *testing.T) {
 func TestPathsRecipeIsWorkspace(t *testing.T) {
 	top := pathTree(t, "agents.yaml", "tools.py=from helpers import x", "part/agents.yaml", "out/f")
 	for _, policy := range []Policy{
-		{Workspace: top, RecipeDir: top, Kin: []string{top + "/part"}},
-		{Workspace: top, RecipeDir: top + "/part", Kin: []string{top}},
+		{Workspace: top, RecipeDir: top, RelatedDirs: []string{top + "/part"}},
+		{Workspace: top, RecipeDir: top + "/part", RelatedDirs: []string{top}},
 	} {
 		g := New(policy, NewEnv(nil), nil)
 		g.Protect(top + "/flow.yaml")
@@ -180,7 +180,7 @@ func TestPathsProperty(t *testing.T) {
 		entries = append(entries, name+"=fixed")
 	}
 	top := pathTree(t, entries...)
-	g := New(Policy{Workspace: top + "/ws", RecipeDir: top + "/ws/recipe", Kin: []string{top + "/ws/a/kin"}, OwnDirs: []string{top + "/ws/state"}}, NewEnv(nil), nil)
+	g := New(Policy{Workspace: top + "/ws", RecipeDir: top + "/ws/recipe", RelatedDirs: []string{top + "/ws/a/kin"}, OwnDirs: []string{top + "/ws/state"}}, NewEnv(nil), nil)
 	protected := func() (state []string) {
 		_ = filepath.WalkDir(top, func(path string, _ fs.DirEntry, _ error) error {
 			rel := path[len(top):] + "/"

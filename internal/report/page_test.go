@@ -38,8 +38,8 @@ func TestPageInChromium(t *testing.T) {
 		journal.Event{Type: journal.StepStart, Addr: step, Name: markup},
 		journal.Event{Type: journal.Prompt, Addr: round, Data: agent.Prompt{Messages: []llm.Message{{Role: llm.User, Text: markup}}}},
 		journal.Event{Type: journal.ModelReply, Addr: round, Name: markup, Status: fault.Success, Data: llm.Reply{Message: llm.Message{Text: markup}}},
-		journal.Event{Type: journal.ToolStart, Addr: call, Name: markup, Data: agent.Start{Args: markup}},
-		journal.Event{Type: journal.ToolEnd, Addr: call, Status: fault.Success, Data: agent.Called{Result: tools.Result{Text: markup,
+		journal.Event{Type: journal.ToolStart, Addr: call, Name: markup, Data: agent.CallStart{Args: markup}},
+		journal.Event{Type: journal.ToolEnd, Addr: call, Status: fault.Success, Data: agent.CallEnd{Result: tools.Result{Text: markup,
 			Images: []tools.Image{{MIME: "image/png", Data: dot.Bytes()}, {MIME: markup}}}}},
 		journal.Event{Type: journal.StepEnd, Addr: step, Status: fault.Failed, Error: markup},
 		journal.Event{Type: journal.RunEnd, Status: fault.Failed, Error: markup})

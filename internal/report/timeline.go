@@ -270,13 +270,13 @@ func (t *timeline) tool(l *lane, e journal.Event) {
 		s = t.add(parent, "tool", e.Name, e)
 	}
 	if e.Type == journal.ToolStart {
-		args := payload[agent.Start](e).Args
+		args := payload[agent.CallStart](e).Args
 		l.calls[e.Addr], l.steps[agent.DelegatedStep(e.Addr)], s.Detail = s, s, brief(args)
 		t.show(s, "arguments", indented(args), nil)
 		return
 	}
 	delete(l.calls, e.Addr)
-	called := payload[agent.Called](e)
+	called := payload[agent.CallEnd](e)
 	if t.end(s, e); called.Failed {
 		s.Status = fault.Failed
 	}

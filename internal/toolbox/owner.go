@@ -38,7 +38,7 @@ func (t *Toolbox) NewRun(owner Owner) *tools.Run {
 	policy := guard.Policy{Workspace: cmp.Or(owner.Workspace, h.Workspace), RecipeDir: r.Folder.Dir,
 		OwnDirs: slices.Concat(h.OwnDirs, owner.Hidden), Net: t.network,
 		Network: h.Network || r.Permissions.Network, NoSandbox: h.NoSandbox, PassEnv: r.Permissions.Env,
-		Kin: slices.Clone(owner.Fixed)}
+		RelatedDirs: slices.Clone(owner.Fixed)}
 	if owner.Chat != nil { // a skill outlasts the conversation, and the page that the model may have had it from
 		policy.Skills = skills.Folders(policy.Workspace)
 	}
@@ -46,7 +46,7 @@ func (t *Toolbox) NewRun(owner Owner) *tools.Run {
 	for _, kin := range t.kin {
 		policy.Python = append(policy.Python, pythonSources(kin)...)
 		if kin.Folder.Dir != "" && kin.Folder.Dir != r.Folder.Dir {
-			policy.Kin = append(policy.Kin, kin.Folder.Dir)
+			policy.RelatedDirs = append(policy.RelatedDirs, kin.Folder.Dir)
 		}
 		if kin.Folder.Dir != "" && kin.File != "" {
 			files = append(files, filepath.Join(kin.Folder.Dir, filepath.Base(kin.File)))
