@@ -130,20 +130,3 @@ func skipSpace(body *bufio.Reader) (byte, error) {
 		}
 	}
 }
-
-// used prices what an attempt consumed. Where the server did not say, it estimates, so that budgets hold on any server.
-// A request that the server took is billed even if we give up on it.
-func (c *client) used(a *attempt, request *Request, err error) Usage {
-	usage := a.Usage
-	if usage.Input+usage.Output == 0 {
-		_, refused := errors.AsType[*wire.Error](err)
-		if taken := a.header != nil && !refused || errors.Is(err, errTimeout); !taken && a.Written == 0 {
-			return Usage{}
-		}
-		usage.Input, usage.Output, usage.Estimated = request.tokens(), a.Written/bytesPerToken+1, true
-	}
-	if a.Billed {
-		return usage
-	}
-	return c.rates.price(usage, a.CacheWrites)
-}

@@ -51,6 +51,8 @@ func (r *reply) chunk(chunk gjson.Result, whole bool) error {
 			if value.Get("error").Str != "" {
 				return openai.StreamError(value)
 			}
+		case "service_tier":
+			r.Tier = cmp.Or(value.Str, r.Tier)
 		case "system_fingerprint":
 			r.Fingerprint = value.Str
 		case "error", "object":

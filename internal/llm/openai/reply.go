@@ -66,7 +66,7 @@ func ReadUsage(reported gjson.Result, d *wire.Draft) {
 			total = n
 		case "prompt_tokens_details", "input_tokens_details":
 			usage.Cached = max(usage.Cached, int(value.Get("cached_tokens").Int()))
-			d.CacheWrites = max(0, int(value.Get("cache_write_tokens").Int()))
+			usage.CacheWrites = max(0, int(value.Get("cache_write_tokens").Int()))
 		case "prompt_cache_hit_tokens":
 			usage.Cached = max(usage.Cached, n)
 		case "cost":

@@ -132,6 +132,10 @@ func (Format) Read(body io.Reader, request *wire.Request, d *wire.Draft) error {
 // finish reads a finished response. Streamed are its items as they came, which not every server repeats in full.
 func finish(request *wire.Request, d *wire.Draft, response gjson.Result, streamed []gjson.Result) error {
 	openai.ReadUsage(response.Get("usage"), d)
+	d.Tier = response.Get("service_tier").Str
+	if response.Get("prompt_cache_options.ttl").Str == "12h" {
+		d.LongWrites = d.Usage.CacheWrites
+	}
 	if failed := response.Get("error"); failed.Type != gjson.Null { // alone: the rest echoes our tools, whose words could mislead
 		return openai.StreamError(gjson.Parse(`{"error":` + failed.Raw + `}`))
 	}

@@ -17,9 +17,10 @@ type Draft struct {
 	Finish  string // the reason, once there is one
 	Ended   bool   // nothing more will come
 
-	Usage       Usage // zero if the server gave none
-	CacheWrites int   // input tokens that went into the server's cache
-	Billed      bool  // the server stated Usage.Cost
+	Usage       Usage  // zero if the server gave none
+	LongWrites  int    // those of Usage.CacheWrites that are kept for an hour or more
+	Tier        string // the service tier that answered, if that changes the price: flex, batch or priority
+	Billed      bool   // the server stated Usage.Cost
 	Fingerprint string
 
 	text answerText

@@ -44,12 +44,14 @@ type ToolSpec struct {
 
 // Usage is what requests consumed.
 type Usage struct {
-	Input     int     `json:"input_tokens"` // cached ones included
-	Output    int     `json:"output_tokens"`
-	Cached    int     `json:"cached_tokens,omitempty"`
-	Cost      float64 `json:"cost_usd,omitempty"`
-	Unpriced  bool    `json:"unpriced,omitempty"`  // Cost leaves out a model whose price is unknown
-	Estimated bool    `json:"estimated,omitempty"` // a server reported no counts, so they were judged from lengths
+	Input       int     `json:"input_tokens"` // cached ones included
+	Output      int     `json:"output_tokens"`
+	Cached      int     `json:"cached_tokens,omitempty"`
+	CacheWrites int     `json:"cache_write_tokens,omitempty"` // input that went into the provider's prompt cache
+	Cost        float64 `json:"cost_usd,omitempty"`
+	Saved       float64 `json:"cache_saved_usd,omitempty"` // by the prompt cache; negative while its writes cost more than its reads saved
+	Unpriced    bool    `json:"unpriced,omitempty"`        // Cost leaves out a model whose price is unknown
+	Estimated   bool    `json:"estimated,omitempty"`       // a server reported no counts, so they were judged from lengths
 }
 
 // Add counts more in.
@@ -57,7 +59,9 @@ func (u *Usage) Add(more Usage) {
 	u.Input += more.Input
 	u.Output += more.Output
 	u.Cached += more.Cached
+	u.CacheWrites += more.CacheWrites
 	u.Cost += more.Cost
+	u.Saved += more.Saved
 	u.Unpriced = u.Unpriced || more.Unpriced
 	u.Estimated = u.Estimated || more.Estimated
 }
