@@ -7,7 +7,7 @@ PREFIX ?= $(HOME)/.local
 COMMIT := $(shell git rev-parse --short=12 HEAD 2>/dev/null)
 BUILD = go build -ldflags "-s -w -X praison/internal/cli.commit=$(COMMIT)"
 
-.PHONY: build build-temporal install completions dist run test test-live lint bench corpus
+.PHONY: build build-temporal install completions dist run test test-live lint bench corpus models
 
 build:
 	@$(BUILD) -o bin/praison ./cmd/praison
@@ -61,3 +61,7 @@ bench:
 corpus: build
 	@go build -o bin/corpus ./bench/corpus
 	@bin/corpus bin/praison "$(CORPUS)"
+
+# Renews prices, windows and retirement dates. LITELLM is model_prices_and_context_window_backup.json from LiteLLM's Python package.
+models:
+	go run ./internal/llm/catalog/generate "$(LITELLM)" internal/llm/catalog/models.txt

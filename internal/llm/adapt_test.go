@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"praison/internal/fault"
+	"praison/internal/llm/catalog"
 	"praison/internal/llm/llmtest"
 	"praison/internal/tools"
 )
@@ -119,7 +120,8 @@ func TestLlamaCppThatWouldDropTheTools(t *testing.T) {
 func TestARetiredModelIsNamed(t *testing.T) {
 	now := time.Date(2027, 1, 2, 0, 0, 0, 0, time.UTC)
 	for model, want := range (vars{"gpt-5-2025-08-07": "2026-12-11", "gpt-4o": "", "gpt-4o-2024-05-13": "2026-10-23", DefaultModel: ""}) {
-		if got := retired(openAI, model, now); got != want {
+		listed, _ := catalog.Find(openAI + "/" + model)
+		if got := retired(listed, now); got != want {
 			t.Errorf("%s: got %q, want %q", model, got, want)
 		}
 	}

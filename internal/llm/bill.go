@@ -22,27 +22,15 @@ func (c *client) used(a *attempt, request *Request, err error) Usage {
 
 // bill fills in what a reply cost, and what the prompt cache saved.
 func (e *endpoint) bill(usage Usage, d *wire.Draft) Usage {
-	const longSurcharges = 4 // a long-lived write costs twice the input, where a short one costs a quarter more
-	listed := e.rates.price(usage, usage.CacheWrites+(longSurcharges-1)*d.LongWrites)
+	listed := e.rates.price(usage, d.LongWrites)
 	if listed.Unpriced {
 		usage.Unpriced = !d.Billed
 		return usage
 	}
 	uncached := e.rates.price(Usage{Input: usage.Input, Output: usage.Output}, 0)
-	usage.Saved = (uncached.Cost - listed.Cost) * tierFactor(d.Tier)
+	usage.Saved = (uncached.Cost - listed.Cost) * e.rates.tier(d.Tier)
 	if !d.Billed {
-		usage.Cost = listed.Cost * tierFactor(d.Tier)
+		usage.Cost = listed.Cost * e.rates.tier(d.Tier)
 	}
 	return usage
-}
-
-// tierFactor is the price of a service tier over the standard one.
-func tierFactor(tier string) float64 {
-	switch tier {
-	case "flex", "batch":
-		return 0.5
-	case "priority", "fast":
-		return 2
-	}
-	return 1
 }

@@ -12,6 +12,7 @@ import (
 
 	"praison/internal/fault"
 	"praison/internal/guard"
+	"praison/internal/llm/catalog"
 )
 
 // DefaultModel answers when neither the recipe nor the user names a model.
@@ -46,8 +47,9 @@ type endpoint struct {
 	provider
 	base    *url.URL
 	key     string
-	headers http.Header // besides those of the wire format
-	rates   *rates      // nil if unknown
+	headers http.Header   // besides those of the wire format
+	listed  catalog.Model // its window, limit on output and rules of caching; zero if the table lacks it
+	rates   *rates        // nil if unknown
 }
 
 // Name returns the model that spec means, with the default filled in.
@@ -116,6 +118,7 @@ func (p *Pool) resolve(spec Spec, env *guard.Env) (*endpoint, error) {
 	if e.name == ollama && (strings.HasSuffix(e.Model, "-cloud") || strings.HasSuffix(e.Model, ":cloud") || strings.HasPrefix(e.Address, "https://ollama.com/")) {
 		e.local = false // these run at ollama.com, on a paid plan
 	}
+	e.listed, _ = catalog.Find(e.name + "/" + e.Model)
 	e.rates = p.config.rates(e)
 	e.Priced = e.rates != nil || e.ownCost
 	if err != nil {
@@ -125,7 +128,7 @@ func (p *Pool) resolve(spec Spec, env *guard.Env) (*endpoint, error) {
 		return e, p.unplaced(e, env)
 	}
 	if atHome {
-		e.Retired = retired(e.name, e.Model, time.Now())
+		e.Retired = retired(e.listed, time.Now())
 	}
 	user := p.config.Providers[e.name]
 	switch {
