@@ -54,6 +54,8 @@ type PlannedStep struct {
 	System     string   `json:"system,omitempty"`
 	Prompt     string   `json:"prompt,omitempty"`
 	OutputFile string   `json:"output_file,omitempty"`
+
+	AllowFailure bool `json:"allow_failure,omitempty"`
 }
 
 // Plan finds all that can be found wrong with a recipe without a model. A variable that in lacks is no error here.
@@ -199,7 +201,7 @@ func (p *planner) warnShadows(catalog tools.Catalog) {
 func (p *planner) steps(r *recipe.Recipe, parent string, steps []*recipe.Step, vars template.Lookup) {
 	fill := func(text template.Text) string { return p.Env.Conceal(text.Preview(vars)) }
 	for _, step := range steps {
-		planned := PlannedStep{Name: path.Join(parent, step.Name), OutputFile: fill(step.OutputFile)}
+		planned := PlannedStep{Name: path.Join(parent, step.Name), OutputFile: fill(step.OutputFile), AllowFailure: step.AllowFailure}
 		if step.When != nil {
 			planned.When = step.When.Source
 		}
@@ -213,6 +215,8 @@ func (p *planner) steps(r *recipe.Recipe, parent string, steps []*recipe.Step, v
 			for _, tool := range offered {
 				planned.Tools = append(planned.Tools, tool.Name)
 			}
+		case step.Run != nil:
+			planned.Kind, planned.Detail = "run", p.Env.Conceal(step.Run.Line)
 		case step.Tool != nil:
 			planned.Kind, planned.Tools, planned.Detail = "tool", []string{step.Tool.Tool.Name}, p.Env.Conceal(string(step.Tool.Args.Preview(vars)))
 		case step.Parallel != nil:

@@ -156,6 +156,9 @@ func stepLines(step app.PlannedStep, prompts bool) []string {
 			what += "; " + part[0] + part[1]
 		}
 	}
+	if step.AllowFailure {
+		what += "; may fail"
+	}
 	margin := strings.Repeat("  ", strings.Count(step.Name, "/"))
 	lines := []string{margin + path.Base(step.Name) + ": " + what}
 	for _, part := range [][2]string{{"system", step.System}, {"prompt", step.Prompt}} {

@@ -103,10 +103,9 @@ func (w *walker) route(ctx context.Context, s *scope, at string, route *recipe.R
 	}
 	branch, err := route.Choose(subject)
 	if err != nil {
-		return template.Value{}, failed(err)
+		return subject, failed(err)
 	}
-	err = w.steps(ctx, s, at, branch.Steps)
-	return s.last(), err
+	return s.lastUnless(w.steps(ctx, s, at, branch.Steps))
 }
 
 func (w *walker) choice(ctx context.Context, s *scope, at string, choice *recipe.If) (template.Value, error) {
@@ -118,8 +117,7 @@ func (w *walker) choice(ctx context.Context, s *scope, at string, choice *recipe
 	if holds {
 		taken = choice.Then
 	}
-	err = w.steps(ctx, s, at, taken)
-	return s.last(), err
+	return s.lastUnless(w.steps(ctx, s, at, taken))
 }
 
 func (w *walker) repeat(ctx context.Context, s *scope, at string, step *recipe.Step) (template.Value, error) {
@@ -144,6 +142,10 @@ func (w *walker) repeat(ctx context.Context, s *scope, at string, step *recipe.S
 				At(step.Pos).WithHint("raise max_iterations, or change the condition")
 			if repeat.Until.IsVerdict() {
 				err.Hint = "raise max_iterations, or ask for that word on a line of its own"
+			}
+			err.Hint += "; allow_failure: true on the repeat goes on with the last round's output"
+			if failureAllowed(ctx) { // the run goes on from here, so a resume must not add rounds
+				return s.last(), err
 			}
 			if err := w.Journal.GiveUp(journal.Addr{Step: at, Round: round}, err); err != nil {
 				return template.Value{}, err
@@ -187,5 +189,5 @@ func (w *walker) include(ctx context.Context, s *scope, at string, include *reci
 			s.vars[name] = value
 		}
 	}
-	return inner.last(), err
+	return inner.lastUnless(err)
 }

@@ -63,7 +63,7 @@ func (m *marker) steps(p *Program, parent string, steps []*recipe.Step, vars map
 			}
 		}
 		m.marks, m.before = append(m.marks, Mark{at, journal.Hash(hashes), markVersion}), nil
-		if m.steps(p, at, step.Children(), vars); step.Children() != nil {
+		if m.steps(p, at, step.Children(), vars); step.Children() != nil || step.AllowFailure {
 			m.before = append(m.before, courseFields(step).hash())
 		}
 		if step.Include != nil {
@@ -141,6 +141,8 @@ func Digest(top *recipe.Recipe) (string, error) {
 			f["name"] = step.Name
 			if step.Task != nil {
 				f["max_retries"], f["allow_tool_errors"] = step.Task.MaxRetries, step.Task.AllowToolErrors
+			} else if step.Run != nil {
+				f["timeout"] = step.Run.Timeout
 			} else if step.Repeat != nil {
 				f["max_iterations"] = step.Repeat.MaxIterations
 			}

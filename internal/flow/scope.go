@@ -49,7 +49,7 @@ type scope struct {
 	previous *output
 	item     *output // the loop's item, until the round has an output of its own
 	looped   *output // the list that the loop is going over, which a round need not see whole
-	tasked   bool    // a step other than a tool's has ended
+	tasked   bool    // a step other than a tool's or a command's has ended
 	results  []StepResult
 }
 
@@ -78,7 +78,7 @@ func (s *scope) finish(step *recipe.Step, value template.Value, isNew bool) {
 	for _, name := range step.Sets {
 		s.vars[name] = value
 	}
-	if step.Parallel != nil && !step.Parallel.Last {
+	if step.Parallel != nil && !step.Parallel.Last && !step.AllowFailure {
 		for _, branch := range step.Parallel.Steps {
 			out.parts = append(out.parts, s.named[branch.Name])
 		}
@@ -88,7 +88,7 @@ func (s *scope) finish(step *recipe.Step, value template.Value, isNew bool) {
 	} else if s.previous != nil && s.previous.value.Text == value.Text {
 		out.name, out.sets, out.parts = s.previous.name, slices.Concat(out.sets, s.previous.sets), s.previous.parts
 	}
-	s.named[step.Name], s.previous, s.item, s.tasked = out, out, nil, s.tasked || step.Tool == nil
+	s.named[step.Name], s.previous, s.item, s.tasked = out, out, nil, s.tasked || step.Tool == nil && step.Run == nil
 }
 
 func (s *scope) find(name string) (template.Value, bool) {
@@ -123,6 +123,14 @@ func (s *scope) last() template.Value {
 		return template.Value{}
 	}
 	return s.previous.value
+}
+
+// lastUnless is the output of a list of steps that ended with err.
+func (s *scope) lastUnless(err error) (template.Value, error) {
+	if err != nil {
+		return template.Value{}, err
+	}
+	return s.last(), nil
 }
 
 // lookup finds the steps' variables first, then those of base.

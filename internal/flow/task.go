@@ -113,15 +113,10 @@ func (w *walker) tool(ctx context.Context, s *scope, at string, step *recipe.Ste
 		w.runner.Tools.Guard.Vouch(string(given))
 	}
 	tool := w.program.Tools[step.Tool.Tool.Name][0]
-	called, err := w.runner.Call(journal.At(ctx, journal.Addr{Step: at, Call: 1}), agent.ToolCall{Tool: tool, Args: string(args), Whole: true})
+	called, err := w.call(journal.At(ctx, journal.Addr{Step: at, Call: 1}), agent.ToolCall{Tool: tool, Args: string(args), Whole: true})
 	switch {
 	case err != nil:
 		return template.Value{}, err
-	case called.Status == agent.Unknown:
-		return template.Value{}, fault.New(fault.Failed, "the run was stopped during this call of %s, so its outcome is unknown", tool.Name).
-			WithHint("if it is safe to repeat, resume with --from '%s'", at)
-	case called.Status != agent.Answered:
-		return template.Value{}, fault.Within(tool.Name, called.Err())
 	case called.Failed:
 		return template.Value{}, fault.New(fault.Failed, "%s failed: %s", tool.Name, tools.Clip(called.Text, maxQuoted))
 	case called.Value != nil:

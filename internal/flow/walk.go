@@ -5,6 +5,7 @@ import (
 	"errors"
 	"path"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"praison/internal/agent"
@@ -32,6 +33,8 @@ type Run struct {
 	mu      sync.Mutex
 	runners map[*Program]*agent.Runner
 	writers map[string]*branch // the branch that wrote each output_file
+
+	modelBegan atomic.Bool // an agent may have changed the workspace by now
 }
 
 // Outcome is what a run produced, up to its end or its failure.
@@ -145,7 +148,7 @@ func (w *walker) step(ctx context.Context, s *scope, at string, step *recipe.Ste
 	file, err := w.outputFile(s, step)
 	var value template.Value
 	if err == nil {
-		value, err = w.perform(ctx, s, at, step)
+		value, err = w.tolerate(ctx, s, at, step)
 	}
 	if err == nil {
 		event.Hash = journal.Hash(value, file)
@@ -156,8 +159,8 @@ func (w *walker) step(ctx context.Context, s *scope, at string, step *recipe.Ste
 		err = w.write(file, value, event.Text == Reused)
 	}
 	if err == nil {
-		s.finish(step, value, step.Children() == nil || step.Loop != nil)
-		if step.Task != nil || step.Tool != nil {
+		s.finish(step, value, step.Children() == nil || step.Loop != nil || step.AllowFailure)
+		if works(step) {
 			result := StepResult{Name: at, Output: value}
 			if step.Task != nil {
 				result.Agent = event.Name
@@ -169,8 +172,17 @@ func (w *walker) step(ctx context.Context, s *scope, at string, step *recipe.Ste
 	return blame(at, step, err)
 }
 
+// works reports whether a step does its work itself, and not through other steps.
+func works(step *recipe.Step) bool { return step.Children() == nil && step.Include == nil }
+
 func (w *walker) perform(ctx context.Context, s *scope, at string, step *recipe.Step) (template.Value, error) {
+	together := step.Parallel != nil || step.Loop != nil && step.Loop.MaxWorkers > 1
+	if !w.modelBegan.Load() && (step.Task != nil || together && step.HasTask()) {
+		w.modelBegan.Store(true)
+	}
 	switch {
+	case step.Run != nil:
+		return w.run(ctx, s, at, step)
 	case step.Task != nil:
 		return w.task(ctx, s, at, step.Task)
 	case step.Tool != nil:
@@ -196,6 +208,8 @@ func Actor(step *recipe.Step) string {
 		return step.Task.Agent.Name
 	case step.Tool != nil:
 		return step.Tool.Tool.Name
+	case step.Run != nil:
+		return CommandTool
 	case step.Include != nil:
 		return step.Include.Recipe.Name
 	}

@@ -42,6 +42,8 @@ func stepFields(step *recipe.Step) fields {
 		f["output_json"], f["output_pydantic"], f["guardrail"] = agent.WithoutRequired(task.Schema), task.Pydantic.Name, task.Guardrail.Name
 	case step.Tool != nil:
 		f["tool"], f["args"] = step.Tool.Tool.Name, step.Tool.Args.Source()
+	case step.Run != nil:
+		f["run"] = commandFields(step.Run).hash()
 	case step.Parallel != nil:
 		f["parallel"] = true
 	case step.Loop != nil:
@@ -54,6 +56,15 @@ func stepFields(step *recipe.Step) fields {
 		f["repeat"], f["until"] = true, conditionSource(step.Repeat.Until)
 	case step.Include != nil:
 		f["include"], f["input"], f["variables"] = true, textSource(step.Include.Input), step.Include.Presets()
+	}
+	return f
+}
+
+// commandFields leaves out the timeout, which is a limit.
+func commandFields(command *recipe.Command) fields {
+	f := fields{"line": command.Line, "cwd": textSource(command.Cwd), "stdin": textSource(command.Stdin)}
+	for name, text := range command.Env {
+		f["env "+name] = []string{text.Source}
 	}
 	return f
 }
@@ -87,9 +98,9 @@ func serverFields(r *recipe.Recipe) fields {
 	return f
 }
 
-// courseFields describes how a step of steps chooses among them.
+// courseFields describes how a step of steps chooses among them, and whether the run goes on if it fails.
 func courseFields(step *recipe.Step) fields {
-	f := fields{"steps": len(step.Children())}
+	f := fields{"steps": len(step.Children()), "allow_failure": step.AllowFailure}
 	switch {
 	case step.Repeat != nil && step.Repeat.Until == nil:
 		f["rounds"] = step.Repeat.MaxIterations

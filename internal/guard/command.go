@@ -42,6 +42,9 @@ type Command struct {
 	Stdin     string
 	Timeout   time.Duration // 0 leaves it to the context
 	MaxOutput int           // bytes kept of each stream, as head and tail; 0 is DefaultMaxOutput
+
+	// BeforeAgents is set for the author's run step while no agent of the run has begun, so no model has had a hand in it.
+	BeforeAgents bool
 }
 
 // Outcome is how a command ended. Its output is already masked.

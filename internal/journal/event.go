@@ -23,7 +23,8 @@ const (
 	RunEnd     Type = "run.end"
 	StepStart  Type = "step.start"
 	StepEnd    Type = "step.end"
-	Prompt     Type = "prompt" // messages of ours that go out with a round's request
+	StepFailed Type = "step.failed" // a failure that allow_failure lets the run go on from; it stands in a resume
+	Prompt     Type = "prompt"      // messages of ours that go out with a round's request
 	ModelReply Type = "model.reply"
 	ModelWaste Type = "model.waste" // tokens that were paid for a reply that could not be used
 	ToolStart  Type = "tool.start"

@@ -109,7 +109,14 @@ func (c *checker) list(steps []*Step, s *scope) *scope {
 
 func (c *checker) run(step *Step, s *scope) {
 	c.read(s, step.texts()...)
-	result := c.result(step, s)
+	result := unknownOutput()
+	if step.AllowFailure { // the steps under it may not all run
+		tried := newScope(s)
+		c.result(step, tried)
+		s.choose(tried, newScope(s))
+	} else {
+		result = c.result(step, s)
+	}
 	c.step = step
 	c.read(s, step.OutputFile)
 	for _, name := range append(step.Sets[:len(step.Sets):len(step.Sets)], previousOutput) {

@@ -2,6 +2,7 @@ package recipe
 
 import (
 	"encoding/json"
+	"slices"
 
 	"praison/internal/fault"
 	"praison/internal/template"
@@ -14,10 +15,13 @@ type Step struct {
 	Sets       []string   // the variables that later steps find its output in
 	When       *Condition // if false, the step is skipped and changes no variable
 	OutputFile template.Text
-	Pos        fault.Pos
+	// AllowFailure lets the run go on if the step fails. Its output is then an object that says how it ended.
+	AllowFailure bool
+	Pos          fault.Pos
 
 	Task     *Task
 	Tool     *ToolCall
+	Run      *Command
 	Parallel *Parallel
 	Loop     *Loop
 	Route    *Route
@@ -148,6 +152,14 @@ func (s *Step) Children() []*Step {
 	return nil
 }
 
+// HasTask reports whether an agent works in the step or under it, in included recipes too.
+func (s *Step) HasTask() bool {
+	if s.Include != nil {
+		return slices.ContainsFunc(s.Include.Recipe.Steps, (*Step).HasTask)
+	}
+	return s.Task != nil || slices.ContainsFunc(s.Children(), (*Step).HasTask)
+}
+
 // walk visits steps and all those under them, in file order, until visit returns false.
 func walk(steps []*Step, visit func(*Step) bool) bool {
 	for _, step := range steps {
@@ -184,6 +196,8 @@ func (s *Step) texts() []template.Text {
 		return append([]template.Text{s.Task.Action, s.Task.ExpectedOutput}, s.Task.Images...)
 	case s.Tool != nil:
 		return s.Tool.Args.texts
+	case s.Run != nil:
+		return s.Run.texts()
 	case s.Loop != nil:
 		return []template.Text{s.Loop.Over, s.Loop.OverFile}
 	case s.Include != nil && s.Include.Recipe != nil:

@@ -34,7 +34,7 @@ func (d *decoder) step(n yamldoc.Node, owner *Agent) *Step {
 	}
 	f := n.Fields()
 	f.Accept(inertStepKeys()...)
-	f.Refuse("a failed step fails the run; allow_tool_errors lets it answer without its tools", "skip_on_failure", "on_error")
+	f.Refuse("allow_failure: true lets the run go on after a failed step", "skip_on_failure", "on_error")
 	f.Refuse("follow a run with --events instead", "callback")
 	f.Refuse("give the agent the clarify tool instead", "human_input")
 
@@ -45,8 +45,17 @@ func (d *decoder) step(n yamldoc.Node, owner *Agent) *Step {
 	condition, file := d.condition(when), d.text(f.Get("output_file"))
 
 	step, inner := d.wrapped(f, owner)
+	// Beside a loop of one step it is meant for each round, and beside run for the command, whose end until may test.
+	tolerant := cmp.Or(inner, step)
+	if tolerant.Repeat != nil && f.Peek("run").Present() && len(tolerant.Repeat.Steps) == 1 {
+		tolerant = tolerant.Repeat.Steps[0]
+	}
+	tolerant.AllowFailure = f.Get("allow_failure").Bool()
 	step.rename(d.fixed(f.Get("name", "id")))
 	step.set(d.variableName(f.Get("output_variable")))
+	if step.named && step.AllowFailure && template.IsName(step.Name) && !d.isVariable(step.Name) && step.Name != latestOutput {
+		step.set(step.Name) // for conditions such as tests.ok
+	}
 	// On a loop of one step, what names the item is meant for each round.
 	ownerOf := func(refs []template.Ref) *Step {
 		if inner != nil && slices.ContainsFunc(refs, func(ref template.Ref) bool { return ref.Name == step.Loop.Var || ref.Name == loopIndex }) {
@@ -107,7 +116,9 @@ func (d *decoder) wrapped(f *yamldoc.Fields, owner *Agent) (step, inner *Step) {
 }
 
 // stepKinds lists the keys that say what a step does.
-func stepKinds() []string { return []string{"agent", "tool", "parallel", "route", "if", "include"} }
+func stepKinds() []string {
+	return []string{"agent", "tool", "run", "parallel", "route", "if", "include"}
+}
 
 // body reads what a step does.
 func (d *decoder) body(f *yamldoc.Fields, owner *Agent) *Step {
@@ -132,6 +143,8 @@ func (d *decoder) body(f *yamldoc.Fields, owner *Agent) *Step {
 	case "tool":
 		step.Tool = d.toolCall(f)
 		step.Name = step.Tool.Tool.Name
+	case "run":
+		step.Run = d.command(f)
 	case "parallel":
 		step.Parallel = d.parallel(n, f.Get("max_workers"))
 		step.set("parallel_outputs")

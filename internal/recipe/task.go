@@ -30,7 +30,7 @@ func (d *decoder) taskStep(f *yamldoc.Fields, agent *Agent) *Step {
 		agent = d.recipe.Agents[0]
 	case agent == nil:
 		agent = &Agent{}
-		_ = f.Errorf("this step does not say who does it").WithHint("add agent, or one of tool, parallel, loop, route, if, repeat and include")
+		_ = f.Errorf("this step does not say who does it").WithHint("add agent, or one of tool, run, parallel, loop, route, if, repeat and include")
 	}
 	step := d.agentStep(agent, f.KeyPos())
 	if agent.refused {
@@ -110,24 +110,9 @@ func (d *decoder) toolCall(f *yamldoc.Fields) *ToolCall {
 	command := args.Fields().Peek("command")
 	call.Args = newArgs(args, func(n yamldoc.Node) template.Text {
 		if isShell && n == command {
-			return d.shellCommand(n)
+			return d.shellCommand(n, "args")
 		}
 		return d.text(n)
 	})
 	return call
-}
-
-// shellCommand reads a text that a shell will run. No value may land in it, for the shell would run that too.
-func (d *decoder) shellCommand(n yamldoc.Node) template.Text {
-	text := template.Text{Source: n.Text()}
-	for _, ref := range text.Refs() {
-		isVariable := d.isVariable(ref.Name) || ref.Name == "item"
-		if ref.Optional && (!isVariable || strings.HasSuffix(text.Source[:ref.Offset], "$") && ref.Raw[1] != '{') {
-			continue
-		}
-		env := strings.ToUpper(strings.ReplaceAll(strings.Join(append([]string{ref.Name}, ref.Path...), "_"), "-", "_"))
-		_ = d.errorAt(d.find(n.Pos(), ref.Raw), "%s cannot stand in a command, where the shell would run its value", ref.Raw).
-			WithHint(`add env: {ARG_%s: "%s"} to args, and write "$ARG_%[1]s" in the command`, env, ref.Raw)
-	}
-	return template.Literal(text.Preview(template.None))
 }

@@ -116,7 +116,7 @@ func (r *Route) Choose(output template.Value) (*Branch, error) {
 	}
 	if fallback == nil {
 		return nil, fault.New(fault.Failed, "the output %s names none of the routes %s", output.Excerpt(), strings.Join(keys, ", ")).
-			At(r.Pos).WithHint("add a default route, or ask the step before for one of those words alone")
+			At(r.Pos).WithHint("add a default route, or ask the step before for one of those words alone; allow_failure: true on the route goes on without one")
 	}
 	return fallback, nil
 }

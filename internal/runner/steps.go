@@ -69,6 +69,9 @@ func Remember(ctx context.Context, r *tools.Run, listed []*tools.Tool, asked []s
 func (o *Opened) Allowed(owner toolbox.Owner) error {
 	for _, member := range o.Recipe.WithIncluded() {
 		listed := slices.Concat(slices.Collect(maps.Values(o.Program.Included[member].Tools))...)
+		if member.RunsCommands() {
+			listed = append(listed, o.Host.Builtins.Find(flow.CommandTool))
+		}
 		if o.Models.None {
 			listed = slices.DeleteFunc(listed, func(tool *tools.Tool) bool { return o.replayed(tool.Name, tool.Effects) })
 		}

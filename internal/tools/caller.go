@@ -8,6 +8,7 @@ import (
 type (
 	offeredKey struct{}
 	startedKey struct{}
+	commandKey struct{}
 )
 
 // WithOffered records which tools the calling agent has.
@@ -31,4 +32,20 @@ func Started(ctx context.Context) {
 	if started, ok := ctx.Value(startedKey{}).(func()); ok {
 		started()
 	}
+}
+
+// StepCommand describes a command that a recipe's step has as its run or its check.
+type StepCommand struct {
+	BeforeAgents bool // see guard.Command
+}
+
+// WithStepCommand says that the call under the context is such a command.
+func WithStepCommand(ctx context.Context, command StepCommand) context.Context {
+	return context.WithValue(ctx, commandKey{}, command)
+}
+
+// StepCommandOf returns what WithStepCommand gave.
+func StepCommandOf(ctx context.Context) (StepCommand, bool) {
+	command, ok := ctx.Value(commandKey{}).(StepCommand)
+	return command, ok
 }

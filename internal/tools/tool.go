@@ -101,6 +101,7 @@ type Result struct {
 	// Value is the data where Text is a report around it, as a command's stdout is in a report of its exit status.
 	Value  *string `json:"value,omitempty"`
 	Failed bool    `json:"failed,omitempty"` // an answer for a model, but an error for a step or a script: an exit status
+	Exit   *Exit   `json:"exit,omitempty"`   // of a StepCommand
 
 	Links    []string  `json:"links,omitempty"`    // URLs from the web, the user or the recipe, which the model may open even after private data
 	Question *Question `json:"question,omitempty"` // the turn ends, and the user's next message answers this
@@ -115,6 +116,12 @@ func (r Result) Prose() string {
 		return r.Note + "\n" + r.Text
 	}
 	return r.Text + "\n" + r.Note
+}
+
+// Exit is how a command ended. Its stdout is the result's Value.
+type Exit struct {
+	Code   int    `json:"code"`
+	Stderr string `json:"stderr,omitempty"`
 }
 
 // Image is a picture for the model to look at.

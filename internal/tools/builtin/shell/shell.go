@@ -19,6 +19,9 @@ import (
 // maxTimeout is the most that a call may ask for, unless the recipe's tool_timeout sets the limit.
 const maxTimeout = time.Hour
 
+// timedOut is the exit status of a step's command that ran out of time, as timeout(1) has it.
+const timedOut = 124
+
 // frame is the room that a result keeps for its own words.
 const frame = 200
 
@@ -59,7 +62,13 @@ func execute(ctx context.Context, run *tools.Run, args arguments) (tools.Result,
 	if command.ByRecipe = !forModel; forModel {
 		command.MaxOutput = 2 * room
 	}
+	step, isStep := tools.StepCommandOf(ctx)
+	command.BeforeAgents = step.BeforeAgents
 	outcome, err := run.Guard.Exec(ctx, command)
+	if isStep && errors.Is(err, guard.ErrTimedOut) { // tests that hang have failed, and what they printed says where
+		outcome.ExitCode, outcome.Stderr = timedOut, fmt.Sprintf("%s\n%v and was stopped; %s\n", outcome.Stderr, err, hint)
+		err = nil
+	}
 	if forModel { // before the cut, which could leave half a token that has no shape
 		outcome.Stdout, outcome.Stderr = run.Conceal(outcome.Stdout), run.Conceal(outcome.Stderr)
 	}
@@ -81,7 +90,9 @@ func execute(ctx context.Context, run *tools.Run, args arguments) (tools.Result,
 			result.Incomplete = fmt.Sprintf("the output is over the limit of %d MiB; send it to a file", guard.DefaultMaxOutput>>20)
 			return result, nil
 		}
-		result.Value = &outcome.Stdout
+		if result.Value = &outcome.Stdout; isStep {
+			result.Exit = &tools.Exit{Code: outcome.ExitCode, Stderr: outcome.Stderr}
+		}
 		room += 2 * len(outcome.Stderr) // a script reads stderr from the text, so none of it may be left out
 	}
 	result.Text += streams(outcome, room-len(result.Text))
