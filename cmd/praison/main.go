@@ -8,6 +8,7 @@ import (
 	"runtime/debug"
 
 	"praison/internal/cli"
+	"praison/internal/document/pdfium"
 	"praison/internal/guard"
 	"praison/internal/tools/builtin/files"
 )
@@ -15,6 +16,7 @@ import (
 func main() {
 	guard.Reexec()
 	files.Reexec()
+	pdfium.Reexec()
 	postponeCollection()
 	os.Exit(cli.Main())
 }

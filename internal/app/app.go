@@ -65,6 +65,7 @@ func (a *App) Isolated(state, workspace string, vars map[string]string, servers 
 // Close releases the store and the connections.
 func (a *App) Close() error {
 	a.Pool.Close()
+	a.Documents.Close()
 	return a.Store.Close()
 }
 
@@ -96,7 +97,7 @@ func (a *App) host(dir string) (*toolbox.Host, error) {
 	var err error
 	access.Workspace, err = a.Workspace(dir)
 	return &toolbox.Host{Access: access, Environ: a.Environ, OwnDirs: []string{a.Config, a.State, a.Cache}, Cache: a.Cache, Packages: a.Packages(),
-		Runs: a.Runs(), LLM: a.Settings.LLM, User: a.User, Store: a.Store, Builtins: a.Builtins, Servers: a.servers}, err
+		Runs: a.Runs(), LLM: a.Settings.LLM, User: a.User, Store: a.Store, Documents: a.Documents, Builtins: a.Builtins, Servers: a.servers}, err
 }
 
 // Toolbox returns the tools of a recipe, of which a bot fills in only the folder, agents, permissions and servers.

@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"strings"
 
+	"praison/internal/document"
 	"praison/internal/journal"
 )
 
@@ -14,12 +15,20 @@ import (
 type Home struct {
 	Config  string // config.yaml and installed packages
 	State   string // runs and the store
-	Cache   string // checkouts of shared recipes
+	Cache   string // checkouts of shared recipes, and the compiled PDF reader
 	Environ map[string]string
+
+	Documents *document.Reader // for the whole process, so that its runs share the children that read PDFs
 }
 
 // FindHome follows PRAISON_HOME, else the XDG variables, else the system's custom. It creates nothing.
 func FindHome(environ []string) Home {
+	home := findFolders(environ)
+	home.Documents = document.NewReader(home.Cache)
+	return home
+}
+
+func findFolders(environ []string) Home {
 	home := Home{Environ: make(map[string]string, len(environ))}
 	for _, entry := range environ {
 		if name, value, ok := strings.Cut(entry, "="); ok && name != "" {

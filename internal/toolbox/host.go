@@ -5,6 +5,7 @@ package toolbox
 import (
 	"maps"
 
+	"praison/internal/document"
 	"praison/internal/guard"
 	"praison/internal/journal"
 	"praison/internal/llm"
@@ -34,17 +35,18 @@ type Console interface {
 
 // Host is what the toolboxes of a process share.
 type Host struct {
-	Access   // its Workspace is absolute, with links resolved
-	Environ  map[string]string
-	OwnDirs  []string // praison's own folders, which tools may not see
-	Cache    string
-	Packages string // the folder of installed tool packages
-	Runs     journal.Runs
-	LLM      llm.Config // its keys are secrets
-	User     Console
-	Store    *store.Store
-	Builtins *builtin.Source
-	Servers  tools.Source // if set, stands in for every recipe's MCP servers
+	Access    // its Workspace is absolute, with links resolved
+	Environ   map[string]string
+	OwnDirs   []string // praison's own folders, which tools may not see
+	Cache     string
+	Packages  string // the folder of installed tool packages
+	Runs      journal.Runs
+	LLM       llm.Config // its keys are secrets
+	User      Console
+	Store     *store.Store
+	Documents *document.Reader
+	Builtins  *builtin.Source
+	Servers   tools.Source // if set, stands in for every recipe's MCP servers
 }
 
 // Beneath returns the variables of over, with those of under that it lacks.

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"praison/internal/document"
 	"praison/internal/guard"
 	"praison/internal/store"
 )
@@ -21,6 +22,8 @@ type Run struct {
 	Recipe fs.FS        // the recipe's folder, on disk or embedded
 	Guard  *guard.Guard // closing it ends the run's state too
 	Store  *store.Store
+
+	Documents *document.Reader
 
 	Timeout time.Duration // of a call; 0 is DefaultTimeout
 
@@ -41,7 +44,7 @@ type Run struct {
 
 // With returns the run under another guard, and without the state that its sources keep.
 func (r *Run) With(g *guard.Guard) *Run {
-	return &Run{ID: r.ID, Dir: r.Dir, Scope: r.Scope, Chat: r.Chat, Recipe: r.Recipe, Guard: g, Store: r.Store, Log: r.Log, Find: r.Find}
+	return &Run{ID: r.ID, Dir: r.Dir, Scope: r.Scope, Chat: r.Chat, Recipe: r.Recipe, Guard: g, Store: r.Store, Documents: r.Documents, Log: r.Log, Find: r.Find}
 }
 
 // Interceptor returns a call's result: the one that call gives, or another.

@@ -15,6 +15,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"golang.org/x/net/html"
 
+	"praison/internal/document/webpage"
 	"praison/internal/tools/builtin/web/page"
 )
 
@@ -43,7 +44,7 @@ func (s snapshot) markdown() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	text, err := page.Markdown(doc, address, true)
+	text, err := webpage.Markdown(doc, address, true)
 	return page.Heading(s.Title, address.Redacted()) + text, err
 }
 

@@ -11,12 +11,10 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode/utf8"
 
-	"golang.org/x/net/html"
-	"golang.org/x/net/html/charset"
 	"golang.org/x/sync/errgroup"
 
+	"praison/internal/document/webpage"
 	"praison/internal/fault"
 	"praison/internal/guard"
 	"praison/internal/tools"
@@ -138,7 +136,7 @@ func (r reply) content(ctx context.Context, whole bool) (tools.Result, error) {
 	if !strings.HasPrefix(kind, "text/") && !strings.HasPrefix(sniffed, "text/") {
 		return tools.Result{}, fmt.Errorf("this is a file of type %s and %d bytes, not text", kind, len(r.body))
 	}
-	text, err := decode(r.body, declared)
+	text, err := webpage.Decode(r.body, declared)
 	if err != nil {
 		return tools.Result{}, err
 	}
@@ -149,12 +147,12 @@ func (r reply) content(ctx context.Context, whole bool) (tools.Result, error) {
 }
 
 func readPage(source string, address *url.URL, whole bool) (tools.Result, error) {
-	doc, err := page.Parse(source)
+	doc, err := webpage.Parse(source)
 	if err != nil {
 		return tools.Result{}, err
 	}
-	heading, data := page.Heading(page.Title(doc), address.Redacted()), page.ScriptData(doc)
-	text, err := page.Markdown(doc, address, whole)
+	heading, data := page.Heading(webpage.Title(doc), address.Redacted()), webpage.ScriptData(doc)
+	text, err := webpage.Markdown(doc, address, whole)
 	if err != nil {
 		return tools.Result{}, err
 	}
@@ -171,30 +169,4 @@ func readPage(source string, address *url.URL, whole bool) (tools.Result, error)
 	}
 	result.Text = heading + text
 	return result, nil
-}
-
-func decode(body []byte, contentType string) (string, error) {
-	encoding, name, certain := charset.DetermineEncoding(body, contentType)
-	if !certain {
-		// The library reads only the first kilobyte, where a browser starts again at a later declaration.
-		encoding, name, _ = charset.DetermineEncoding(charsetTag(body), contentType)
-	}
-	// Text that is valid UTF-8 is that, whatever a tag says. Only ISO-2022-JP hides in plain ASCII.
-	if certain || name == "iso-2022-jp" || !utf8.Valid(body) {
-		var err error
-		if body, err = encoding.NewDecoder().Bytes(body); err != nil {
-			return "", err
-		}
-	}
-	return strings.TrimPrefix(string(body), "\uFEFF"), nil
-}
-
-// charsetTag returns the first <meta> tag that names a charset, or else the whole body.
-func charsetTag(body []byte) []byte {
-	for tokens := html.NewTokenizer(bytes.NewReader(body)); tokens.Next() != html.ErrorToken; {
-		if raw := tokens.Raw(); len(raw) > 5 && bytes.EqualFold(raw[:5], []byte("<meta")) && bytes.Contains(bytes.ToLower(raw), []byte("charset=")) {
-			return raw
-		}
-	}
-	return body
 }

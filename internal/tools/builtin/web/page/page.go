@@ -1,4 +1,4 @@
-// Package page gives a web page as Markdown, with the links in it and the meaning of its status.
+// Package page has what surrounds a web page's text: its address and heading, the links in it and the meaning of its status.
 // web_crawl and browser share it, so a page reads the same through either.
 package page
 

@@ -1,0 +1,225 @@
+package pdfium
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// lineEndHyphen is what PDFium gives for a hyphen between letters at the end of a line. No line break follows it.
+const lineEndHyphen = 2
+
+const (
+	cellGap    = 0.9  // of the text's height: a wider space than this is not one between words
+	proseWidth = 12   // times the text's height: lines this long, three or more in a row, are running text
+	maxLines   = 2000 // of a page, beyond which lines stay as PDFium gives them, since matching them takes quadratic time
+)
+
+// box is a rectangle of a page, on which y grows upwards.
+type box struct{ left, bottom, right, top float32 }
+
+func (b box) height() float32 { return b.top - b.bottom }
+
+func (b box) with(o box) box {
+	return box{min(b.left, o.left), min(b.bottom, o.bottom), max(b.right, o.right), max(b.top, o.top)}
+}
+
+// gap is the horizontal space between two boxes, and negative if they overlap.
+func (b box) gap(o box) float32 { return max(b.left, o.left) - min(b.right, o.right) }
+
+// level reports whether two boxes lie side by side.
+func (b box) level(o box) bool {
+	return min(b.top, o.top)-max(b.bottom, o.bottom) > min(b.height(), o.height())/2
+}
+
+// turned gives the box on the page turned counterclockwise.
+func (b box) turned(quarters int) box {
+	for range quarters {
+		b = box{-b.top, b.left, -b.bottom, b.right}
+	}
+	return b
+}
+
+type char struct {
+	box
+	r rune
+}
+
+// cell is text with no wide space in it.
+type cell struct {
+	box
+	text []byte
+}
+
+type line struct {
+	box
+	cells []cell
+	prose bool
+}
+
+// layOut writes a page's text in reading order, with the fields where they stand, and tables as Markdown.
+func layOut(chars []char, fields []cell) string {
+	lines := linesOf(chars)
+	if len(lines)+len(fields) <= maxLines {
+		markProse(lines)
+		lines = joinRows(lines)
+	}
+	for _, field := range fields {
+		lines = place(lines, field)
+	}
+	var text strings.Builder
+	for len(lines) > 0 {
+		n := max(tableLength(lines), 1)
+		if table := tableOf(lines[:n]); table != "" {
+			text.WriteString(table)
+		} else {
+			for _, l := range lines[:n] {
+				text.WriteString(l.String() + "\n")
+			}
+		}
+		lines = lines[n:]
+	}
+	return text.String()
+}
+
+func (l line) String() string {
+	texts := make([]string, len(l.cells))
+	for i, c := range l.cells {
+		texts[i] = string(c.text)
+	}
+	return strings.Join(texts, " ")
+}
+
+// linesOf cuts characters into lines, and lines into cells. A word that a hyphen splits ends the first of its lines.
+func linesOf(chars []char) (lines []line) {
+	var l line
+	space, split := false, false
+	for i, c := range chars {
+		switch last := len(l.cells) - 1; {
+		case unicode.IsSpace(c.r):
+			if space = true; (c.r == '\n' || split) && last >= 0 {
+				lines, l, split = append(lines, l), line{}, false
+			}
+			continue
+		case c.r == lineEndHyphen && last >= 0:
+			if split = true; i+1 == len(chars) || !unicode.IsLower(chars[i+1].r) {
+				l.cells[last].text = append(l.cells[last].text, '-')
+			}
+		case c.r == lineEndHyphen, c.r == '\u00AD' && i+1 < len(chars) && !unicode.IsSpace(chars[i+1].r):
+		case split:
+			l.cells[last].text = appendChar(l.cells[last].text, c.r)
+		default:
+			l.add(c, space)
+		}
+		space = false
+	}
+	if len(l.cells) > 0 {
+		lines = append(lines, l)
+	}
+	return lines
+}
+
+func (l *line) add(c char, space bool) {
+	if len(l.cells) == 0 {
+		l.box = c.box
+	}
+	l.box = l.with(c.box)
+	apart := func(a, b box) bool { return a.gap(b) > cellGap*max(a.height(), b.height()) }
+	last := len(l.cells) - 1
+	if last < 0 || apart(l.cells[last].box, c.box) && (last > 0 || !isMarker(l.cells[0].text)) {
+		l.cells = append(l.cells, cell{c.box, appendChar(nil, c.r)})
+		return
+	}
+	to := &l.cells[last]
+	if space || apart(to.box, c.box) {
+		to.text = append(to.text, ' ')
+	}
+	to.box, to.text = to.with(c.box), appendChar(to.text, c.r)
+	// A number within right-to-left text starts far from the word before it, and grows towards it.
+	if last > 0 && !apart(l.cells[last-1].box, to.box) {
+		before := &l.cells[last-1]
+		before.box, before.text, l.cells = before.with(to.box), append(append(before.text, ' '), to.text...), l.cells[:last]
+	}
+}
+
+// isMarker reports whether text is the bullet or the number of an item in a list.
+func isMarker(text []byte) bool {
+	if len(text) > 5 {
+		return false
+	}
+	r, size := utf8.DecodeLastRune(text)
+	return r == '.' || r == ')' || size == len(text) && (strings.ContainsRune("•◦▪■●○·", r) || unicode.Is(unicode.Co, r))
+}
+
+// appendChar spells out ligatures and the joined forms of Arabic, and gives an ideograph for the radical that looks the same,
+// so that a search finds the words.
+func appendChar(text []byte, r rune) []byte {
+	if 0xFB00 <= r && r <= 0xFDFF || 0xFE70 <= r && r <= 0xFEFC || 0x2F00 <= r && r <= 0x2FD5 {
+		return append(text, norm.NFKC.String(string(r))...)
+	}
+	return utf8.AppendRune(text, r)
+}
+
+// markProse finds the columns of running text, whose lines must not be joined with those beside them.
+func markProse(lines []line) {
+	for start, end := 0, 0; start < len(lines); start = end {
+		long := 0
+		for end = start; end < len(lines) && (end == start || lines[end].top < lines[end-1].top && lines[end].gap(lines[end-1].box) < 0); end++ {
+			if l := lines[end]; len(l.cells) == 1 && l.right-l.left > proseWidth*l.height() {
+				long++
+			}
+		}
+		for i := start; i < end && long >= 3 && 2*long >= end-start; i++ {
+			lines[i].prose = true
+		}
+	}
+}
+
+// joinRows puts together the lines that stand side by side but were drawn apart, as the cells of a table often are.
+func joinRows(lines []line) (rows []line) {
+	for _, l := range lines {
+		at := slices.IndexFunc(rows, func(row line) bool {
+			return !l.prose && !row.prose && row.level(l.box) && max(row.height(), l.height()) < 2*min(row.height(), l.height()) &&
+				!slices.ContainsFunc(row.cells, func(c cell) bool { return c.gap(l.box) < 0 })
+		})
+		if at < 0 {
+			rows = append(rows, l)
+		} else {
+			rows[at].insert(l.cells...)
+			rows[at].box = rows[at].with(l.box)
+		}
+	}
+	return rows
+}
+
+func (l *line) insert(cells ...cell) {
+	at := slices.IndexFunc(l.cells, func(c cell) bool { return c.left > cells[0].left })
+	if at < 0 {
+		at = len(l.cells)
+	}
+	l.cells = slices.Insert(l.cells, at, cells...)
+}
+
+// place puts a field into the nearest line beside it, or else on its own under the nearest line above.
+func place(lines []line, field cell) []line {
+	beside, above := -1, -1
+	if len(lines) > maxLines {
+		return append(lines, line{box: field.box, cells: []cell{field}})
+	}
+	for i, l := range lines {
+		if l.level(field.box) && (beside < 0 || l.gap(field.box) < lines[beside].gap(field.box)) {
+			beside = i
+		}
+		if l.top > field.top && (above < 0 || l.top < lines[above].top) {
+			above = i
+		}
+	}
+	if beside < 0 {
+		return slices.Insert(lines, above+1, line{box: field.box, cells: []cell{field}})
+	}
+	lines[beside].insert(field)
+	return lines
+}
