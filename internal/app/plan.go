@@ -222,7 +222,7 @@ func (p *planner) steps(r *recipe.Recipe, parent string, steps []*recipe.Step, v
 		case step.Parallel != nil:
 			planned.Kind = "parallel"
 		case step.Loop != nil:
-			planned.Kind, planned.Detail = "loop", step.Loop.Over.Source+step.Loop.OverFile.Source
+			planned.Kind, planned.Detail = "loop", step.Loop.Over.Source+step.Loop.OverFile.Source+step.Loop.Files.Source
 		case step.Route != nil:
 			planned.Kind = "route"
 		case step.If != nil:

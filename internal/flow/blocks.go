@@ -66,7 +66,7 @@ func (w *walker) parallel(ctx context.Context, s *scope, at string, block *recip
 
 func (w *walker) loop(ctx context.Context, s *scope, at string, step *recipe.Step) (template.Value, error) {
 	loop := step.Loop
-	items, err := w.items(s, loop)
+	items, err := w.items(ctx, s, loop)
 	if err != nil {
 		return template.Value{}, err
 	}
@@ -81,9 +81,13 @@ func (w *walker) loop(ctx context.Context, s *scope, at string, step *recipe.Ste
 	values, results := make([]template.Value, len(items)), make([][]StepResult, len(items))
 	err = sideBySide(len(items), loop.MaxWorkers, func(i int) error {
 		round := s.fork(fmt.Sprintf("%s[%d]", at, i), &joined)
-		round.vars[loop.Var], round.vars[indexVar] = items[i].Cached(), template.Value{Text: strconv.Itoa(i), JSON: true}
-		round.item, round.looped = &output{name: loop.Var, value: items[i]}, looped
-		err := w.steps(ctx, round, round.branch.at, loop.Steps)
+		w, item, err := w.open(ctx, loop, items[i])
+		if err != nil {
+			return err
+		}
+		round.vars[loop.Var], round.vars[indexVar] = item.Cached(), template.Value{Text: strconv.Itoa(i), JSON: true}
+		round.item, round.looped = &output{name: loop.Var, value: item}, looped
+		err = w.steps(ctx, round, round.branch.at, loop.Steps)
 		if results[i] = round.results; round.previous != s.previous {
 			values[i] = round.last()
 		}
@@ -171,7 +175,7 @@ func (w *walker) include(ctx context.Context, s *scope, at string, include *reci
 		}
 		return parent(name)
 	}))
-	child.trusted, child.input = include.Recipe.BindIncluded(w.trusted), w.input
+	child.trusted, child.input, child.looped = include.Recipe.BindIncluded(w.trusted), w.input, w.looped
 	if input != nil {
 		child.input = input.value.Text
 	}

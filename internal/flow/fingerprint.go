@@ -43,6 +43,9 @@ type marker struct {
 }
 
 func (m *marker) steps(p *Program, parent string, steps []*recipe.Step, vars map[string][]*recipe.Variable) {
+	if p.Recipe.Sources != nil {
+		m.before = append(m.before, fields{"sources": textSource(p.Recipe.Sources...)}.hash())
+	}
 	for _, step := range steps {
 		at, hashes := path.Join(parent, step.Name), append(m.before, stepFields(step).hash(), readFields(step, vars).hash())
 		add := func(shared any, describe func() fields) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"slices"
 	"strings"
 
 	"praison/internal/fault"
@@ -39,7 +40,7 @@ func (w *walker) images(ctx context.Context, task *recipe.Task, lookup template.
 		}
 	}
 	var images []tools.Image
-	for _, attached := range w.Images {
+	for _, attached := range slices.Concat(w.Images, w.looped) {
 		wanted := attached.Unused || strings.Contains(prompt, attached.Label)
 		for i, name := range listed {
 			if name.Name == attached.Label {

@@ -2,25 +2,35 @@ package flow
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"io/fs"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"praison/internal/fault"
+	"praison/internal/guard"
 	"praison/internal/plaintext"
 	"praison/internal/recipe"
 	"praison/internal/rows"
 	"praison/internal/template"
+	"praison/internal/tools/builtin/files"
 )
 
 // maxItemsFile is the size of the largest file that a loop goes over, in bytes. Larger ones are for --each.
 const maxItemsFile = 32 << 20
 
-// items returns what a loop goes over.
-func (w *walker) items(s *scope, loop *recipe.Loop) ([]template.Value, error) {
+// MaxFile is the size of the largest file whose text can be a row's or an item's, in bytes.
+const MaxFile = 64 << 20
+
+// items returns what a loop goes over. Of files it returns the paths, which open completes.
+func (w *walker) items(ctx context.Context, s *scope, loop *recipe.Loop) ([]template.Value, error) {
+	if loop.Files.Source != "" {
+		return w.paths(ctx, s, loop.Files)
+	}
 	guard := w.runner.Tools.Guard
 	if loop.OverFile.Source == "" {
 		guard.Vouch(loop.Over.Preview(w.trusted))
@@ -50,6 +60,85 @@ func (w *walker) items(s *scope, loop *recipe.Loop) ([]template.Value, error) {
 	}
 	guard.SawPrivate()
 	return items, err
+}
+
+// paths returns the files that a glob or a folder stands for.
+func (w *walker) paths(ctx context.Context, s *scope, written template.Text) ([]template.Value, error) {
+	glob, err := written.Render(s.lookup(w.vars))
+	if err != nil {
+		return nil, failed(err)
+	}
+	g := w.runner.Tools.Guard
+	g.SawPrivate()
+	g.NoteSearch(guard.Search{Kind: guard.FindItems, Glob: glob})
+	var paths []string
+	if glob != "" { // it would stand for the whole workspace
+		paths, err = files.Items(ctx, g, glob)
+	}
+	if err != nil {
+		return nil, fault.New(fault.StatusOf(err), "files: %w", err).At(written.Pos)
+	} else if paths == nil {
+		return nil, NoFiles(glob).At(written.Pos)
+	}
+	items := make([]template.Value, len(paths))
+	for i, path := range paths {
+		items[i].Text = path
+	}
+	return items, nil
+}
+
+// NoFiles is the error for a glob or a folder that gives no file.
+func NoFiles(glob string) *fault.Error {
+	return fault.New(fault.Invalid, "no file matches %q", glob).WithHint("** crosses folders; protected files, and those that .gitignore names, are left out")
+}
+
+// NamesImage reports whether a file has the name of an image, which is attached even if no placeholder asks for it.
+func NamesImage(name string) bool {
+	return slices.Contains([]string{".png", ".jpg", ".jpeg", ".gif", ".webp"}, strings.ToLower(path.Ext(name)))
+}
+
+// open returns a round's item, and the walker of that round. A file is read only now, and only if the round can use it.
+func (w *walker) open(ctx context.Context, loop *recipe.Loop, item template.Value) (*walker, template.Value, error) {
+	if loop.Files.Source == "" {
+		return w, item, nil
+	}
+	round, name := *w, item.Text
+	fields := []rows.Field{{Name: "path", Value: item}, {Name: "name", Value: template.Value{Text: path.Base(name)}}}
+	if used, asks := usesText(loop.Steps, loop.Var, true); used || asks && NamesImage(name) {
+		data, err := w.read("./"+name, MaxFile)
+		if err != nil {
+			return nil, item, err
+		}
+		text, images, err := w.FileText(ctx, name, data)
+		if err != nil {
+			return nil, item, err
+		}
+		for _, image := range images {
+			image.Unused = !used
+			round.looped = append(slices.Clip(round.looped), image)
+		}
+		fields = append(fields, rows.Field{Name: "text", Value: text})
+	}
+	return &round, rows.Object(fields), nil
+}
+
+// usesText reports whether some steps can see the text of a loop's item, and whether any of them asks a model.
+// A task that comes first in its round and does not name the item is shown all of it.
+func usesText(steps []*recipe.Step, item string, first bool) (used, asks bool) {
+	for _, step := range steps {
+		named := false
+		for _, ref := range step.Refs() {
+			named = named || ref.Name == item
+			used = used || ref.Name == item && (len(ref.Path) == 0 || ref.Path[0] == "text")
+		}
+		inner, innerAsks := usesText(step.Children(), item, first)
+		if step.Include != nil {
+			inner, innerAsks = step.Include.Recipe.Uses(item), true
+		}
+		used, asks = used || inner || first && step.Task != nil && !named, asks || innerAsks || step.Task != nil
+		first = first && (step.When != nil || step.Task == nil && step.Tool == nil)
+	}
+	return used, asks
 }
 
 // fileItems returns a table's rows as objects, a JSON file's list, or any other file's lines.

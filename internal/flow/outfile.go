@@ -3,6 +3,7 @@ package flow
 import (
 	"errors"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 
@@ -85,16 +86,17 @@ func (b *branch) open() *branch {
 // within reports whether a branch is another, or was forked from it.
 func (b *branch) within(outer *branch) bool { return b == outer || b != nil && b.outer.within(outer) }
 
-// write saves a step's output. With keep set, a file that is there stays as it is.
+// write saves a step's output. With keep set, a file that is there stays as it is, unless an earlier step has just replaced it.
 func (w *walker) write(file string, value template.Value, keep bool) error {
 	if file == "" {
 		return nil
 	}
 	guard := w.runner.Tools.Guard
-	if keep {
-		if existing, err := guard.Open(file); err == nil {
-			return existing.Close()
+	if _, replaced := w.written.Load(file); keep && !replaced {
+		if _, err := os.Stat(filepath.Join(guard.Policy.Workspace, file)); err == nil {
+			return nil
 		}
 	}
+	w.written.Store(file, true)
 	return guard.WriteFile(file, []byte(strings.TrimSuffix(value.Text, "\n")+"\n"))
 }

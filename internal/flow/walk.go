@@ -29,10 +29,13 @@ type Run struct {
 	OnText func(step, delta string)   // if set, gets the model's text as it streams
 	Wrap   func(llm.Model) llm.Model  // if set, stands between each agent and its model
 	Claim  func(absPath string) error // if set, may refuse an output_file that another run writes
+	// FileText returns a file as a variable has it: its text, or the label of the image that it attaches.
+	FileText func(ctx context.Context, path string, data []byte) (template.Value, []Attachment, error)
 
 	mu      sync.Mutex
 	runners map[*Program]*agent.Runner
 	writers map[string]*branch // the branch that wrote each output_file
+	written sync.Map           // the output files that this attempt has written
 
 	modelBegan atomic.Bool // an agent may have changed the workspace by now
 }
@@ -88,6 +91,7 @@ type walker struct {
 	vars    template.Lookup // the caller's and the recipe's
 	trusted template.Lookup // those of vars that no model or tool had a hand in
 	input   string
+	looped  []Attachment // the images that the loops around it have as their items
 }
 
 func (r *Run) walker(program *Program, vars template.Lookup) *walker {
@@ -104,6 +108,9 @@ func (r *Run) walker(program *Program, vars template.Lookup) *walker {
 }
 
 func (w *walker) recipe(ctx context.Context, s *scope, parent string) error {
+	if err := w.noteSources(s, parent, w.program.Recipe.Sources); err != nil {
+		return err
+	}
 	if err := w.steps(ctx, s, parent, w.program.Recipe.Steps); err != nil {
 		return err
 	}
@@ -146,6 +153,9 @@ func (w *walker) step(ctx context.Context, s *scope, at string, step *recipe.Ste
 	start := time.Now()
 	w.Journal.Emit(journal.Event{Type: journal.StepStart, Addr: event.Addr, Name: event.Name})
 	file, err := w.outputFile(s, step)
+	if err == nil {
+		err = w.noteSources(s, at, step.Sources)
+	}
 	var value template.Value
 	if err == nil {
 		value, err = w.tolerate(ctx, s, at, step)

@@ -32,7 +32,7 @@ func (f fields) hash() string {
 
 // stepFields describes a step without its agent and the steps under it.
 func stepFields(step *recipe.Step) fields {
-	f := fields{"when": conditionSource(step.When), "output_file": textSource(step.OutputFile)}
+	f := fields{"when": conditionSource(step.When), "output_file": textSource(step.OutputFile), "sources": textSource(step.Sources...)}
 	switch {
 	case step.Task != nil:
 		task := step.Task
@@ -48,6 +48,7 @@ func stepFields(step *recipe.Step) fields {
 		f["parallel"] = true
 	case step.Loop != nil:
 		f["over"], f["over file"], f["var_name"] = textSource(step.Loop.Over), textSource(step.Loop.OverFile), step.Loop.Var
+		f["files"] = textSource(step.Loop.Files)
 	case step.Route != nil:
 		f["route"] = true
 	case step.If != nil:
@@ -118,7 +119,7 @@ func courseFields(step *recipe.Step) fields {
 
 // wiring hashes how a recipe passes values on and judges them. A resumed run works that out anew.
 func wiring(r *recipe.Recipe) []string {
-	hashes := []string{fields{"fail_if": conditionSource(r.FailIf)}.hash()}
+	hashes := []string{fields{"fail_if": conditionSource(r.FailIf), "sources": textSource(r.Sources...)}.hash()}
 	for _, v := range r.Variables {
 		f := fields{"name": v.Name, "type": v.Type, "choices": v.Choices}
 		if v.Default != nil {

@@ -22,6 +22,7 @@ type Policy struct {
 	Network     bool     // commands may use the network
 	NoSandbox   bool     // commands run unconfined
 	PassEnv     []string // more variables that commands receive, secret or not
+	Watcher     Watcher  // if set, hears what is read and changed
 }
 
 // User is whoever started the run. Its methods may be called from several goroutines.

@@ -114,7 +114,7 @@ func (g *Guard) Rel(abs string) string {
 func (g *Guard) RecipeView() *Guard {
 	g.paths.viewOnce.Do(func() {
 		if dir := g.Policy.RecipeDir; dir != "" {
-			g.paths.view = New(Policy{Workspace: dir, OwnDirs: g.Policy.OwnDirs}, g.Env, g.User)
+			g.paths.view = New(Policy{Workspace: dir, OwnDirs: g.Policy.OwnDirs, Watcher: g.Policy.Watcher}, g.Env, g.User)
 			g.paths.view.paths.isView = true
 		}
 	})

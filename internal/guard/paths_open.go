@@ -17,6 +17,7 @@ var errSwapped = errors.New("it changed while it was being opened")
 
 // Open opens a regular file or a folder of the workspace for reading.
 func (g *Guard) Open(path string) (*os.File, error) {
+	g.NoteRead(path, Whole)
 	const attempts = 10 // another call may be replacing the file
 	for attempt := 1; ; attempt++ {
 		abs, err := g.Resolve(path, false)

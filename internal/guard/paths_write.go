@@ -22,11 +22,13 @@ func (g *Guard) WriteFile(path string, data []byte) error {
 // Rewrite is WriteFile for content that depends on the old file. No other run changes the file between the call of content
 // and the write, and content is called again if another program does. The caller passes whatever is new to CheckMask.
 func (g *Guard) Rewrite(path string, content func() ([]byte, error)) error {
+	defer g.NoteChange(path, Whole)()
 	return g.change(path, func(file atomicfile.Entry) error { return file.Replace(0o666, content) })
 }
 
 // Append is Rewrite for bytes that go at the end of the file. The rest is neither read nor written.
 func (g *Guard) Append(path string, content func() ([]byte, error)) error {
+	defer g.NoteChange(path, Appended)()
 	return g.change(path, func(file atomicfile.Entry) error {
 		data, err := content()
 		if err != nil {
@@ -72,6 +74,8 @@ func (g *Guard) locked(abs string, create bool, use func(atomicfile.Entry) error
 // Move moves a resolved entry that CheckMove has passed to another resolved path, and creates that path's folders.
 // It calls free when no other run can take the new path any more, and moves nothing if that fails.
 func (g *Guard) Move(ctx context.Context, from, to string, free func() error) (err error) {
+	defer g.NoteChange(from, Whole)()
+	defer g.NoteChange(to, Whole)()
 	var source, target atomicfile.Entry
 	if source.Dir, source.Name, err = g.Parent(from, false); err != nil {
 		return PathError(g.Rel(from), err)
@@ -91,6 +95,7 @@ func (g *Guard) Move(ctx context.Context, from, to string, free func() error) (e
 
 // Remove moves a resolved entry that CheckMove has passed out of the workspace, to a free name in the trash.
 func (g *Guard) Remove(ctx context.Context, abs string, trash atomicfile.Entry) error {
+	defer g.NoteChange(abs, Whole)()
 	return PathError(g.Rel(abs), g.locked(abs, false, func(entry atomicfile.Entry) error { return atomicfile.Move(ctx, entry, trash) }))
 }
 

@@ -35,6 +35,8 @@ const (
 	Notice     Type = "notice"
 	GiveUp     Type = "give_up" // a step ran out of attempts; a resume goes on from here with fresh ones
 	Discard    Type = "discard" // earlier events of a step no longer count
+	Touch      Type = "touch"   // only in a batch: a row read or changed something
+	Stale      Type = "stale"   // only in a batch: what a row read has changed, or has changed back
 )
 
 // Addr places an event in its run, whatever the order in which things finish.

@@ -59,6 +59,7 @@ func (d *decoder) check() {
 			}
 		}
 	}
+	c.read(c.final, r.Sources...)
 	c.list(r.Steps, c.final)
 	c.step = nil
 	c.test(r.FailIf, c.final)
@@ -109,6 +110,7 @@ func (c *checker) list(steps []*Step, s *scope) *scope {
 
 func (c *checker) run(step *Step, s *scope) {
 	c.read(s, step.texts()...)
+	c.read(s, step.Sources...)
 	result := unknownOutput()
 	if step.AllowFailure { // the steps under it may not all run
 		tried := newScope(s)

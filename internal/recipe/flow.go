@@ -26,8 +26,9 @@ func (d *decoder) loop(n yamldoc.Node, body bodyReader) *Step {
 		over = f.Get("over")
 	}
 	loop.Over, loop.OverFile = d.list(over), d.text(f.Get("from_csv", "from_file"))
-	if over.Exists() == (loop.OverFile.Source != "") {
-		_ = n.Errorf("a loop needs one of over, from_csv and from_file")
+	loop.Files = d.text(f.Get("files"))
+	if given := []bool{over.Exists(), loop.OverFile.Source != "", loop.Files.Source != ""}; len(slices.DeleteFunc(given, func(is bool) bool { return !is })) != 1 {
+		_ = n.Errorf("a loop needs one of over, from_csv, from_file and files")
 	}
 	loop.Var = cmp.Or(d.variableName(f.Get("var_name", "as")), loop.Var)
 	parallel, workers := f.Get("parallel"), f.Get("max_workers")

@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/bmatcuk/doublestar/v4"
+
 	"praison/internal/llm"
+	"praison/internal/template"
 	"praison/internal/yamldoc"
 )
 
@@ -15,7 +18,20 @@ func (d *decoder) settings(f *yamldoc.Fields) {
 	d.permissions(f.Get("permissions"))
 	d.mcp(f.Get("mcp"))
 	d.compaction(f.Get("context"))
+	d.recipe.Sources = d.sources(f.Get("sources"))
 	d.recipe.ToolTimeout, d.recipe.FailIf = f.Get("tool_timeout").Duration(), d.condition(f.Get("fail_if"))
+}
+
+// sources reads one glob or a list of them.
+func (d *decoder) sources(n yamldoc.Node) (globs []template.Text) {
+	for _, item := range n.List() {
+		glob := d.text(item)
+		if item.IsScalar() && len(glob.Refs()) == 0 && !doublestar.ValidatePattern(glob.Source) {
+			_ = item.Errorf("%q is not a valid glob", glob.Source).WithHint("write one such as data/*.csv or src/**")
+		}
+		globs = append(globs, glob)
+	}
+	return globs
 }
 
 // llm reads a model's name or a map of its settings. One that names no model adjusts base.

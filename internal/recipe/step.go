@@ -15,6 +15,7 @@ type Step struct {
 	Sets       []string   // the variables that later steps find its output in
 	When       *Condition // if false, the step is skipped and changes no variable
 	OutputFile template.Text
+	Sources    []template.Text // globs of the files that it depends on, where a batch cannot see that
 	// AllowFailure lets the run go on if the step fails. Its output is then an object that says how it ended.
 	AllowFailure bool
 	Pos          fault.Pos
@@ -84,6 +85,7 @@ type Parallel struct {
 type Loop struct {
 	Over       template.Text // its Value is the list
 	OverFile   template.Text // or a workspace file whose rows (CSV) or lines are the items
+	Files      template.Text // or a glob or folder whose files are the items
 	Var        string
 	Steps      []*Step
 	MaxWorkers int // at least 1
@@ -172,7 +174,7 @@ func walk(steps []*Step, visit func(*Step) bool) bool {
 
 // Refs lists the placeholders and names that a step reads, with its agents' but without those of the steps under it.
 func (s *Step) Refs() []template.Ref {
-	refs, texts := s.When.reads(), append([]template.Text{s.OutputFile}, s.texts()...)
+	refs, texts := s.When.reads(), slices.Concat([]template.Text{s.OutputFile}, s.Sources, s.texts())
 	switch {
 	case s.Task != nil:
 		for _, member := range s.Task.Agent.Team() {
@@ -199,7 +201,7 @@ func (s *Step) texts() []template.Text {
 	case s.Run != nil:
 		return s.Run.texts()
 	case s.Loop != nil:
-		return []template.Text{s.Loop.Over, s.Loop.OverFile}
+		return []template.Text{s.Loop.Over, s.Loop.OverFile, s.Loop.Files}
 	case s.Include != nil && s.Include.Recipe != nil:
 		texts := []template.Text{s.Include.Input}
 		for _, preset := range s.Include.Recipe.preset {

@@ -65,6 +65,10 @@ func (d *decoder) step(n yamldoc.Node, owner *Agent) *Step {
 	}
 	ownerOf(condition.reads()).When = condition
 	ownerOf(file.Refs()).OutputFile = file
+	for _, glob := range d.sources(f.Get("sources")) {
+		of := ownerOf(glob.Refs())
+		of.Sources = append(of.Sources, glob)
+	}
 	d.done(f, "a step")
 	return step
 }

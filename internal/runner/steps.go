@@ -8,6 +8,7 @@ import (
 
 	"praison/internal/flow"
 	"praison/internal/llm"
+	"praison/internal/template"
 	"praison/internal/toolbox"
 	"praison/internal/tools"
 )
@@ -21,6 +22,11 @@ func (o *Opened) walk(ctx context.Context, active *Active, options Options) (flo
 	}
 	engine := flow.Run{Journal: active.Journal, Input: options.FreeText(o.Recipe), Images: options.Images, OnText: options.OnText,
 		Wrap: options.Wrap, Claim: options.Claim, Untrusted: options.Vouch != nil,
+		FileText: func(_ context.Context, path string, data []byte) (template.Value, []flow.Attachment, error) {
+			var in Input
+			err := in.SetFile(o.Recipe, path, path, data)
+			return in.Vars[path], in.Images, err
+		},
 		Tools: func(p *flow.Program) *tools.Run {
 			r := active.Tools(o.Boxes[p.Recipe], options.Owner)
 			if options.Vouch != nil {

@@ -53,6 +53,10 @@ type Tool struct {
 	Queued bool
 	// Stateful is set when calls can leave state in the run that a resumed run would not have.
 	Stateful bool
+	// Replaces is set when the only change that a call makes by itself is to write one whole file, so a stale row may repeat it.
+	Replaces bool
+	// Guarded is set on a custom tool that reaches files only through the guard, so a batch sees what it reads.
+	Guarded bool
 	// Code is a custom tool's own source text, or a digest of it. A resumed run takes a change in it as an edit.
 	Code string
 

@@ -32,7 +32,7 @@ type readWriteArgs struct {
 
 // readWrite returns one tool for both jobs, as PraisonAI's file tools are.
 func readWrite(name, what string, read, write *tools.Tool) *tools.Tool {
-	return tools.Define(name, "Read or write "+what+".", tools.Reads|tools.Changes,
+	tool := tools.Define(name, "Read or write "+what+".", tools.Reads|tools.Changes,
 		func(ctx context.Context, run *tools.Run, args readWriteArgs) (tools.Result, error) {
 			if (args.Action == "write") != (args.Content != nil) {
 				return tools.Result{}, fmt.Errorf(`%w: content and the action "write" go together`, tools.ErrArguments)
@@ -45,4 +45,6 @@ func readWrite(name, what string, read, write *tools.Tool) *tools.Tool {
 			}
 			return read.Call(ctx, run, raw)
 		})
+	tool.Replaces = true
+	return tool
 }

@@ -32,6 +32,8 @@ func (c *call) connect(db database) (*sqlite.Conn, error) {
 	var conn *sqlite.Conn
 	var err error
 	if db.write {
+		c.run.Guard.NoteRead(db.path, guard.Database)
+		c.closed = append(c.closed, c.run.Guard.NoteChange(db.path, guard.Database))
 		conn, err = createDatabase(c.run.Guard, db.path)
 	} else {
 		conn, err = lookUp(c, db.path, folder.openDatabase)
@@ -87,6 +89,7 @@ func createDatabase(g *guard.Guard, name string) (*sqlite.Conn, error) {
 // because closing any other handle on it would drop this process's locks.
 func (f folder) openDatabase(name string) (*sqlite.Conn, error) {
 	if f.guard != nil {
+		f.guard.NoteRead(name, guard.Database)
 		abs, err := f.guard.Resolve(name, false)
 		if err != nil {
 			return nil, err
@@ -149,6 +152,9 @@ func (c *call) closeDatabases() error {
 				WithHint(`end it with db:exec("COMMIT")`))
 		}
 		errs = append(errs, conn.Close())
+	}
+	for _, done := range c.closed {
+		done()
 	}
 	return errors.Join(errs...)
 }

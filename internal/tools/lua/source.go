@@ -138,7 +138,7 @@ func (s *Source) load(c *call) ([]*tools.Tool, error) {
 			continue
 		}
 		tool.Pos = s.shown(tool.Pos)
-		tool.Queued, tool.Code = true, code
+		tool.Queued, tool.Guarded, tool.Code = true, true, code
 		tool.Call = func(ctx context.Context, run *tools.Run, args json.RawMessage) (tools.Result, error) {
 			if tool.Effects == tools.Reads {
 				ctx = context.WithValue(ctx, readOnlyKey{}, name)

@@ -82,6 +82,7 @@ type call struct {
 	steps  uint
 	raised raised
 	opened map[database]*sqlite.Conn
+	closed []func() // tell the guard that a database has been changed
 }
 
 // enter waits for a turn and runs work in it.

@@ -30,7 +30,7 @@ func Tools() []*tools.Tool {
 		tools.Define("grep", "Search the text inside files. Gives path:line:text.", tools.Reads, grep),
 	}
 	for _, tool := range all {
-		tool.Group = "workspace"
+		tool.Group, tool.Replaces = "workspace", tool.Name == "write_file"
 	}
 	return all
 }

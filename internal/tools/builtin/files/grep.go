@@ -62,6 +62,8 @@ func grep(ctx context.Context, run *tools.Run, args grepArgs) (tools.Result, err
 	}
 	w := &walk{guard: g, noIgnore: args.NoIgnore}
 	if info.IsDir() {
+		g.NoteSearch(guard.Search{Kind: guard.FindText, Dir: args.Path, Glob: args.Glob, Pattern: args.Pattern, Context: args.Context,
+			IgnoreCase: args.IgnoreCase, NoIgnore: args.NoIgnore, NamesOnly: args.FilesOnly})
 		err = s.folder(ctx, w, top, g.Rel(abs), args.Glob)
 	} else {
 		err = guard.PathError(args.Path, s.named(ctx, top, info.Size(), g.Rel(abs)))

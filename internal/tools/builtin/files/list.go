@@ -47,6 +47,7 @@ func List(g *guard.Guard, dir string) ([]Entry, error) {
 	if !info.IsDir() {
 		return []Entry{{filepath.Base(dir), false, info.Size()}}, nil
 	}
+	g.NoteSearch(guard.Search{Kind: guard.ListFolder, Dir: dir, NamesOnly: true})
 	abs, err := g.Resolve(dir, false)
 	if err != nil {
 		return nil, err
@@ -80,6 +81,7 @@ type lsArgs struct {
 }
 
 func ls(ctx context.Context, run *tools.Run, args lsArgs) (tools.Result, error) {
+	run.Guard.NoteSearch(guard.Search{Kind: guard.ListFolder, Dir: args.Path})
 	entries, err := List(run.Guard, args.Path)
 	if err != nil {
 		return tools.Result{}, err
@@ -105,6 +107,7 @@ func ls(ctx context.Context, run *tools.Run, args lsArgs) (tools.Result, error) 
 // Glob returns the sorted paths, from the top of the guard's workspace, of all files that match a pattern as a shell
 // reads it: * stays in one folder and ** crosses any. It leaves out .git and what is hidden, but not what .gitignore names.
 func Glob(ctx context.Context, g *guard.Guard, pattern string) ([]string, error) {
+	g.NoteSearch(guard.Search{Kind: guard.FindNames, Glob: pattern, NoIgnore: true})
 	w := &walk{guard: g, noIgnore: true}
 	hits := &firstHits{limit: endless}
 	if err := findNames(ctx, w, "", pattern, false, hits); err != nil {
@@ -127,6 +130,7 @@ type globArgs struct {
 }
 
 func glob(ctx context.Context, run *tools.Run, args globArgs) (tools.Result, error) {
+	run.Guard.NoteSearch(guard.Search{Kind: guard.FindNames, Dir: args.Path, Glob: args.Pattern, Deep: true, NoIgnore: args.NoIgnore})
 	w := &walk{guard: run.Guard, noIgnore: args.NoIgnore}
 	hits := &firstHits{limit: most(ctx, maxNames)}
 	if err := findNames(ctx, w, args.Path, args.Pattern, true, hits); err != nil {
@@ -186,7 +190,9 @@ func findNames(ctx context.Context, w *walk, dir, pattern string, deep bool, hit
 	w.enters = func(rel string) bool { return strings.Count(rel, "/") < depth }
 	w.wants = func(rel, name string) bool { return wanted.matches(rel[len(prefix):], name) }
 	w.visit = func(f found) error {
-		hits.add(hit{path: f.rel})
+		if w.keeps == nil || w.keeps(f) {
+			hits.add(hit{path: f.rel})
+		}
 		return nil
 	}
 	return w.run(ctx, top, w.guard.Rel(abs))

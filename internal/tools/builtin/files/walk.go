@@ -35,6 +35,7 @@ type walk struct {
 	noIgnore bool
 	wants    func(rel, name string) bool // of a file, by its path in the workspace
 	enters   func(rel string) bool       // of a folder
+	keeps    func(found) bool            // if set, of a file whose name fits
 	visit    func(found) error           // an error counts the file as unreadable
 
 	ctx        context.Context

@@ -56,6 +56,11 @@ func (g guarded) Open(name string) (fs.File, error) {
 	return file, nil
 }
 
+func (g guarded) ReadDir(name string) ([]fs.DirEntry, error) {
+	g.guard.NoteSearch(guard.Search{Kind: guard.ListFolder, Dir: name, NamesOnly: true})
+	return fs.ReadDir(struct{ fs.FS }{g}, name)
+}
+
 // discover finds the recipe's skills and, if asked, the workspace's. Of two with one name the first wins.
 func discover(ctx context.Context, run *tools.Run, workspace bool) ([]skill, error) {
 	var recipe, others []skill
