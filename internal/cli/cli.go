@@ -17,6 +17,7 @@ import (
 	"praison/internal/recipe"
 	"praison/internal/runner"
 	"praison/internal/tools/packages"
+	"praison/internal/trace"
 )
 
 // cli is what the commands share.
@@ -36,7 +37,9 @@ func Main() int {
 	c := &cli{terminal: newTerminal(home.Environ), home: home}
 	ctx, signals := watchSignals()
 	defer signals.stop()
+	ctx, stopTracing := trace.Start(ctx, home.Environ, c.Notify)
 	cmd, err := c.root().ExecuteContextC(ctx)
+	stopTracing()
 	err = c.secrets.Load().RedactError(err)
 	c.endLive()
 	defer c.tellGitHub(err)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strconv"
@@ -15,6 +16,7 @@ import (
 
 	"praison/internal/fault"
 	"praison/internal/guard/sandbox"
+	"praison/internal/trace"
 )
 
 // DefaultMaxOutput is how many bytes of each of a command's streams are kept, unless the Command says.
@@ -81,6 +83,11 @@ func (g *Guard) Exec(ctx context.Context, command Command) (Outcome, error) {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, command.Timeout, fault.New(fault.Failed, "%w after %s", ErrTimedOut, command.Timeout))
 		defer cancel()
+	}
+	for name, value := range trace.Current(ctx).Fields() {
+		given := command.Env
+		command.Env = map[string]string{strings.ToUpper(name): value}
+		maps.Copy(command.Env, given)
 	}
 	limit := cmp.Or(command.MaxOutput, DefaultMaxOutput)
 	stdout, stderr := newCapture(g.Env, limit), newCapture(g.Env, limit)

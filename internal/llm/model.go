@@ -62,9 +62,10 @@ type Request struct {
 
 // Reply is the model's next message.
 type Reply struct {
-	Message Message `json:"message"`
-	Model   string  `json:"model,omitempty"` // the one that answered
-	Usage   Usage   `json:"usage,omitzero"`  // attempts that failed on the way included
+	Message  Message `json:"message"`
+	Model    string  `json:"model,omitempty"` // the one that answered
+	Provider string  `json:"provider,omitempty"`
+	Usage    Usage   `json:"usage,omitzero"` // attempts that failed on the way included
 }
 
 // Spec is a model as a recipe names it. A zero field is not sent.

@@ -53,7 +53,7 @@ func (r *retrying) complete(ctx context.Context, request *Request, total *Usage)
 			if err != nil {
 				return nil, cause(ctx, err)
 			}
-			return &Reply{Message: message, Model: r.client.Name, Usage: *total}, nil
+			return &Reply{Message: message, Model: r.client.Name, Provider: r.client.name, Usage: *total}, nil
 		}
 		if f.adapted {
 			r.gate.leave()

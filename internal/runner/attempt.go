@@ -12,6 +12,7 @@ import (
 	"praison/internal/journal"
 	"praison/internal/toolbox"
 	"praison/internal/tools"
+	"praison/internal/trace"
 )
 
 // Attempt is one try at a run, a row, a batch or a chat turn. Do gives them all the same course.
@@ -84,6 +85,11 @@ func (a Attempt) Do(ctx context.Context, work func(context.Context, *Active) (fl
 	if a.Watch != nil {
 		watchers = append(watchers, a.Watch)
 	}
+	var traced *spans
+	if exporter := trace.From(ctx); exporter != nil {
+		traced = newSpans(exporter, trace.Current(ctx), a)
+		ctx, watchers = trace.WithCurrent(ctx, traced.current), append(watchers, traced.watch)
+	}
 	active := &Active{Journal: journal.New(a.Env.Redact, a.Row, a.Past, watchers...)}
 	if a.Start != nil {
 		start := *a.Start
@@ -113,6 +119,9 @@ func (a Attempt) Do(ctx context.Context, work func(context.Context, *Active) (fl
 	}
 	if result.Metrics = metrics; result.Output != nil && lost != nil {
 		result.fail(lost) // the answer is whole and paid for, so it is given all the same
+	}
+	if traced != nil {
+		traced.finish(result)
 	}
 	return result
 }

@@ -20,6 +20,7 @@ import (
 	"praison/internal/runner"
 	"praison/internal/toolbox"
 	"praison/internal/tools/mcp"
+	"praison/internal/trace"
 )
 
 // Server offers the recipes that were added to it.
@@ -120,6 +121,9 @@ func (s *Server) call(ctx context.Context, tool *served, request *sdk.CallToolRe
 	if err != nil {
 		return failed(tool.Env.RedactError(err).Error())
 	}
+	parent, _ := request.Params.Meta["traceparent"].(string)
+	state, _ := request.Params.Meta["tracestate"].(string)
+	ctx = trace.Within(ctx, trace.Parse(parent, state))
 	progress := startProgress(ctx, request)
 	defer progress.stop()
 	select {

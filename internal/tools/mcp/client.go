@@ -13,6 +13,7 @@ import (
 
 	"praison/internal/fault"
 	"praison/internal/tools"
+	"praison/internal/trace"
 )
 
 const (
@@ -239,7 +240,11 @@ func (c *client) call(ctx context.Context, name string, args json.RawMessage) (t
 		if err != nil {
 			return tools.Result{}, err
 		}
-		reply, err := conn.CallTool(ctx, &sdk.CallToolParams{Name: name, Arguments: args})
+		params := &sdk.CallToolParams{Name: name, Arguments: args, Meta: sdk.Meta{}}
+		for field, value := range trace.Current(ctx).Fields() {
+			params.Meta[field] = value
+		}
+		reply, err := conn.CallTool(ctx, params)
 		refusal, refused := errors.AsType[*jsonrpc.Error](err)
 		switch {
 		case err == nil:
