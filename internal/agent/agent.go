@@ -44,7 +44,9 @@ type Task struct {
 
 	// Check, if set, returns the answer as it is to be kept, or a Rejection that goes back to the model
 	// up to MaxRetries times. Any other error ends the task.
-	Check           func(ctx context.Context, answer string) (string, error)
+	Check func(ctx context.Context, answer string) (string, error)
+	// Verify, if set, tests the work itself before anything else is asked of an answer. Its errors are those of Check.
+	Verify          func(ctx context.Context) error
 	MaxRetries      int
 	AllowToolErrors bool // accept an answer although no tool could work
 }
@@ -53,6 +55,11 @@ type Task struct {
 type Rejection string
 
 func (r Rejection) Error() string { return string(r) }
+
+// Feedback is a person's reason for sending an answer back. Unlike a Rejection, it uses up no attempt.
+type Feedback string
+
+func (f Feedback) Error() string { return string(f) }
 
 // Outcome is how a task ended: with an answer, or with a question for the user of a chat.
 type Outcome struct {

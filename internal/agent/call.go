@@ -78,7 +78,7 @@ type ToolCall struct {
 	// failure does not stand, since nobody acted on it.
 	Whole      bool
 	Limit      int  // otherwise, the bytes to show; 0 is the run's
-	Repeatable bool // safe to make again, whatever the tool's effects
+	Repeatable bool // a check: safe to make again, whatever the tool's effects, and its failure stands
 }
 
 // Call makes a call at the context's address, or takes its end from an earlier attempt.
@@ -136,7 +136,7 @@ func (r *Runner) recall(addr journal.Addr, call ToolCall) (called CallEnd, found
 	}
 	r.Tools.Remember(called.Result, called.Private)
 	r.Tools.Guard.Env.Recall(called.Text)
-	stands := called.Status == Unknown || called.Status == Answered && !called.Failed || called.Status == ToolError && call.Repeatable
+	stands := called.Status == Unknown || called.Status == Answered && (!called.Failed || call.Repeatable) || called.Status == ToolError && call.Repeatable
 	if called.Fatal && !call.Tool.Has(tools.Changes|tools.Command) || call.Whole && !stands {
 		return CallEnd{}, false, nil
 	}

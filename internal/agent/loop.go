@@ -201,6 +201,11 @@ func (c *conversation) act(ctx context.Context, calls []llm.Call) (*Outcome, err
 
 // judge accepts an answer, or sends it back and has no outcome.
 func (c *conversation) judge(ctx context.Context, answer string) (*Outcome, error) {
+	if c.task.Verify != nil {
+		if err := c.task.Verify(ctx); err != nil {
+			return nil, c.sendBack(err)
+		}
+	}
 	if err := c.tally.unaided(); err != nil && !c.task.AllowToolErrors {
 		if err := c.giveUp(err); err != nil {
 			return nil, err
@@ -212,18 +217,31 @@ func (c *conversation) judge(ctx context.Context, answer string) (*Outcome, erro
 		return &Outcome{Answer: strings.TrimSpace(answer)}, nil
 	}
 	answer, err := c.task.Check(ctx, strings.TrimSpace(answer))
+	if err != nil {
+		return nil, c.sendBack(err)
+	}
+	return &Outcome{Answer: answer}, nil
+}
+
+// sendBack tells the model why a check rejected its answer, while it has attempts left. Any other error ends the task.
+func (c *conversation) sendBack(err error) error {
+	if feedback, ok := errors.AsType[Feedback](err); ok {
+		c.tally.refresh()
+		c.say("The user read that answer and says: "+string(feedback)+"\nGive a new answer.", Part{Kind: Rejected, Text: string(feedback)})
+		return nil
+	}
 	rejection, rejected := errors.AsType[Rejection](err)
 	if !rejected {
-		return &Outcome{Answer: answer}, err
+		return err
 	}
 	if c.tally.rejections++; c.tally.rejections > c.task.MaxRetries {
 		err := fault.New(fault.Failed, "no answer passed its checks (attempts: %d): %s", c.tally.rejections, rejection)
 		if err := c.giveUp(err); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	c.say("That answer was rejected: "+string(rejection)+"\nGive a corrected answer.", Part{Kind: Rejected, Text: string(rejection)})
-	return nil, nil
+	return nil
 }
 
 // giveUp ends the task with err, unless an earlier attempt ended at this point: then it goes on afresh.

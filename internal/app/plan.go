@@ -55,7 +55,9 @@ type PlannedStep struct {
 	Prompt     string   `json:"prompt,omitempty"`
 	OutputFile string   `json:"output_file,omitempty"`
 
-	AllowFailure bool `json:"allow_failure,omitempty"`
+	Checks       []string `json:"check,omitempty"`
+	Protect      []string `json:"protect,omitempty"`
+	AllowFailure bool     `json:"allow_failure,omitempty"`
 }
 
 // Plan finds all that can be found wrong with a recipe without a model. A variable that in lacks is no error here.
@@ -205,12 +207,18 @@ func (p *planner) steps(r *recipe.Recipe, parent string, steps []*recipe.Step, v
 		if step.When != nil {
 			planned.When = step.When.Source
 		}
+		for _, pattern := range step.Protect {
+			planned.Protect = append(planned.Protect, fill(pattern))
+		}
 		switch task := step.Task; {
 		case task != nil:
 			planned.Kind, planned.Agent = "task", task.Agent.Name
 			planned.Model = p.pool.Name(p.Models.Spec(task.Agent.LLM), p.Boxes[r].Env)
 			planned.System = agent.SystemPrompt(fill(task.Agent.Role), fill(task.Agent.Goal), fill(task.Agent.Instructions))
 			planned.Prompt = flow.Prompt(task, task.Schema, fill)
+			for _, check := range task.Checks {
+				planned.Checks = append(planned.Checks, p.Env.Conceal(check.Line))
+			}
 			offered, _ := listed(p.catalogs[r], task.Tools)
 			for _, tool := range offered {
 				planned.Tools = append(planned.Tools, tool.Name)

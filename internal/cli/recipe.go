@@ -151,7 +151,9 @@ func stepLines(step app.PlannedStep, prompts bool) []string {
 	if step.Agent != "" {
 		what = step.Agent + " on " + step.Model
 	}
-	for _, part := range [][2]string{{"tools: ", strings.Join(step.Tools, ", ")}, {"only if ", step.When}, {"writes ", step.OutputFile}} {
+	for _, part := range [][2]string{{"tools: ", strings.Join(step.Tools, ", ")},
+		{"check: ", oneLine(strings.Join(step.Checks, ", "), 200)}, {"protects ", strings.Join(step.Protect, ", ")},
+		{"only if ", step.When}, {"writes ", step.OutputFile}} {
 		if part[1] != "" {
 			what += "; " + part[0] + part[1]
 		}

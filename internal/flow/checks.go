@@ -5,11 +5,13 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"praison/internal/agent"
 	"praison/internal/fault"
+	"praison/internal/journal"
 	"praison/internal/recipe"
 	"praison/internal/template"
 	"praison/internal/tools"
@@ -35,6 +37,30 @@ func (w *walker) checks(task *recipe.Task) func(context.Context, string) (string
 			return shape.fit(ctx, w.runner.Tools, kept)
 		}
 		return kept, err
+	}
+}
+
+// maxCheckOutput is how many bytes of a failed check's output the model gets, as its head and tail.
+const maxCheckOutput = 8 << 10
+
+// verify returns what runs a task's check commands, in order and up to the first that fails.
+func (w *walker) verify(task *recipe.Task, lookup template.Lookup) func(context.Context) error {
+	if task.Checks == nil {
+		return nil
+	}
+	return func(ctx context.Context) error {
+		addr := journal.Where(ctx) // of an answer, whose round has no calls of the model's
+		for i, check := range task.Checks {
+			addr.Call = i + 1
+			called, err := w.command(tools.WithStepCommand(journal.At(ctx, addr), tools.StepCommand{}), lookup, check, true)
+			if err != nil {
+				return fault.Within("check", err)
+			}
+			if called.Failed {
+				return agent.Rejection("the check `" + strings.TrimSpace(check.Line) + "` failed.\n" + headAndTail(called.Text, maxCheckOutput))
+			}
+		}
+		return nil
 	}
 }
 

@@ -33,7 +33,7 @@ func (w *walker) tolerate(ctx context.Context, s *scope, at string, step *recipe
 	if step.AllowFailure {
 		ctx = context.WithValue(ctx, allowedKey{}, true)
 	}
-	value, err := w.failOnce(ctx, s, at, step)
+	value, err := w.protect(ctx, s, at, step)
 	if !step.AllowFailure || err != nil && stopsRun(ctx, err) || err == nil && step.Run != nil {
 		return value, err
 	}

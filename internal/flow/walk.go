@@ -187,6 +187,9 @@ func works(step *recipe.Step) bool { return step.Children() == nil && step.Inclu
 
 func (w *walker) perform(ctx context.Context, s *scope, at string, step *recipe.Step) (template.Value, error) {
 	together := step.Parallel != nil || step.Loop != nil && step.Loop.MaxWorkers > 1
+	if together {
+		ctx = context.WithValue(ctx, togetherKey{}, true)
+	}
 	if !w.modelBegan.Load() && (step.Task != nil || together && step.HasTask()) {
 		w.modelBegan.Store(true)
 	}

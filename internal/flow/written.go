@@ -32,7 +32,8 @@ func (f fields) hash() string {
 
 // stepFields describes a step without its agent and the steps under it.
 func stepFields(step *recipe.Step) fields {
-	f := fields{"when": conditionSource(step.When), "output_file": textSource(step.OutputFile), "sources": textSource(step.Sources...)}
+	f := fields{"when": conditionSource(step.When), "output_file": textSource(step.OutputFile), "sources": textSource(step.Sources...),
+		"protect": textSource(step.Protect...)}
 	switch {
 	case step.Task != nil:
 		task := step.Task
@@ -40,6 +41,9 @@ func stepFields(step *recipe.Step) fields {
 		f["tools"], f["tool_choice"], f["images"] = listed(task.Tools), task.ToolChoice, textSource(task.Images...)
 		f["context"], f["sees all"], f["sees named"] = task.Context, task.Sees == recipe.SeesAll, task.Sees == recipe.SeesNamed
 		f["output_json"], f["output_pydantic"], f["guardrail"] = agent.WithoutRequired(task.Schema), task.Pydantic.Name, task.Guardrail.Name
+		for i, check := range task.Checks {
+			f[fmt.Sprint("check ", i)] = commandFields(check).hash()
+		}
 	case step.Tool != nil:
 		f["tool"], f["args"] = step.Tool.Tool.Name, step.Tool.Args.Source()
 	case step.Run != nil:

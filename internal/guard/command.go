@@ -97,6 +97,7 @@ func (g *Guard) Exec(ctx context.Context, command Command) (Outcome, error) {
 	if confined {
 		exit, err = g.runConfined(ctx, process, command, abi)
 	} else {
+		Unguarded(ctx)
 		process.Env = g.commandEnv("", dir, command)
 		exit, err = sandbox.Run(ctx, process, sandbox.Confinement{Mode: sandbox.None})
 	}
@@ -171,6 +172,12 @@ func (g *Guard) runConfined(ctx context.Context, process sandbox.Process, comman
 	}
 	process.Env = g.commandEnv(place.scratch, process.Dir, command)
 	how := sandbox.Confinement{Mode: sandbox.Namespaces, Network: g.Policy.Network, ABI: abi, View: place.view}
+	view := how.View
+	how.View = func() (sandbox.View, error) {
+		v, err := view()
+		v.Rules = append(slices.Clip(v.Rules), g.protected.patterns())
+		return v, err
+	}
 	for {
 		if g.commands.refused.Load() {
 			how.Mode = sandbox.Landlock

@@ -19,6 +19,9 @@ func (g *Guard) commandEnv(scratch sandbox.Scratch, dir string, command Command)
 		}
 	}
 	vars["PWD"] = dir
+	if g.protected != nil { // Python would write its caches beside protected tests
+		vars["PYTHONDONTWRITEBYTECODE"] = "1"
+	}
 	if scratch != "" {
 		vars["HOME"], vars["TMPDIR"] = scratch.Home(), scratch.Temp()
 	}

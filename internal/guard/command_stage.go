@@ -21,17 +21,20 @@ func (g *Guard) packRules() [][]string {
 func unpackRules(packed [][]string) sandbox.Rules {
 	g := New(Policy{Workspace: packed[0][0], RecipeDir: packed[0][1], RelatedDirs: packed[1], Python: packed[2], OwnDirs: packed[3]}, nil, nil)
 	g.Protect(packed[4]...)
+	g.protected = &Protected{globs: packed[len(packed)-1]} // runConfined adds them for each command
 	return stageRules{g}
 }
 
 type stageRules struct{ *Guard }
 
 func (r stageRules) Readable(path string) bool { return r.Protection(path) != Hidden }
-func (r stageRules) Writable(path string) bool { return r.Protection(path) == Open }
+func (r stageRules) Writable(path string) bool {
+	return r.Protection(path) == Open && !r.protects(path)
+}
 
 // Linkable asks after the files that are protected because of the folder that they are in.
 func (r stageRules) Linkable(path string) bool {
-	return r.Writable(filepath.Join(path, "__init__.py")) && r.Writable(filepath.Join(path, "agents.yaml"))
+	return r.Writable(filepath.Join(path, "__init__.py")) && r.Writable(filepath.Join(path, "agents.yaml")) && !r.leadsToProtected(path, false)
 }
 
 // Sandbox is how this machine confines commands.

@@ -58,6 +58,15 @@ type Guard struct {
 	Env    *Env
 	User   User
 
+	protected *Protected // of the step that this guard was made For
+	*shared
+}
+
+// shared is the state of a run, which all the guards that For makes of one have in common.
+type shared struct {
+	// Values holds what tools keep for the length of the run.
+	Values sync.Map
+
 	paths    pathState
 	urls     urlState
 	commands commandState
@@ -68,7 +77,7 @@ type Guard struct {
 
 // New returns the guard of one run.
 func New(policy Policy, env *Env, user User) *Guard {
-	return &Guard{Policy: policy, Env: env, User: user}
+	return &Guard{Policy: policy, Env: env, User: user, shared: &shared{}}
 }
 
 // TellRefusal shows the user a refusal that will not reach them as the error of a call. It ignores any other error.

@@ -93,6 +93,8 @@ func (g *Guard) permit(shown, abs string, write bool) error {
 		return recipeFolder().refuse(shown)
 	case write && rule.level == ReadOnly:
 		return rule.refuse(shown)
+	case write && g.protects(abs):
+		return stepProtected().refuse(shown)
 	}
 	return nil
 }

@@ -59,6 +59,7 @@ func (g *Guard) ForSkills() *Guard {
 	policy.Skills = nil
 	approved := New(policy, g.Env, g.User)
 	approved.Protect(g.paths.extra...)
+	approved.protected = g.protected
 	return approved
 }
 

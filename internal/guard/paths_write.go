@@ -121,6 +121,9 @@ func (g *Guard) CheckMove(from, to string) error {
 			return nil
 		}
 		moved := to + abs[len(from):]
+		if entry.Type() == fs.ModeSymlink && g.leadsToProtected(moved, false) {
+			return stepProtected().refuse(g.Rel(moved))
+		}
 		return g.permit(g.Rel(moved), moved, true)
 	})
 	if err != nil {

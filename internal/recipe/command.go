@@ -28,13 +28,38 @@ func (c *Command) texts() []template.Text {
 
 // RunsCommands reports whether one of the recipe's own steps has a Command.
 func (r *Recipe) RunsCommands() bool {
-	return !walk(r.Steps, func(step *Step) bool { return step.Run == nil })
+	return !walk(r.Steps, func(step *Step) bool { return step.Run == nil && (step.Task == nil || step.Task.Checks == nil) })
 }
 
 // command reads run and the keys beside it.
 func (d *decoder) command(f *yamldoc.Fields) *Command {
 	return &Command{Line: d.commandLine(f.Need("run")), Env: d.commandEnv(f.Get("env")),
 		Cwd: d.text(f.Get("cwd")), Stdin: d.text(f.Get("stdin")), Timeout: f.Get("timeout").Duration()}
+}
+
+// checks reads a step's check: a command or a list of them, each a line or a map with run. The step's env is for them all.
+func (d *decoder) checks(f *yamldoc.Fields) (checks []*Command) {
+	list, env := f.Get("check"), f.Get("env")
+	shared := d.commandEnv(env)
+	for _, item := range list.List() {
+		check := &Command{Env: maps.Clone(shared)}
+		if item.IsMap() {
+			own := item.Fields()
+			read := d.command(own)
+			maps.Copy(check.Env, read.Env)
+			read.Env, check = check.Env, read
+			d.done(own, "a check")
+		} else {
+			check.Line = d.commandLine(item)
+		}
+		checks = append(checks, check)
+	}
+	if checks == nil && list.Present() {
+		_ = list.Errorf("check has no command")
+	} else if checks == nil && env.Exists() {
+		_ = env.Errorf("env is for the commands of run and check, and this step has neither")
+	}
+	return checks
 }
 
 func (d *decoder) commandLine(n yamldoc.Node) string {

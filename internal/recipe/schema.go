@@ -98,6 +98,16 @@ func tuningProperties() []property {
 	}
 }
 
+func commandProperties() []property {
+	return []property{
+		{"run", textShape(), "A command to run in the sandbox."},
+		{"env", mapOf(textShape()), "Variables for the command. They may hold placeholders."},
+		{"cwd", textShape(), "The command's folder, within the workspace."},
+		{"stdin", textShape(), "The command's input."},
+		{"timeout", timeShape(), "The longest that the command may take."},
+	}
+}
+
 func settingShapes() shape {
 	metadata := construct(nil,
 		property{"name", textShape(), "The recipe's name."},
@@ -172,18 +182,13 @@ func workShapes() shape {
 			property{"agent", shape{"const": "Agent"}, "The kind of agent. Only chat models are supported."},
 		)...),
 		"steps": oneOrMany(defined("step")),
-		"step": anyOf(ofType("string"), construct(inertStepKeys(),
+		"step": anyOf(ofType("string"), construct(inertStepKeys(), append(commandProperties(),
 			property{"name id", textShape(), "The step's name. Later steps read its output as {{NAME_output}}."},
 			property{"condition when", textShape(), "The step is skipped unless this holds."},
 			property{"output_variable", textShape(), "A variable for the output."},
 			property{"sources", namesShape(), "Globs of files that the step depends on. A batch runs it again when they change."},
 			property{"output_file", textShape(), "A file in the workspace for the output."},
 			property{"allow_failure", flagShape(), "Go on if the step fails. Its output is then an object with ok."},
-			property{"run", textShape(), "A command to run in the sandbox, with no model."},
-			property{"env", mapOf(textShape()), "Variables for the command. They may hold placeholders."},
-			property{"cwd", textShape(), "The command's folder, within the workspace."},
-			property{"stdin", textShape(), "The command's input."},
-			property{"timeout", timeShape(), "The longest that the command may take."},
 			property{"agent", textShape(), "Who does the work."},
 			property{"action description task prompt", textShape(), "What to do. Default: the input."},
 			property{"expected_output", textShape(), "What the answer should be like."},
@@ -194,6 +199,8 @@ func workShapes() shape {
 			property{"output_json", ofType("object", "string", "boolean"), "A JSON Schema that the answer must fit."},
 			property{"output_pydantic", textShape(), "A class in tools.py that the answer must fit."},
 			property{"guardrail", textShape(), "A tool that checks the answer."},
+			property{"check", oneOrMany(anyOf(textShape(), defined("check"))), "Commands that must exit 0 before the answer counts."},
+			property{"protect", namesShape(), "Patterns of the paths that the step may not change."},
 			property{"max_retries guardrail_max_retries", countShape(0), "Further attempts after a failed check. Default: 3."},
 			property{"allow_tool_errors", flagShape(), "Whether the agent may answer when none of its tools worked."},
 			property{"async_execution", flagShape(), "Run beside the neighbouring steps that also set this."},
@@ -209,7 +216,8 @@ func workShapes() shape {
 			property{"then else", steps, "The steps for an outcome of if."},
 			property{"include", defined("include"), "Another recipe to run."},
 			property{"input", textShape(), "The included recipe's input."},
-		)),
+		)...)),
+		"check": construct(nil, commandProperties()...),
 		"parallel": construct(nil,
 			property{"steps", steps, "The steps."},
 			property{"max_workers", countShape(1), "How many run at once. Default: all."},

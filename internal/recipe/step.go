@@ -18,6 +18,7 @@ type Step struct {
 	Sources    []template.Text // globs of the files that it depends on, where a batch cannot see that
 	// AllowFailure lets the run go on if the step fails. Its output is then an object that says how it ended.
 	AllowFailure bool
+	Protect      []template.Text // each fills to a pattern, or a list of them, of the paths that it and the steps under it may not change
 	Pos          fault.Pos
 
 	Task     *Task
@@ -51,7 +52,8 @@ type Task struct {
 	Pydantic        Name            // output_pydantic: a class in tools.py
 	Reads           [][]string      // paths into the output that later steps read; "*" is each item
 	Guardrail       Name
-	MaxRetries      int // further attempts after a failed check, with the default filled in
+	Checks          []*Command // each must exit 0 before an answer counts
+	MaxRetries      int        // further attempts after a failed check, with the default filled in
 	AllowToolErrors bool
 
 	context []Name // as written: steps or agents
@@ -192,10 +194,16 @@ func (s *Step) Refs() []template.Ref {
 }
 
 // texts lists the step's own texts, without those of its agent or of the steps under it.
-func (s *Step) texts() []template.Text {
+func (s *Step) texts() []template.Text { return slices.Concat(s.workTexts(), s.Protect) }
+
+func (s *Step) workTexts() []template.Text {
 	switch {
 	case s.Task != nil:
-		return append([]template.Text{s.Task.Action, s.Task.ExpectedOutput}, s.Task.Images...)
+		texts := append([]template.Text{s.Task.Action, s.Task.ExpectedOutput}, s.Task.Images...)
+		for _, check := range s.Task.Checks {
+			texts = append(texts, check.texts()...)
+		}
+		return texts
 	case s.Tool != nil:
 		return s.Tool.Args.texts
 	case s.Run != nil:

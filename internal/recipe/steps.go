@@ -42,7 +42,7 @@ func (d *decoder) step(n yamldoc.Node, owner *Agent) *Step {
 	if short := f.Peek("if"); short.IsScalar() && !f.Peek("then").Present() {
 		when = f.Get("condition", "when", "if")
 	}
-	condition, file := d.condition(when), d.text(f.Get("output_file"))
+	condition, file, protect := d.condition(when), d.text(f.Get("output_file")), d.protect(f.Get("protect"))
 
 	step, inner := d.wrapped(f, owner)
 	// Beside a loop of one step it is meant for each round, and beside run for the command, whose end until may test.
@@ -65,6 +65,7 @@ func (d *decoder) step(n yamldoc.Node, owner *Agent) *Step {
 	}
 	ownerOf(condition.reads()).When = condition
 	ownerOf(file.Refs()).OutputFile = file
+	cmp.Or(inner, step).Protect = protect
 	for _, glob := range d.sources(f.Get("sources")) {
 		of := ownerOf(glob.Refs())
 		of.Sources = append(of.Sources, glob)
@@ -141,7 +142,7 @@ func (d *decoder) body(f *yamldoc.Fields, owner *Agent) *Step {
 	}
 	f.Accept("description")
 	f.Refuse("it is for a step with an agent", "action", "expected_output", "context", "output_json", "output_pydantic",
-		"guardrail", "max_retries", "tools", "tool_choice", "images", "allow_tool_errors", "async_execution")
+		"guardrail", "check", "max_retries", "tools", "tool_choice", "images", "allow_tool_errors", "async_execution")
 	step := &Step{Name: kind, Pos: f.KeyPos()}
 	switch n := f.Get(kind); kind {
 	case "tool":

@@ -72,6 +72,7 @@ func (d *decoder) task(step *Step, f *yamldoc.Fields) {
 		_ = d.errorAt(task.Guardrail.Pos, "a guardrail in words is not supported").
 			WithHint("name a tool that checks the output, or use a repeat step with a reviewing agent")
 	}
+	task.Checks = d.checks(f)
 	if retries := f.Get("max_retries", "guardrail_max_retries"); retries.Exists() {
 		task.MaxRetries = retries.Int(0)
 	}

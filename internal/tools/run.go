@@ -38,8 +38,17 @@ type Run struct {
 	Intercept Interceptor
 	// Tape, if set, records or answers what would reach the network or run a command.
 	Tape Tape
+}
 
-	states sync.Map
+// For returns the run as a call under the context has it: with the paths read-only that its step protects.
+func (r *Run) For(ctx context.Context) *Run {
+	g := r.Guard.For(ctx)
+	if g == r.Guard {
+		return r
+	}
+	step := *r
+	step.Guard = g
+	return &step
 }
 
 // With returns the run under another guard, and without the state that its sources keep.
@@ -65,9 +74,9 @@ func State[T any](run *Run, key any, open func() (T, error)) (T, error) {
 		value T
 		ready bool
 	}
-	found, ok := run.states.Load(key)
+	found, ok := run.Guard.Values.Load(key)
 	if !ok {
-		found, _ = run.states.LoadOrStore(key, &slot{})
+		found, _ = run.Guard.Values.LoadOrStore(key, &slot{})
 	}
 	s := found.(*slot)
 	s.Lock()

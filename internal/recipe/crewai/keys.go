@@ -26,7 +26,7 @@ func keysOf(kind string) keyKinds {
 	case tasksKey:
 		return keyKinds{
 			read: `description expected_output agent context tools async_execution output_file output_json output_pydantic guardrail
-				max_retries guardrail_max_retries markdown condition output_variable tool_choice allow_tool_errors`,
+				max_retries guardrail_max_retries markdown condition output_variable tool_choice allow_tool_errors check protect allow_failure`,
 			inert:   "name verbose create_directory security_config allow_crewai_trigger_context",
 			refused: "human_input callback guardrails input_files artifact converter_cls response_model tool_failure_policy",
 		}

@@ -76,6 +76,7 @@ func newState(source *Source, run *tools.Run) *state {
 // call is a tool call, or the top-level code.
 type call struct {
 	*state
+	run    *tools.Run // the state's, held to the step that calls
 	ctx    context.Context
 	stop   context.CancelCauseFunc
 	levels int
@@ -95,6 +96,9 @@ func (st *state) enter(ctx context.Context, work func(*call) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	c := &call{state: st, ctx: ctx, stop: cancel}
+	if st.run != nil {
+		c.run = st.run.For(ctx)
+	}
 	st.running.Store(c)
 	defer c.leave()
 	err := work(c)
