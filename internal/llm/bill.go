@@ -17,6 +17,9 @@ func (c *client) used(a *attempt, request *Request, err error) Usage {
 		}
 		usage.Input, usage.Output, usage.Estimated = request.tokens(), a.Written/bytesPerToken+1, true
 	}
+	if written := a.Written / bytesPerToken; a.Finish == "" && written > usage.Output { // Claude counts its output only at the end
+		usage.Output, usage.Estimated = written, true
+	}
 	return c.bill(usage, &a.Draft)
 }
 

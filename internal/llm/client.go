@@ -37,6 +37,7 @@ type attempt struct {
 	request *wire.Request
 	body    []byte
 	header  http.Header // of the response, if that is a success
+	onBegun func()
 	wire.Draft
 }
 
@@ -74,6 +75,9 @@ func (c *client) exchange(ctx context.Context, a *attempt, wait *time.Duration) 
 		*wait = time.Until(deadline)
 	}()
 	a.OnProgress = func() {
+		if a.onBegun != nil {
+			a.onBegun()
+		}
 		deadline = time.Now().Add(c.timeout)
 		switch {
 		case a.Ended:

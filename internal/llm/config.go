@@ -21,7 +21,8 @@ type Provider struct {
 	BaseURL          string            `mapstructure:"base_url"`
 	APIKey           string            `mapstructure:"api_key"` // may hold ${VAR}
 	APIKeyEnv        string            `mapstructure:"api_key_env"`
-	API              string            `mapstructure:"api"`               // ChatAPI or ResponsesAPI
+	APIKeyCommand    string            `mapstructure:"api_key_command"`   // a shell command that prints the key
+	API              string            `mapstructure:"api"`               // ChatAPI, ResponsesAPI or MessagesAPI
 	StructuredOutput string            `mapstructure:"structured_output"` // json_schema, json_object or none
 	Headers          map[string]string `mapstructure:"headers"`           // values may hold ${VAR}
 }
@@ -30,9 +31,12 @@ type Provider struct {
 func (c Config) Validate() error {
 	for _, name := range slices.Sorted(maps.Keys(c.Providers)) {
 		provider := c.Providers[name]
-		if !slices.Contains([]string{"", ChatAPI, ResponsesAPI}, provider.API) {
+		if !slices.Contains([]string{"", ChatAPI, ResponsesAPI, MessagesAPI}, provider.API) {
 			return fault.New(fault.Invalid, "config.yaml: providers.%s.api is %q", name, provider.API).
-				WithHint("write %s or %s", ChatAPI, ResponsesAPI)
+				WithHint("write %s, %s or %s", ChatAPI, ResponsesAPI, MessagesAPI)
+		}
+		if provider.APIKey != "" && provider.APIKeyCommand != "" {
+			return fault.New(fault.Invalid, "config.yaml: providers.%s has both api_key and api_key_command", name).WithHint("keep one")
 		}
 		if !slices.Contains([]string{"", formatSchema, formatObject, formatNone}, provider.StructuredOutput) {
 			return fault.New(fault.Invalid, "config.yaml: providers.%s.structured_output is %q", name, provider.StructuredOutput).

@@ -23,10 +23,11 @@ const (
 	fromDefault = "default"
 	fromConfig  = "config.yaml"
 	fromSpec    = "recipe"
+	fromCommand = "api_key_command"
 )
 
 // Description is what a spec comes to, and why. It holds no secret.
-// A source is "default", "config.yaml", "recipe" (the spec itself) or a variable's name.
+// A source is "default", "config.yaml", "recipe" (the spec itself), "api_key_command" or a variable's name.
 type Description struct {
 	Name        string `json:"name"` // as the user wrote it
 	NameFrom    string `json:"name_from"`
@@ -45,11 +46,13 @@ type Description struct {
 type endpoint struct {
 	Description
 	provider
-	base    *url.URL
-	key     string
-	headers http.Header   // besides those of the wire format
-	listed  catalog.Model // its window, limit on output and rules of caching; zero if the table lacks it
-	rates   *rates        // nil if unknown
+	base      *url.URL
+	publisher string // stands before the model's name in a request
+	key       string
+	command   *keyCommand   // gives the key instead, if it is set
+	headers   http.Header   // besides those of the wire format
+	listed    catalog.Model // its window, limit on output and rules of caching; zero if the table lacks it
+	rates     *rates        // nil if unknown
 }
 
 // Name returns the model that spec means, with the default filled in.
@@ -103,6 +106,9 @@ func (p *Pool) resolve(spec Spec, env *guard.Env) (*endpoint, error) {
 	e := &endpoint{}
 	e.Name, e.NameFrom = p.name(spec, env)
 	e.provider, e.Model = p.place(e.Name)
+	if e.cloud != nil {
+		e.cloud(e, env)
+	}
 	atHome, err := e.locate(spec, p.config.Providers[e.name], env)
 	if row, model, found := p.maker(e.Name); found && e.name == openAI && atHome { // any other server may have it under that name
 		e.provider, e.Model = row, model
@@ -143,7 +149,10 @@ func (p *Pool) resolve(spec Spec, env *guard.Env) (*endpoint, error) {
 	if err := e.authorize(spec, user, env); err != nil {
 		return e, err
 	}
-	if e.key == "" && !e.keyless {
+	if e.key == "" && user.APIKeyCommand != "" {
+		e.command, e.KeyFrom = p.commands[e.name], fromCommand
+	}
+	if e.KeyFrom == "" && !e.keyless {
 		return e, p.noKey(e, env)
 	}
 	return e, nil
@@ -165,8 +174,8 @@ func (e *endpoint) locate(spec Spec, user Provider, env *guard.Env) (atHome bool
 	}
 	base.Path = cmp.Or(strings.TrimSuffix(strings.TrimRight(base.Path, "/"), "/chat/completions"), e.path)
 	e.base, e.Address = base, base.Scheme+"://"+base.Host+base.Path // a password or a query may be secret
-	home, _ := url.Parse(e.address)
-	return base.Scheme == home.Scheme && (base.Host == home.Host || strings.HasSuffix(base.Host, "."+home.Host)), nil
+	home, invalid := url.Parse(e.address)
+	return invalid == nil && base.Scheme == home.Scheme && (base.Host == home.Host || strings.HasSuffix(base.Host, "."+home.Host)), nil
 }
 
 func (e *endpoint) authorize(spec Spec, user Provider, env *guard.Env) error {
@@ -202,6 +211,9 @@ func (e *endpoint) authorize(spec Spec, user Provider, env *guard.Env) error {
 
 func (p *Pool) noKey(e *endpoint, env *guard.Env) error {
 	err := fault.New(fault.MissingDeps, "the model %s needs a key", e.Name)
+	if e.cloud != nil {
+		return err.WithHint("set %s, or providers.%s.api_key_command in config.yaml", e.KeyVariable, e.name)
+	}
 	table := p.providers()
 	for _, name := range slices.Sorted(maps.Keys(table)) {
 		if other := lookup(env, table[name].keys...); other.value != "" {

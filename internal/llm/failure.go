@@ -28,6 +28,7 @@ type failure struct {
 	adapted bool           // the next attempt differs, so this one does not count
 	known   bool           // another request has reported that adaptation
 	advice  string         // for the model, in the next attempts
+	prompt  string         // like advice, but in a message of its own, and for one more attempt only
 	absent  bool           // no server is there
 	after   *time.Duration // the wait that the server asked for
 	hint    string         // for when the attempts run out
@@ -118,8 +119,10 @@ func (e *endpoint) detail(err *wire.Error, problem wire.Problem) string {
 // quote makes a server's text fit for an error message.
 func (e *endpoint) quote(text string) string {
 	const shortestKey = 6 // anything less is a placeholder, such as "x"
-	if len(e.key) >= shortestKey {
-		text = strings.ReplaceAll(text, e.key, guard.Mask)
+	for _, key := range e.sentKeys() {
+		if len(key) >= shortestKey {
+			text = strings.ReplaceAll(text, key, guard.Mask)
+		}
 	}
 	return tools.Clip(plaintext.OneLine(text), 400)
 }

@@ -22,9 +22,10 @@ func TestUsageAndCost(t *testing.T) {
 		model, usage string
 		want         Usage
 	}{
-		{"gpt-4o-mini-2024-07-18", counts + `,"prompt_tokens_details":{"cached_tokens":400}`, Usage{Input: 1000, Output: 100, Cached: 400, Cost: 0.00018}},
+		{"gpt-4o-mini-2024-07-18", counts + `,"prompt_tokens_details":{"cached_tokens":400}`, Usage{Input: 1000, Output: 100, Cached: 400, Cost: 0.00018, Saved: 0.00003}},
 		{"gpt-6-luna", `"prompt_tokens":1000000,"completion_tokens":1000000`, Usage{Input: 1e6, Output: 1e6, Cost: 0.95}},
-		{"gpt-6-sol", counts + `,"prompt_tokens_details":{"cache_write_tokens":1000}`, Usage{Input: 1000, Output: 100, Cost: 0.0035}},
+		{"gpt-6-sol", counts + `,"prompt_tokens_details":{"cache_write_tokens":1000}`, Usage{Input: 1000, Output: 100, CacheWrites: 1000, Cost: 0.0035, Saved: -0.0005}},
+		{"gpt-6-sol", counts + `},"service_tier":"flex","x":{`, Usage{Input: 1000, Output: 100, Cost: 0.0015}},
 		{"deepseek/x", counts + `,"prompt_cache_hit_tokens":5`, Usage{Input: 1000, Output: 100, Cached: 5, Unpriced: true}},
 		{"openrouter/x", counts + `,"cost":0.5`, Usage{Input: 1000, Output: 100, Cost: 0.5}},
 		{"xai/x", counts + `,"total_tokens":1300,"cost_in_usd_ticks":20000000`, Usage{Input: 1000, Output: 300, Cost: 0.002}},
@@ -35,7 +36,7 @@ func TestUsageAndCost(t *testing.T) {
 		r := replying(t, llmtest.Reply{Body: events(delta(`{"content":"ok"}`), finish("stop"), `{"choices":[],"usage":{`+test.usage+`}}`)})
 		r.pool.config.Prices = []Price{{Model: "groq/Mine-1.5", Input: new(2.0), Output: new(10.0)}}
 		got := r.answer(test.model).Usage
-		if got.Cost = math.Round(got.Cost*1e9) / 1e9; got != test.want {
+		if got.Cost, got.Saved = math.Round(got.Cost*1e9)/1e9, math.Round(got.Saved*1e9)/1e9; got != test.want {
 			t.Errorf("%s: got %+v, want %+v", test.model, got, test.want)
 		}
 	}

@@ -55,9 +55,22 @@ type Request struct {
 	// and undoes that in the reply. The caller states the schema in the prompt and validates the answer.
 	Schema json.RawMessage
 
+	// These two only steer the provider's prompt cache. They never change what the model reads.
+	Shared []Prefix // the starts of the prompt that other conversations have too, shortest first
+	Chat   bool     // a person's next message is likely to follow
+
 	OnText   func(delta string)   // if set, gets the text as it streams, for display only
 	OnNotice func(message string) // if set, hears of each wait, retry and fallback; text streamed before it is void
 	OnWaste  func(usage Usage)    // if set, hears what a Complete that returns an error has used, if anything
+
+	onBegun  func() // if set, is called whenever the model has written more
+	prompted bool   // its last message is a failure's prompt
+}
+
+// Prefix is the start of a prompt, up to the end of Text in its first message of a role.
+type Prefix struct {
+	Role Role
+	Text string
 }
 
 // Reply is the model's next message.
@@ -75,6 +88,7 @@ type Spec struct {
 	TopP            *float64
 	MaxTokens       int
 	ReasoningEffort string
+	ExtraBody       string // a JSON object, merged into the body of each request
 	BaseURL         string // the recipe's own server; it gets APIKey or no key, never a provider's
 	APIKey          string // may hold ${VAR}
 	Fallback        []Spec

@@ -24,6 +24,7 @@ type Limits struct {
 type Pool struct {
 	config    Config
 	providers func() map[string]provider
+	commands  map[string]*keyCommand // by provider
 	http      *http.Client
 	limits    Limits
 	pace      *rate.Limiter
@@ -39,6 +40,7 @@ func NewPool(config Config, limits Limits) *Pool {
 	return &Pool{
 		config:    config,
 		providers: sync.OnceValue(config.providers),
+		commands:  config.keyCommands(),
 		limits:    limits,
 		pace:      perMinute(limits.RPM),
 		firstWait: 500 * time.Millisecond,

@@ -39,6 +39,12 @@ func (c *client) message(a *attempt, request *Request) (Message, error) {
 	case strings.TrimSpace(message.Text) == "":
 		f := c.passing("gave an empty answer")
 		f.hint = "reword the task, or use another model"
+		if request.prompted {
+			return Message{}, c.final(nil, "gave an empty answer, also when it was asked to go on").WithHint("%s", f.hint)
+		}
+		if isClaude(c.Model) { // it has decided that its turn is over, and would decide so again
+			f.prompt = "Go on, and end with your answer to the task."
+		}
 		return Message{}, f
 	default:
 		message.Text = a.request.Output.Undo(message.Text)

@@ -99,7 +99,7 @@ func TestAKeyGoesOnlyToItsProvider(t *testing.T) {
 	for i, row := range builtinProviders() {
 		r.answer(row.name + "/m")
 		header := r.requests[i].Header
-		if got := strings.TrimPrefix(header.Get("Authorization"), "Bearer ") + header.Get("Api-Key"); got != "key-of-"+row.name {
+		if got := strings.TrimPrefix(header.Get("Authorization"), "Bearer ") + header.Get("Api-Key") + header.Get("X-Api-Key"); got != "key-of-"+row.name {
 			t.Errorf("%s got the key %q", row.name, got)
 		}
 	}

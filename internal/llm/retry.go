@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"praison/internal/fault"
@@ -41,6 +42,15 @@ func (r *retrying) complete(ctx context.Context, request *Request, total *Usage)
 	if day := r.client.Retired; day != "" && !r.client.retiredSaid.Swap(true) { // some providers answer with another model
 		request.notify("%s was retired on %s; name a current model", r.client.Name, day)
 	}
+	if len(request.Shared) > 0 {
+		done, err := r.client.prefixes.await(ctx, request)
+		defer done(false)
+		if err != nil {
+			return nil, err
+		}
+		watched := *request
+		watched.onBegun, request = func() { done(true) }, &watched
+	}
 	timeLeft, advised := r.client.timeout, false
 	for failures := 0; ; {
 		if err := r.gate.enter(ctx, r.pool.pace); err != nil {
@@ -61,6 +71,11 @@ func (r *retrying) complete(ctx context.Context, request *Request, total *Usage)
 				request.notify("%s", f.text)
 			}
 			continue
+		}
+		if f.prompt != "" {
+			again := *request
+			again.Messages, again.prompted = append(slices.Clip(request.Messages), Message{Role: User, Text: f.prompt}), true
+			request = &again
 		}
 		if f.advice != "" && !advised {
 			again := *request

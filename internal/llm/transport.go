@@ -2,6 +2,7 @@ package llm
 
 import (
 	"context"
+	"errors"
 	"io"
 	"maps"
 	"net"
@@ -39,23 +40,38 @@ func newHTTPClient() *http.Client {
 }
 
 // header returns the headers of a request. Those that the user set come last, so they can replace any.
-func (e *endpoint) header(format wire.Format) http.Header {
+func (e *endpoint) header(format wire.Format, key string) http.Header {
 	header := http.Header{"Content-Type": {"application/json"}, "User-Agent": {"praison"}}
 	if password, set := e.base.User.Password(); set {
 		(&http.Request{Header: header}).SetBasicAuth(e.base.User.Username(), password)
 	}
-	format.Authorize(header, e.key)
+	format.Authorize(header, key)
 	maps.Copy(header, e.headers)
 	return header
 }
 
 // post returns a successful response, or else a *wire.Error or the error of the connection.
-//
-// It goes through openai-go's Responses service whatever the format, because the package that holds its Chat Completions
+// A key from a command is renewed once if the server refuses it.
+func (c *client) post(ctx context.Context, format wire.Format, path string, body []byte) (*http.Response, error) {
+	key, err := c.currentKey(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	response, err := c.postWith(ctx, c.header(format, key), path, body)
+	if refusal, ok := errors.AsType[*wire.Error](err); !ok || c.command == nil || format.Explain(refusal).Kind != wire.BadKey {
+		return response, err
+	}
+	if key, err = c.currentKey(ctx, key); err != nil {
+		return nil, err
+	}
+	return c.postWith(ctx, c.header(format, key), path, body)
+}
+
+// postWith goes through openai-go's Responses service whatever the format, because the package that holds its Chat Completions
 // service would add 13 MB to the binary, and 4 MB and its init to every run. The SDK's constructors are left out: they read
 // OPENAI_* variables, which belong to one provider alone. Bodies go in and out as bytes, because its types are encoded
 // by reflection and drop the fields that other providers demand back.
-func (c *client) post(ctx context.Context, format wire.Format, path string, body []byte) (*http.Response, error) {
+func (c *client) postWith(ctx context.Context, header http.Header, path string, body []byte) (*http.Response, error) {
 	target := *c.base
 	target.Path += path
 	var response *http.Response
@@ -66,7 +82,7 @@ func (c *client) post(ctx context.Context, format wire.Format, path string, body
 		option.WithRequestBody("application/json", body),
 		option.WithResponseBodyInto(&response),
 		option.WithMiddleware(func(request *http.Request, next option.MiddlewareNext) (*http.Response, error) {
-			request.URL, request.Header = &target, c.header(format) // in place of the SDK's, which describe this machine
+			request.URL, request.Header = &target, header // in place of the SDK's, which describe this machine
 			// net/http sends the body with the headers, in one write, only if it can see that the body is in memory.
 			request.Body, _ = request.GetBody() // it is bytes, so this cannot fail
 			response, err := next(request)
@@ -84,10 +100,14 @@ func (c *client) post(ctx context.Context, format wire.Format, path string, body
 func (c *client) ask(ctx context.Context, path string, query url.Values) gjson.Result {
 	ctx, cancel := context.WithTimeout(ctx, c.timeout) // the server may have to load the model first
 	defer cancel()
+	key, err := c.currentKey(ctx, "")
+	if err != nil {
+		return gjson.Result{}
+	}
 	target := *c.base
 	maps.Copy(query, target.Query())
 	target.Path, target.RawQuery = strings.TrimSuffix(target.Path, "/v1")+path, query.Encode()
-	response, err := c.http.Do((&http.Request{URL: &target, Header: c.header(c.wireFormat(c.API))}).WithContext(ctx))
+	response, err := c.http.Do((&http.Request{URL: &target, Header: c.header(c.wireFormat(c.API), key)}).WithContext(ctx))
 	if err != nil {
 		return gjson.Result{}
 	}

@@ -3,13 +3,13 @@ package chat
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"praison/internal/llm/openai"
 	"praison/internal/llm/wire"
-	"praison/internal/tools"
 )
 
 // thinking is the type of the content in which Mistral sends its reasoning, and takes it back.
@@ -30,6 +30,7 @@ func (f Format) Encode(request *wire.Request) (path string, body []byte) {
 	} else {
 		b.Sampling(request, "max_completion_tokens")
 	}
+	b.CacheOptions(request)
 	switch output := request.Output; {
 	case output == nil:
 	case output.Schema == "":
@@ -52,6 +53,7 @@ func (Format) Refused(err *wire.Error, body []byte) wire.Feature {
 		{Feature: wire.StreamUsage, Path: "stream_options", Phrases: []string{"stream_options"}},
 		{Feature: wire.MaxTokens, Path: "max_tokens", Phrases: []string{"use 'max_completion_tokens'"}},
 		{Feature: wire.Reasoning, Path: "messages.#(reasoning)", Phrases: []string{"'reasoning'", `"reasoning\"`, ".reasoning"}},
+		{Feature: wire.Reasoning, Path: "messages.#(reasoning_details)", Phrases: []string{"`signature`"}}, // Claude's, after an earlier turn was shortened
 		{Feature: wire.OutputFormat, Path: "response_format", Phrases: []string{"response_format", "response format", "schema", "grammar", "json mode"}},
 	})
 }
@@ -69,22 +71,22 @@ func (f Format) prompt(b *wire.Body, request *wire.Request) (path string, body [
 		openai.ToolChoice(b.Raw("]"), request.ToolChoice, `"function":{"name":`, "}")
 	}
 	f.messages(b.Raw(`,"messages":[`), request)
-	return "/chat/completions", b.Raw("]}").Bytes
+	return "/chat/completions", b.Raw("]}").End(request)
 }
 
 func (f Format) messages(b *wire.Body, request *wire.Request) {
 	messages := request.Messages
-	var shown []tools.Image // a tool's message can hold only text, so its images follow in the user's name
+	var shown []wire.Part // a tool's message can hold only text, so its images follow in the user's name
 	for i := range messages {
 		switch message := &messages[i]; message.Role {
 		case wire.Assistant:
 			f.assistant(b, request, message)
 		case wire.Tool:
-			text := message.Text
-			if len(message.Images) > 0 {
-				text, shown = cmp.Or(text, "The image follows."), append(shown, message.Images...)
+			text, parts := message.Text, request.Parts(i)
+			if images := len(message.Images); images > 0 {
+				text, shown, parts = cmp.Or(text, "The image follows."), append(shown, parts[len(parts)-images:]...), nil
 			}
-			b.Next(`{"role":"tool","tool_call_id":`).Str(f.CallID(message.CallID)).Raw(`,"content":`).Str(text).Raw("}")
+			content(b.Next(`{"role":"tool","tool_call_id":`).Str(f.CallID(message.CallID)), request, text, parts)
 			last := i+1 == len(messages)
 			if !last && messages[i+1].Role == wire.Tool {
 				continue
@@ -93,27 +95,29 @@ func (f Format) messages(b *wire.Body, request *wire.Request) {
 				b.Next(`{"role":"assistant","content":"Noted."}`)
 			}
 			if len(shown) > 0 {
-				plain(b, &wire.Message{Role: wire.User, Text: "The images from the tool results above:", Images: shown})
+				content(b.Next(`{"role":"user"`), request, "", slices.Insert(shown, 0, wire.Part{Text: "The images from the tool results above:"}))
 				shown = nil
 			}
 		default:
-			plain(b, message)
+			content(b.Next(`{"role":`).Str(string(message.Role)), request, message.Text, request.Parts(i))
 		}
 	}
 }
 
-func plain(b *wire.Body, message *wire.Message) {
-	b.Next(`{"role":`).Str(string(message.Role)).Raw(`,"content":`)
-	if len(message.Images) == 0 {
-		b.Str(message.Text).Raw("}")
+// content ends a message with its parts or, if it has none, its text.
+func content(b *wire.Body, request *wire.Request, text string, parts []wire.Part) {
+	if b.Raw(`,"content":`); parts == nil {
+		b.Str(text).Raw("}")
 		return
 	}
 	b.Raw("[")
-	if message.Text != "" {
-		b.Raw(`{"type":"text","text":`).Str(message.Text).Raw("}")
-	}
-	for _, image := range message.Images {
-		b.Next(`{"type":"image_url","image_url":{"url":`).DataURL(image).Raw("}}")
+	for _, part := range parts {
+		if part.Image != nil {
+			b.Next(`{"type":"image_url","image_url":{"url":`).DataURL(*part.Image).Raw("}")
+		} else {
+			b.Next(`{"type":"text","text":`).Str(part.Text)
+		}
+		b.EndPart(request, part.Breakpoint)
 	}
 	b.Raw("]}")
 }
@@ -147,7 +151,7 @@ func (f Format) assistant(b *wire.Body, request *wire.Request, message *wire.Mes
 		b.Raw("]")
 	}
 	for key, value := range fields.ForEach {
-		if key.Str != thinking && (key.Str != "reasoning" || request.May(wire.Reasoning)) {
+		if key.Str != thinking && (key.Str != "reasoning" && key.Str != "reasoning_details" || request.May(wire.Reasoning)) {
 			b.Next(key.Raw).Raw(":").Raw(value.Raw)
 		}
 	}

@@ -13,7 +13,7 @@ import (
 func (r *Request) parseChat(body gjson.Result) error {
 	known := []string{
 		"model", "messages", "tools", "tool_choice", "parallel_tool_calls", "stream", "stream_options", "response_format",
-		"temperature", "top_p", "max_tokens", "max_completion_tokens", "reasoning_effort", "stop", "seed", "user",
+		"temperature", "top_p", "max_tokens", "max_completion_tokens", "reasoning_effort", "stop", "seed", "user", "service_tier", "prompt_cache_options",
 	}
 	got := map[string]gjson.Result{}
 	if err := fields(body, known, func(key string, value gjson.Result) {
@@ -32,7 +32,7 @@ func (r *Request) parseChat(body gjson.Result) error {
 		}
 	}
 	for _, tool := range got["tools"].ForEach {
-		errs = append(errs, r.addTool(tool.Get("function")))
+		errs = append(errs, r.addTool(tool.Get("function"), "parameters"))
 	}
 	if got["tools"].Exists() && len(got["tools"].Array()) == 0 {
 		return errors.New("tools is an empty list")
@@ -46,7 +46,7 @@ func (r *Request) parseChat(body gjson.Result) error {
 // extend reads only the new messages of a request that is an earlier, valid one with more messages at its end.
 // Otherwise a benchmark of a long conversation would time the stand-in. It reports whether the request is such, and valid.
 func (r *Request) extend(earlier *Request) bool {
-	if earlier == nil || r.Responses || !earlier.openEnded {
+	if earlier == nil || r.Responses || r.Claude || !earlier.openEnded {
 		return false
 	}
 	more, ok := bytes.CutPrefix(r.Body, earlier.Body[:len(earlier.Body)-len("]}")])
@@ -136,8 +136,8 @@ func (r Reply) renderChat(request *Request) []byte {
 		}
 	}
 	finish = cmp.Or(r.Finish, finish)
-	usage := fmt.Sprintf(`"usage":{"prompt_tokens":%d,"completion_tokens":%d,"total_tokens":%d,"prompt_tokens_details":{"cached_tokens":%d}}`,
-		r.Usage.Input, r.Usage.Output, r.Usage.Input+r.Usage.Output, r.Usage.Cached)
+	usage := fmt.Sprintf(`"service_tier":%q,"usage":{"prompt_tokens":%d,"completion_tokens":%d,"total_tokens":%d,"prompt_tokens_details":{"cached_tokens":%d,"cache_write_tokens":%d}}`,
+		cmp.Or(r.Usage.Tier, "default"), r.Usage.Input, r.Usage.Output, r.Usage.Input+r.Usage.Output, r.Usage.Cached, r.Usage.Written)
 	head := fmt.Sprintf(`{"id":"chatcmpl-0","created":1,"model":%s,"object":`, encode(request.Model))
 	if !request.Stream {
 		return fmt.Appendf(nil, `%s"chat.completion","choices":[{"index":0,"message":%s,"finish_reason":%q}],%s}`, head, encode(message), finish, usage)

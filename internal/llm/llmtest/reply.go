@@ -1,7 +1,9 @@
 package llmtest
 
 import (
+	"cmp"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"strconv"
 	"strings"
@@ -14,7 +16,7 @@ type Reply struct {
 	Calls  []Call `yaml:"calls"`  // tools to call
 	Finish string `yaml:"finish"` // a finish reason other than the usual: length, content_filter
 	Usage  *Usage `yaml:"usage"`  // default: a token for every four bytes of the request, and one of output
-	// Reasoning is sent as reasoning_content, or as an encrypted reasoning item.
+	// Reasoning is sent as reasoning_content, as an encrypted reasoning item, or as a signed thinking block.
 	Reasoning string `yaml:"reasoning"`
 
 	Delay time.Duration `yaml:"delay"` // before the first byte
@@ -37,7 +39,11 @@ type Call struct {
 }
 
 // Usage is the token counts to report.
-type Usage struct{ Input, Output, Cached int }
+type Usage struct {
+	Input, Output   int
+	Cached, Written int    // the parts of Input that were read from the prompt cache and written to it
+	Tier            string // the service tier, if not the standard one
+}
 
 // Rounds asks for rounds rounds of calls calls, then answers "done". It keeps no state, so one server can serve
 // any number of runs. In args, $N becomes the call's number. An empty tool is the first one offered.
@@ -80,6 +86,14 @@ func encode(value any) []byte {
 	return data
 }
 
+// eventStream is server-sent events that are named for their type.
+type eventStream []byte
+
+func (s *eventStream) emit(kind string, event object) {
+	event["type"] = kind
+	*s = fmt.Appendf(*s, "event: %s\ndata: %s\n\n", kind, encode(event))
+}
+
 func (r Reply) render(request *Request) []byte {
 	switch {
 	case r.Body != "" || r.Hang || r.Reset:
@@ -88,12 +102,18 @@ func (r Reply) render(request *Request) []byte {
 		if r.Text == "" {
 			r.Text = http.StatusText(r.Status)
 		}
+		if request.Claude {
+			return encode(object{"type": "error", "error": object{"type": cmp.Or(r.Code, "invalid_request_error"), "message": r.Text}})
+		}
 		return encode(object{"error": object{"message": r.Text, "code": r.Code}})
 	}
 	if r.Usage == nil {
 		r.Usage = &Usage{Input: len(request.Body) / 4, Output: 1}
 	}
 	r.Calls = number(r.Calls, request)
+	if request.Claude {
+		return r.renderMessages(request)
+	}
 	if request.Responses {
 		return r.renderResponses(request)
 	}

@@ -13,12 +13,13 @@ import (
 // maxTools is the most tools that OpenAI accepts in one request.
 const maxTools = 128
 
-// Request is a request to either API, in one shape.
+// Request is a request to any of the APIs, in one shape.
 type Request struct {
 	Path      string
 	Header    http.Header
 	Body      []byte
 	Responses bool // it came to the Responses API
+	Claude    bool // it came to Anthropic's Messages API
 
 	Model    string
 	Stream   bool
@@ -26,8 +27,9 @@ type Request struct {
 	Tools    []string // the names of those offered
 	Forced   string   // a tool that tool_choice demands a call of: the one named, or else the first
 
-	usage     bool // a stream should end with usage
-	openEnded bool // the body ends with its list of messages
+	usage     bool   // a stream should end with usage
+	signed    string // what Claude's thinking in the reply is bound to
+	openEnded bool   // the body ends with its list of messages
 }
 
 // Message is one turn of a request.
@@ -102,6 +104,8 @@ func (r *Request) parse(earlier *Request) error {
 	parse := r.parseChat
 	if r.Responses {
 		parse = r.parseResponses
+	} else if r.Claude {
+		parse = r.parseMessages
 	}
 	if err := parse(gjson.ParseBytes(r.Body)); err != nil {
 		return err
@@ -111,10 +115,10 @@ func (r *Request) parse(earlier *Request) error {
 		return errors.New("the model is missing")
 	case len(r.Messages) == 0:
 		return errors.New("there are no messages")
-	case len(r.Tools) > maxTools:
+	case len(r.Tools) > maxTools && !r.Claude:
 		return fmt.Errorf("there are more than %d tools", maxTools)
 	}
-	return r.checkCalls()
+	return errors.Join(r.checkCalls(), r.checkCache())
 }
 
 // checkCalls holds that each call is answered once, by its id, before the conversation goes on.
@@ -148,20 +152,20 @@ func (r *Request) checkCalls() error {
 	return nil
 }
 
-func (r *Request) addTool(function gjson.Result) error {
-	name := function.Get("name").Str
+func (r *Request) addTool(function gjson.Result, schemaKey string) error {
+	name, schema := function.Get("name").Str, function.Get(schemaKey)
 	if !validName(name) || slices.Contains(r.Tools, name) {
 		return fmt.Errorf("the tool name %q is repeated, or does not match ^[a-zA-Z0-9_-]{1,64}$", name)
 	}
-	if schema := function.Get("parameters"); schema.Exists() && schema.Get("type").Str != "object" {
+	if (schema.Exists() || r.Claude) && schema.Get("type").Str != "object" {
 		return fmt.Errorf("the parameters of %s must be a JSON Schema of type object", name)
 	}
 	for _, keyword := range []string{"oneOf", "anyOf", "allOf", "enum", "not"} {
-		if function.Get("parameters." + keyword).Exists() {
+		if schema.Get(keyword).Exists() {
 			return fmt.Errorf("the parameters of %s must not have %s at the top level", name, keyword)
 		}
 	}
-	for _, property := range function.Get("parameters.properties").ForEach {
+	for _, property := range schema.Get("properties").ForEach {
 		if property.Get("type").Str == "array" && !property.Get("items").Exists() {
 			return fmt.Errorf("the parameters of %s have an array without items", name)
 		}

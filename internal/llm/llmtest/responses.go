@@ -1,6 +1,7 @@
 package llmtest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -11,7 +12,7 @@ import (
 func (r *Request) parseResponses(body gjson.Result) error {
 	known := []string{
 		"model", "input", "instructions", "tools", "tool_choice", "parallel_tool_calls", "stream", "store", "include",
-		"text", "temperature", "top_p", "max_output_tokens", "reasoning", "truncation",
+		"text", "temperature", "top_p", "max_output_tokens", "reasoning", "truncation", "service_tier", "prompt_cache_options",
 	}
 	got := map[string]gjson.Result{}
 	if err := fields(body, known, func(key string, value gjson.Result) { got[key] = value }); err != nil {
@@ -29,7 +30,7 @@ func (r *Request) parseResponses(body gjson.Result) error {
 	}
 	var errs []error
 	for _, tool := range got["tools"].ForEach {
-		errs = append(errs, r.addTool(tool))
+		errs = append(errs, r.addTool(tool, "parameters"))
 		if tool.Get("strict").Raw != "false" { // strict is this API's default
 			errs = append(errs, checkStrict(tool.Get("parameters")))
 		}
@@ -93,7 +94,8 @@ func (r Reply) renderResponses(request *Request) []byte {
 		output = append(output, object{"type": "function_call", "id": "fc_" + call.ID, "status": "completed", "call_id": call.ID, "name": call.Name, "arguments": call.Args})
 	}
 	response := object{"id": "resp_0", "object": "response", "model": request.Model, "status": "completed", "error": nil, "output": output,
-		"usage": object{"input_tokens": r.Usage.Input, "output_tokens": r.Usage.Output, "input_tokens_details": object{"cached_tokens": r.Usage.Cached}}}
+		"service_tier": cmp.Or(r.Usage.Tier, "default"),
+		"usage":        object{"input_tokens": r.Usage.Input, "output_tokens": r.Usage.Output, "input_tokens_details": object{"cached_tokens": r.Usage.Cached, "cache_write_tokens": r.Usage.Written}}}
 	if r.Finish != "" {
 		if r.Finish == "length" {
 			r.Finish = "max_output_tokens"
@@ -103,18 +105,14 @@ func (r Reply) renderResponses(request *Request) []byte {
 	if !request.Stream {
 		return encode(response)
 	}
-	var body []byte
-	emit := func(kind string, event object) {
-		event["type"] = kind
-		body = fmt.Appendf(body, "event: %s\ndata: %s\n\n", kind, encode(event))
-	}
-	emit("response.created", object{"response": object{"id": "resp_0", "status": "in_progress", "error": nil, "output": []any{}}})
+	var stream eventStream
+	stream.emit("response.created", object{"response": object{"id": "resp_0", "status": "in_progress", "error": nil, "output": []any{}}})
 	for i, item := range output {
 		if item["type"] == "message" {
-			emit("response.output_text.delta", object{"output_index": i, "delta": r.Text})
+			stream.emit("response.output_text.delta", object{"output_index": i, "delta": r.Text})
 		}
-		emit("response.output_item.done", object{"output_index": i, "item": item})
+		stream.emit("response.output_item.done", object{"output_index": i, "item": item})
 	}
-	emit(fmt.Sprint("response.", response["status"]), object{"response": response})
-	return body
+	stream.emit(fmt.Sprint("response.", response["status"]), object{"response": response})
+	return stream
 }

@@ -1,5 +1,5 @@
 // Package llmtest is a stand-in model server on loopback, for tests and benchmarks.
-// It speaks Chat Completions and the Responses API, and refuses the requests that OpenAI's own server refuses.
+// It speaks Chat Completions and the Responses and Messages APIs, refuses what their makers' servers refuse, and can bill as they do.
 package llmtest
 
 import (
@@ -31,8 +31,9 @@ type Server struct {
 
 	requests, received, connections atomic.Int64
 
-	last  atomic.Pointer[Request] // the latest valid one
-	props atomic.Pointer[string]
+	last   atomic.Pointer[Request] // the latest valid one
+	props  atomic.Pointer[string]
+	ledger atomic.Pointer[ledger]
 
 	mu      sync.Mutex
 	log     io.Writer
@@ -102,7 +103,8 @@ func (s *Server) Refused() []string {
 }
 
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
-	request := &Request{Path: r.URL.Path, Header: r.Header, Responses: strings.HasSuffix(r.URL.Path, "/responses")}
+	request := &Request{Path: r.URL.Path, Header: r.Header, Responses: strings.HasSuffix(r.URL.Path, "/responses"),
+		Claude: strings.HasSuffix(r.URL.Path, "/messages") || strings.HasSuffix(r.URL.Path, vertexMethod)}
 	if props := s.props.Load(); props != nil {
 		w.Header().Set("Server", "llama.cpp")
 		if r.URL.Path == "/props" {
@@ -110,7 +112,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 	}
-	if r.Method != http.MethodPost || !request.Responses && !strings.HasSuffix(r.URL.Path, "/chat/completions") {
+	if r.Method != http.MethodPost || !request.Responses && !request.Claude && !strings.HasSuffix(r.URL.Path, "/chat/completions") {
 		http.NotFound(w, r)
 		return
 	}
@@ -134,9 +136,14 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		s.mu.Unlock()
 		reply = Reply{Status: http.StatusBadRequest, Text: reply.refuse}
 	}
+	begin := func() {}
+	if ledger := s.ledger.Load(); ledger != nil && reply.Status < http.StatusBadRequest {
+		reply.Usage, begin = ledger.charge(request, reply, request.tier())
+	}
 	if reply.Delay > 0 && !s.wait(r, time.After(reply.Delay)) {
 		return
 	}
+	begin()
 	s.send(w, r, request, reply)
 }
 

@@ -34,6 +34,7 @@ func (f Format) Encode(request *wire.Request) (path string, body []byte) {
 		b.Raw(`,"include":["reasoning.encrypted_content"]`)
 	}
 	b.Sampling(request, "max_output_tokens")
+	b.CacheOptions(request)
 	if request.ReasoningEffort != "" {
 		b.Raw(`,"reasoning":{"effort":`).Str(request.ReasoningEffort).Raw("}")
 	}
@@ -57,24 +58,27 @@ func (f Format) Encode(request *wire.Request) (path string, body []byte) {
 		case wire.Assistant:
 			f.assistant(b, request, message)
 		case wire.Tool:
-			content(b.Next(`{"type":"function_call_output","call_id":`).Str(f.CallID(message.CallID)).Raw(`,"output":`), message).Raw("}")
+			content(b.Next(`{"type":"function_call_output","call_id":`).Str(f.CallID(message.CallID)).Raw(`,"output":`), request, i).Raw("}")
 		default:
-			content(b.Next(`{"role":`).Str(string(message.Role)).Raw(`,"content":`), message).Raw("}")
+			content(b.Next(`{"role":`).Str(string(message.Role)).Raw(`,"content":`), request, i).Raw("}")
 		}
 	}
-	return "/responses", b.Raw("]}").Bytes
+	return "/responses", b.Raw("]}").End(request)
 }
 
-func content(b *wire.Body, message *wire.Message) *wire.Body {
-	if len(message.Images) == 0 {
-		return b.Str(message.Text)
+func content(b *wire.Body, request *wire.Request, message int) *wire.Body {
+	parts := request.Parts(message)
+	if parts == nil {
+		return b.Str(request.Messages[message].Text)
 	}
 	b.Raw("[")
-	if message.Text != "" {
-		b.Raw(`{"type":"input_text","text":`).Str(message.Text).Raw("}")
-	}
-	for _, image := range message.Images {
-		b.Next(`{"type":"input_image","detail":"auto","image_url":`).DataURL(image).Raw("}")
+	for _, part := range parts {
+		if part.Image != nil {
+			b.Next(`{"type":"input_image","detail":"auto","image_url":`).DataURL(*part.Image)
+		} else {
+			b.Next(`{"type":"input_text","text":`).Str(part.Text)
+		}
+		b.EndPart(request, part.Breakpoint)
 	}
 	return b.Raw("]")
 }

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"
@@ -9,6 +10,7 @@ import (
 
 	fastjson "github.com/segmentio/encoding/json"
 	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
 
 	"praison/internal/tools"
 )
@@ -63,6 +65,27 @@ func (b *Body) Next(json string) *Body {
 		b.Raw(",")
 	}
 	return b.Raw(json)
+}
+
+// End returns the finished body, with the request's ExtraBody merged in.
+func (b *Body) End(request *Request) []byte {
+	return merge(b.Bytes, "", gjson.Parse(cmp.Or(request.ExtraBody, "{}")))
+}
+
+// merge applies a patch to the object at a path: objects are merged, null removes a member, and any other value replaces it.
+func merge(body []byte, path string, patch gjson.Result) []byte {
+	for key, value := range patch.ForEach {
+		// The body is valid and the path is escaped, so sjson has nothing to refuse.
+		switch at := path + gjson.Escape(key.Str); {
+		case value.Type == gjson.Null:
+			body, _ = sjson.DeleteBytes(body, at)
+		case value.IsObject() && gjson.GetBytes(body, at).IsObject():
+			body = merge(body, at+".", value)
+		default:
+			body, _ = sjson.SetRawBytes(body, at, []byte(value.Raw))
+		}
+	}
+	return body
 }
 
 // DataURL writes an image as a string.

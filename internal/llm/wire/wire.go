@@ -37,6 +37,8 @@ type Request struct {
 	Temperature, TopP *float64
 	MaxTokens         int
 	ReasoningEffort   string
+	ExtraBody         string // a JSON object, merged into the body
+	Cache             Cache
 
 	Refused Feature // all that this server does not take
 }
@@ -44,11 +46,12 @@ type Request struct {
 // Feature is a part of a request that some servers refuse, and that a request can do without. Features form a bit set.
 type Feature uint32
 
-// The features. A format looks at the first three itself; the others are taken out of a request before it gets that.
+// The features. A format looks at the first four itself; the others are taken out of a request before it gets that.
 const (
-	StreamUsage Feature = 1 << iota // asking for the usage of a stream
-	MaxTokens                       // the older name of the limit on output
-	Reasoning                       // returning the model's reasoning to it
+	StreamUsage      Feature = 1 << iota // asking for the usage of a stream
+	MaxTokens                            // the older name of the limit on output
+	Reasoning                            // returning the model's reasoning to it
+	AdaptiveThinking                     // Claude's choice of how long to think, which older models take as a number of tokens
 	ChatCompletions
 	ToolChoice
 	OutputFormat
@@ -56,6 +59,7 @@ const (
 	TopP
 	DefaultLimit // a limit on output that the user did not set
 	ToolImages
+	Breakpoints
 )
 
 // May reports whether the request may use a feature.
