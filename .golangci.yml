@@ -108,7 +108,7 @@ linters:
             {pkg: praison/internal/tools}, {pkg: praison/internal/document}, {pkg: praison/internal/recipe/}]
         leaves:
           list-mode: lax
-          files: ["**/internal/{journal,store,trace,rows,template,yamldoc,atomicfile,dirtree,needle,plaintext,fault}/**"]
+          files: ["**/internal/{journal,store,trace,rows,ooxml,template,yamldoc,atomicfile,dirtree,needle,plaintext,fault}/**"]
           deny: [{pkg: praison/internal/cli}, {pkg: praison/internal/batch}, {pkg: praison/internal/bot},
             {pkg: praison/internal/serve}, {pkg: praison/internal/recipetest}, {pkg: praison/internal/eval},
             {pkg: praison/internal/report}, {pkg: praison/internal/app}, {pkg: praison/internal/runner},

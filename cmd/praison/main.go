@@ -10,12 +10,10 @@ import (
 	"praison/internal/cli"
 	"praison/internal/document/pdfium"
 	"praison/internal/guard"
-	"praison/internal/tools/builtin/files"
 )
 
 func main() {
 	guard.Reexec()
-	files.Reexec()
 	pdfium.Reexec()
 	postponeCollection()
 	os.Exit(cli.Main())

@@ -144,7 +144,7 @@ func usesText(steps []*recipe.Step, item string, first bool) (used, asks bool) {
 // fileItems returns a table's rows as objects, a JSON file's list, or any other file's lines.
 func fileItems(name string, data []byte) ([]template.Value, error) {
 	var items []template.Value
-	if ext := strings.ToLower(path.Ext(name)); ext != ".csv" && ext != ".tsv" {
+	if ext := strings.ToLower(path.Ext(name)); ext != ".csv" && ext != ".tsv" && ext != ".xlsx" {
 		text, err := plaintext.Decode(name, data)
 		if whole := (template.Value{Text: text, JSON: true}); ext == ".json" && err == nil {
 			if err := json.Unmarshal([]byte(text), new(json.RawMessage)); err != nil {

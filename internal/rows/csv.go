@@ -51,17 +51,12 @@ func (t *Table) openCSV(ext string) error {
 	if header.cells == nil {
 		return cmp.Or[error](t.err, t.errorAt(0, "there is no header").WithHint("name the columns in the first line"))
 	}
-	titles := header.cells[:header.width()]
-	if err := t.checkText(header.first, titles...); err != nil {
+	if err := t.setColumns(header); err != nil {
 		return err
 	}
-	var err error
-	if t.Columns, err = t.names.columns(titles); err != nil {
-		return t.errorAt(header.first, "%w", err).WithHint("rename one of the columns")
-	}
-	t.Header, t.Skipped, t.Separator, source.back = header.first, header.skipped, header.separator, head[header.last:]
+	source.back = head[header.last:]
 	d := header.dialect
-	d.single, d.most = len(titles) == 1, len(header.cells)
+	d.single, d.most = len(t.Columns) == 1, len(header.cells)
 	t.next = func() (Row, bool) {
 		for {
 			r, ok := d.read(source)
@@ -74,9 +69,27 @@ func (t *Table) openCSV(ext string) error {
 	return nil
 }
 
-// header returns the record that names the most variables. If none names any, shape decides.
-func (t *Table) header(head []line, separators []byte) (best guess) {
-	var shaped guess
+func (t *Table) setColumns(header guess) (err error) {
+	titles := header.cells[:header.width()]
+	if err := t.checkText(header.first, titles...); err != nil {
+		return err
+	}
+	if t.Columns, err = t.names.columns(titles); err != nil {
+		return t.errorAt(header.first, "%w", err).WithHint("rename one of the columns")
+	}
+	t.Header, t.Skipped, t.Separator = header.first, header.skipped, header.separator
+	return nil
+}
+
+// reading is the first records of a file, if it is in a dialect.
+type reading struct {
+	dialect
+	records []record
+}
+
+// header finds the header and the dialect of CSV.
+func (t *Table) header(head []line, separators []byte) guess {
+	var readings []reading
 	for _, separator := range separators {
 		d, source := dialect{separator: separator, padded: true, most: MaxColumns}, &lines{back: head}
 		var records []record
@@ -85,13 +98,27 @@ func (t *Table) header(head []line, separators []byte) (best guess) {
 				records = append(records, r)
 			}
 		}
+		readings = append(readings, reading{d, records})
+	}
+	best := t.bestHeader(readings, string(separators))
+	if best.cells != nil {
+		best.padded = strings.Contains(head[best.first-1].text, string(best.separator)+" ")
+	}
+	return best
+}
+
+// bestHeader returns the record that names the most variables. If none names any, shape decides.
+func (t *Table) bestHeader(readings []reading, separators string) (best guess) {
+	var shaped guess
+	for _, reading := range readings {
+		d, records := reading.dialect, reading.records
 		for i, r := range records {
 			g := guess{dialect: d, record: r, skipped: i}
 			g.required, g.wanted = t.names.match(r.cells)
 			// Under a record that is as full, this one is data that happens to hold a variable's name.
 			under := i > 0 && records[i-1].last+1 == r.first && r.width() > 1 && filled(records[i-1]) >= filled(r)
 			// A whole line can fold to a name that its cells spell together: first,name.
-			split := r.width() == 1 && strings.ContainsAny(r.cells[0], string(separators))
+			split := r.width() == 1 && strings.ContainsAny(r.cells[0], separators)
 			if g.wanted > 0 && !under && !split && g.beats(best) {
 				best = g
 			}
@@ -103,10 +130,6 @@ func (t *Table) header(head []line, separators []byte) (best guess) {
 	// One optional name among the data is no reason to pass over a header that has the shape.
 	if best.cells == nil || best.required == 0 && best.wanted == 1 && shaped.width() > 1 && shaped.first < best.first {
 		best = shaped
-	}
-	if best.cells != nil {
-		text, separator := head[best.first-1].text, string(best.separator)
-		best.padded = strings.Contains(text, separator+" ")
 	}
 	return best
 }

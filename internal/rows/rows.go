@@ -1,4 +1,4 @@
-// Package rows reads tables as people save them, as a stream: CSV, TSV, JSON Lines or a JSON array.
+// Package rows reads tables as people save them, as a stream: CSV, TSV, JSON Lines, a JSON array or an Excel sheet.
 // A batch takes its rows from here, and so does a loop over a file.
 package rows
 
@@ -54,6 +54,7 @@ type Wanted struct {
 	Required []string          // those that have no other source
 	Names    []string          // all of them
 	Chosen   map[string]string // the heading that the user has picked for a variable
+	Sheet    string            // of a workbook; it may be empty where only one has rows
 }
 
 // Table is an open file of rows.
@@ -61,7 +62,7 @@ type Table struct {
 	Columns   []Column // of JSON, the keys of the first rows
 	Header    int      // the line of the headings; 0 for JSON
 	Skipped   int      // lines above the headings that were not blank
-	Separator byte     // 0 for JSON
+	Separator byte     // 0 for JSON and Excel
 	Marked    bool     // the file began with a byte order mark
 
 	name  string
@@ -83,7 +84,11 @@ func Open(r io.Reader, name string, wanted Wanted) (*Table, error) {
 		in: bufio.NewReaderSize(plaintext.Reader(raw), 64<<10)}
 	ext, start := strings.ToLower(path.Ext(name)), t.start()
 	switch {
-	case strings.ContainsRune(start, 0) || start == "PK\x03\x04" || strings.HasPrefix(start, "\xD0\xCF"):
+	case start == "PK\x03\x04" || strings.HasPrefix(start, "\xD0\xCF"):
+		err = t.openXLSX(t.in, wanted.Sheet)
+	case wanted.Sheet != "":
+		return nil, t.errorAt(0, "this is not an Excel workbook, so it has no sheet %q", wanted.Sheet)
+	case strings.ContainsRune(start, 0):
 		return nil, t.errorAt(0, "this is not a text file").WithHint("save it as CSV UTF-8")
 	case ext == ".json" && start == "":
 		return nil, t.errorAt(0, "this file is empty").WithHint("an array of no rows is []")

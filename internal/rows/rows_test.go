@@ -93,7 +93,7 @@ func TestOddRows(t *testing.T) {
 		{"t.csv", "Ticket Text,ticket_text\n1,2\n", `{"ticket_text_1":"1","ticket_text":"2"}`},
 		{"t.csv", "Ticket Text,TICKET-TEXT\n1,2\n", `refused: t.csv:1: both "Ticket Text" and "TICKET-TEXT"`},
 		{"t.csv", "\n,,\n", "refused: t.csv: there is no header"},
-		{"t.xlsx", "PK\x03\x04rest", "refused: t.xlsx: this is not a text file"},
+		{"t.xlsx", "PK\x03\x04rest", "refused: t.xlsx: the file is damaged"},
 		{"t.csv", "ticket_text\n" + strings.Repeat("a", MaxRow+1) + "\nb", `t.csv:2: this row is over the limit|{"ticket_text":"b"}`},
 		{"t.jsonl", "{\"id\": 1.10}\n{\"id\"\n[1]\n{\"ticket_text\": [12345678901234567890, null]}", `{"id":1.10}|t.jsonl:2: this row is not JSON|t.jsonl:3: this row is not a JSON object|{"ticket_text":[12345678901234567890,null]}`},
 		{"t.json", "[\n{\"id\": \"1},\n{\"id\": 2,},\n7,\n{\"id\": \"]\\\\\"}\n]", `t.json:2: this row is not JSON|t.json:3: this row is not JSON|t.json:4: this row is not a JSON object|{"id":"]\\"}`},

@@ -11,6 +11,7 @@ import (
 	"path"
 	"path/filepath"
 
+	"praison/internal/document"
 	"praison/internal/guard"
 )
 
@@ -19,7 +20,7 @@ var ErrTooMany = fmt.Errorf("a search with over %d MiB of matches", maxWhole>>20
 
 // Survey makes a search with no limit on its results. It returns each path that it found, from the top of the workspace,
 // with a short text that changes when what the search shows of that path does. For guard.Sources that text is empty.
-func Survey(ctx context.Context, g *guard.Guard, s guard.Search) (map[string]string, error) {
+func Survey(ctx context.Context, g *guard.Guard, documents *document.Reader, s guard.Search) (map[string]string, error) {
 	found, hits := map[string]string{}, &firstHits{limit: endless}
 	w := &walk{guard: g, noIgnore: s.NoIgnore}
 	var err error
@@ -47,7 +48,7 @@ func Survey(ctx context.Context, g *guard.Guard, s guard.Search) (map[string]str
 			found[path] = ""
 		}
 	case guard.FindText:
-		hits, err = surveyText(ctx, w, s)
+		hits, err = surveyText(ctx, w, documents, s)
 	}
 	if err != nil {
 		return nil, err
@@ -61,7 +62,7 @@ func Survey(ctx context.Context, g *guard.Guard, s guard.Search) (map[string]str
 	return found, nil
 }
 
-func surveyText(ctx context.Context, w *walk, s guard.Search) (*firstHits, error) {
+func surveyText(ctx context.Context, w *walk, documents *document.Reader, s guard.Search) (*firstHits, error) {
 	expr, err := compile(s.Pattern, s.IgnoreCase)
 	if err != nil {
 		return nil, err
@@ -75,7 +76,7 @@ func surveyText(ctx context.Context, w *walk, s guard.Search) (*firstHits, error
 		return nil, err
 	}
 	defer top.Close()
-	search := &search{expr: expr, env: w.guard.Env, context: s.Context, perFile: endless, rowSize: endless, conceal: w.guard.Env.Conceal}
+	search := &search{expr: expr, env: w.guard.Env, documents: documents, context: s.Context, perFile: endless, rowSize: endless, conceal: w.guard.Env.Conceal}
 	if search.hits.limit = endless; s.NamesOnly {
 		search.context, search.perFile, search.rowSize = 0, 1, 0
 	}

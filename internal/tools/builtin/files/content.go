@@ -9,6 +9,7 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 
+	"praison/internal/document"
 	"praison/internal/tools"
 )
 
@@ -27,14 +28,12 @@ func ImageType(data []byte) string {
 	return ""
 }
 
-func isPDF(head []byte) bool { return bytes.HasPrefix(head, []byte("%PDF-")) }
-
 // isText reports whether a file that starts with head is text. As for Git, a NUL says that it is not.
 func isText(head []byte) bool {
 	if charset := charsetOf(head); charset != nil {
 		head, _ = charset.NewDecoder().Bytes(head[:min(len(head), headSize)]) // it replaces what it cannot decode
 	}
-	return bytes.IndexByte(head[:min(len(head), headSize)], 0) < 0 && !isPDF(head)
+	return bytes.IndexByte(head[:min(len(head), headSize)], 0) < 0 && !document.Is("", head)
 }
 
 // charsetOf returns the encoding that a byte order mark names, or nil without one.

@@ -18,7 +18,7 @@ import (
 // Tools returns the ten file tools, which a recipe can list together as "workspace".
 func Tools() []*tools.Tool {
 	all := []*tools.Tool{
-		tools.Define("read_file", "Read a text file, the text of a PDF, or an image.", tools.Reads, readFile),
+		tools.Define("read_file", "Read a text file, an image, or a PDF, Word, Excel or PowerPoint file.", tools.Reads, readFile),
 		tools.Define("write_file", "Create a file or replace all of its text. Creates missing folders.", tools.Changes, writeFile),
 		tools.Define("edit_file", "Replace one exact piece of text in a file.", tools.Changes, editFile),
 		tools.Define("insert_file", "Add lines to an existing file.", tools.Changes, insertFile),
@@ -27,7 +27,7 @@ func Tools() []*tools.Tool {
 		tools.Define("clear_files", "Delete everything inside a subfolder, and keep the folder.", tools.Changes, clearFiles),
 		tools.Define("ls", "List what is in one folder.", tools.Reads, ls),
 		tools.Define("glob", "Find files by name, in all subfolders.", tools.Reads, glob),
-		tools.Define("grep", "Search the text inside files. Gives path:line:text.", tools.Reads, grep),
+		tools.Define("grep", "Search the text inside files and documents. Gives path:line:text.", tools.Reads, grep),
 	}
 	for _, tool := range all {
 		tool.Group, tool.Replaces = "workspace", tool.Name == "write_file"

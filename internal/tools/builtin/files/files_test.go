@@ -20,7 +20,6 @@ import (
 const secret = "sk-test-0123456789abcdef"
 
 func TestMain(m *testing.M) {
-	Reexec()
 	_ = flag.Set("rapid.seed", "1") // the command line may still set another
 	m.Run()
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"praison/internal/document"
 	"praison/internal/fault"
 	"praison/internal/guard"
 	"praison/internal/tools"
@@ -55,7 +56,7 @@ func grep(ctx context.Context, run *tools.Run, args grepArgs) (tools.Result, err
 	if err != nil {
 		return tools.Result{}, err
 	}
-	s := &search{expr: expr, env: g.Env, context: args.Context, perFile: most(ctx, maxMatches+1), rowSize: most(ctx, maxRow)}
+	s := &search{expr: expr, env: g.Env, documents: run.Documents, context: args.Context, perFile: most(ctx, maxMatches+1), rowSize: most(ctx, maxRow)}
 	s.conceal, s.hits.limit = run.Conceal, most(ctx, maxMatches)
 	if args.FilesOnly {
 		s.context, s.perFile, s.rowSize, s.hits.limit = 0, 1, 0, most(ctx, maxNames)
@@ -66,7 +67,7 @@ func grep(ctx context.Context, run *tools.Run, args grepArgs) (tools.Result, err
 			IgnoreCase: args.IgnoreCase, NoIgnore: args.NoIgnore, NamesOnly: args.FilesOnly})
 		err = s.folder(ctx, w, top, g.Rel(abs), args.Glob)
 	} else {
-		err = guard.PathError(args.Path, s.named(ctx, top, info.Size(), g.Rel(abs)))
+		err = guard.PathError(args.Path, s.named(ctx, w, top, g.Rel(abs)))
 	}
 	if err != nil {
 		return tools.Result{}, err
@@ -93,32 +94,31 @@ func grep(ctx context.Context, run *tools.Run, args grepArgs) (tools.Result, err
 
 // search is one call of grep.
 type search struct {
-	expr    *expression
-	env     *guard.Env
-	context int
-	perFile int // how many matches of one file can matter
-	rowSize int // how many bytes of a line are shown; 0 where only paths are
-	conceal func(string) string
-	hits    firstHits
+	expr      *expression
+	env       *guard.Env
+	documents *document.Reader
+	context   int
+	perFile   int // how many matches of one file can matter
+	rowSize   int // how many bytes of a line are shown; 0 where only paths are
+	conceal   func(string) string
+	hits      firstHits
 
 	size     atomic.Int64 // about how many bytes the hits take, where their number has no limit
 	searched atomic.Bool  // some file of the folder fit the glob
 }
 
-// named searches a file that the call names, which may be a PDF.
-func (s *search) named(ctx context.Context, file *os.File, length int64, rel string) error {
-	head, err := readHead(file)
-	if err != nil {
+// named searches a file that the call names.
+func (s *search) named(ctx context.Context, w *walk, file *os.File, rel string) error {
+	switch head, err := readHead(file); {
+	case err != nil:
 		return err
-	}
-	if !isText(head) && !isPDF(head) {
+	case document.Is(rel, head):
+		return s.newScanner().scanDocument(ctx, w, rel, file)
+	case !isText(head):
 		return fault.New(fault.Invalid, "%s is a binary file (%s), so it is not searched", rel, binaryType(head))
+	default:
+		return s.newScanner().scan(ctx, rel, textOf(file, head))
 	}
-	text, err := textOf(ctx, file, head, length)
-	if err != nil {
-		return err
-	}
-	return s.newScanner().scan(ctx, rel, text())
 }
 
 func (s *search) folder(ctx context.Context, w *walk, top *os.File, rel, only string) error {
@@ -145,6 +145,9 @@ func (s *search) folder(ctx context.Context, w *walk, top *os.File, rel, only st
 		defer scanners.Put(scanner)
 		n, err := file.Read(scanner.head[:])
 		head := scanner.head[:n]
+		if document.Is(f.rel, head) {
+			return scanner.scanDocument(ctx, w, f.rel, io.MultiReader(bytes.NewReader(head), file))
+		}
 		if errors.Is(err, io.EOF) || err == nil && (!isText(head) || guard.PrivateKey(head)) {
 			return nil
 		}

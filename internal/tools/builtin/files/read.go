@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 	"unicode/utf8"
 
+	"praison/internal/document"
 	"praison/internal/fault"
 	"praison/internal/guard"
 	"praison/internal/plaintext"
@@ -43,26 +43,20 @@ func readFile(ctx context.Context, run *tools.Run, args readArgs) (tools.Result,
 	if mime := ImageType(head); mime != "" && !isText(head) {
 		return readImage(args.Path, file, mime, info.Size())
 	}
-	if !isText(head) && !isPDF(head) {
+	if document.Is(args.Path, head) {
+		return readDocument(ctx, run, args, file)
+	}
+	if !isText(head) {
 		what := fmt.Sprintf("%s is a binary file (%s, %s)", args.Path, binaryType(head), size(info.Size()))
 		return tools.Result{Note: what + ", so it is not shown.", Incomplete: what + ", so it has no text"}, nil
 	}
-	text, err := textOf(ctx, file, head, info.Size())
-	if err != nil {
-		return tools.Result{}, guard.PathError(args.Path, err)
-	}
 	masker := run.Guard.Env.NewMaskReader()
-	return readLines(ctx, args, info.Size(), func() io.Reader { return masker.Mask(text()) })
+	return readLines(ctx, args, info.Size(), func() io.Reader { return masker.Mask(textOf(file, head)) })
 }
 
-// textOf returns a function that reads the text of a text file or a PDF from its start.
-func textOf(ctx context.Context, file *os.File, head []byte, length int64) (func() io.Reader, error) {
-	if isPDF(head) {
-		text, err := PDFText(ctx, file, length)
-		return func() io.Reader { return strings.NewReader(text) }, err
-	}
-	// Not bounded by length: a log may be growing.
-	return func() io.Reader { return decoded(head, io.NewSectionReader(file, 0, 1<<62)) }, nil
+// textOf reads a text file from its start. It is not bounded by the file's size, since a log may be growing.
+func textOf(file *os.File, head []byte) io.Reader {
+	return decoded(head, io.NewSectionReader(file, 0, 1<<62))
 }
 
 func readImage(name string, file *os.File, mime string, length int64) (tools.Result, error) {

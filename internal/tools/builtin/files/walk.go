@@ -25,6 +25,9 @@ import (
 // maxIgnoreFile is how much of a .gitignore is read.
 const maxIgnoreFile = 1 << 20
 
+// maxUnreadable is how many of the paths that could not be read a result names.
+const maxUnreadable = 20
+
 // batch is how many entries of one folder a goroutine takes at a time.
 const batch = 256
 
@@ -182,7 +185,12 @@ func (w *walk) missed() string {
 	if len(w.unreadable) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("%s could not be read (%s)", plaintext.Count(len(w.unreadable), "path"), slices.Min(w.unreadable))
+	slices.Sort(w.unreadable)
+	names := strings.Join(w.unreadable[:min(len(w.unreadable), maxUnreadable)], " | ")
+	if len(w.unreadable) > maxUnreadable {
+		names += " | …"
+	}
+	return fmt.Sprintf("%s could not be read (%s)", plaintext.Count(len(w.unreadable), "path"), names)
 }
 
 // result gives a search's lines, with its notes and with what the walk left out.
@@ -192,8 +200,8 @@ func (w *walk) result(lines, notes []string) tools.Result {
 	} else if len(lines) == 0 {
 		notes = slices.Insert(notes, 0, "No matches.")
 	}
-	if n := len(w.unreadable); n > 0 {
-		notes = append(notes, fmt.Sprintf("[%s could not be read.]", plaintext.Count(n, "path")))
+	if missed := w.missed(); missed != "" {
+		notes = append(notes, "["+missed+".]")
 	}
 	return tools.Result{Text: strings.Join(lines, "\n"), Note: strings.Join(notes, "\n"), Incomplete: w.missed()}
 }

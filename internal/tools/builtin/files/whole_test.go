@@ -48,7 +48,7 @@ func TestAStepFailsOnWhatItCannotHaveWhole(t *testing.T) {
 	d.gives("grep", args{"pattern": "caf", "path": "latin", "files_only": true}, "latin")
 	d.fails("grep", args{"pattern": "absent"}, "1 path could not be read (huge: line 1, with its context, is over the limit")
 	d.asStep = false
-	d.gives("grep", args{"pattern": "absent"}, "No matches.\n[1 path could not be read.]")
+	d.gives("grep", args{"pattern": "absent"}, "No matches.\n[1 path could not be read (huge: line 1, with its context, is over the limit of 64 MiB).]")
 }
 
 func TestAStepFailsOnAFolderThatItCannotRead(t *testing.T) {

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -14,9 +13,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"praison/internal/document"
 	"praison/internal/document/webpage"
 	"praison/internal/fault"
-	"praison/internal/guard"
 	"praison/internal/tools"
 	"praison/internal/tools/builtin/files"
 	"praison/internal/tools/builtin/web/page"
@@ -53,7 +52,7 @@ func crawl(ctx context.Context, run *tools.Run, args crawlArgs) (tools.Result, e
 					errs[i] = fault.New(fault.Failed, "%s: cannot read the page: %v", link, cause)
 				}
 			}()
-			if pages[i], errs[i] = fetch(ctx, run.Guard, page.Address(link), args.Whole); errs[i] != nil {
+			if pages[i], errs[i] = fetch(ctx, run, page.Address(link), args.Whole); errs[i] != nil {
 				errs[i] = fmt.Errorf("%s: %w", link, errs[i])
 			}
 			return nil
@@ -75,7 +74,7 @@ func crawl(ctx context.Context, run *tools.Run, args crawlArgs) (tools.Result, e
 			continue
 		}
 		sections = append(sections, fmt.Sprintf("=== %s ===\n%s", args.URLs[i], p.Text))
-		result.Links = append(result.Links, p.Links...)
+		result.Links, result.Images = append(result.Links, p.Links...), append(result.Images, p.Images...)
 		if p.Note != "" {
 			notes = append(notes, args.URLs[i]+": "+p.Note)
 		}
@@ -88,7 +87,8 @@ func crawl(ctx context.Context, run *tools.Run, args crawlArgs) (tools.Result, e
 	return result, nil
 }
 
-func fetch(ctx context.Context, g *guard.Guard, link string, whole bool) (tools.Result, error) {
+func fetch(ctx context.Context, run *tools.Run, link string, whole bool) (tools.Result, error) {
+	g := run.Guard
 	if err := g.CheckURL(link); err != nil {
 		return tools.Result{}, err
 	}
@@ -114,7 +114,7 @@ func fetch(ctx context.Context, g *guard.Guard, link string, whole bool) (tools.
 	if err := page.CheckStatus(resp.StatusCode); err != nil {
 		return tools.Result{}, err
 	}
-	result, err := resp.content(ctx, whole)
+	result, err := resp.content(ctx, run, whole)
 	if err == nil && !mayEcho {
 		result.Links = append(page.Links(result.Text), link)
 	}
@@ -122,11 +122,17 @@ func fetch(ctx context.Context, g *guard.Guard, link string, whole bool) (tools.
 }
 
 // content is the reply as the model reads it.
-func (r reply) content(ctx context.Context, whole bool) (tools.Result, error) {
+func (r reply) content(ctx context.Context, run *tools.Run, whole bool) (tools.Result, error) {
 	declared, sniffed := r.Header.Get("Content-Type"), http.DetectContentType(r.body)
-	if sniffed == "application/pdf" {
-		text, err := files.PDFText(ctx, bytes.NewReader(r.body), int64(len(r.body)))
-		return tools.Result{Text: text}, err
+	// Servers label documents in any way, so the bytes decide.
+	if name := "the file"; document.Is(name, r.body) || sniffed == "application/zip" {
+		if doc, err := run.Documents.Read(ctx, name, r.body); err == nil {
+			result := tools.Result{Text: doc.String()}
+			_, err = files.ShowUnread(ctx, run, &result, name, r.body, doc)
+			return result, err
+		} else if !errors.Is(err, document.ErrBinary) {
+			return tools.Result{}, err
+		}
 	}
 	kind := strings.ToLower(declared)
 	if kind == "" {

@@ -95,23 +95,6 @@ func TestDataInAPage(t *testing.T) {
 	}
 }
 
-func TestPDFGivesItsText(t *testing.T) {
-	const content = "BT /F 12 Tf (Annual report) Tj ET"
-	file, index := "%PDF-1.4\n", "xref\n0 5\n0000000000 65535 f \n"
-	for i, object := range []string{
-		"<</Type/Catalog/Pages 2 0 R>>",
-		"<</Type/Pages/Count 1/Kids[3 0 R]>>",
-		"<</Type/Page/Parent 2 0 R/Contents 4 0 R/Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>> >> >> >>",
-		fmt.Sprintf("<</Length %d>>\nstream\n%s\nendstream", len(content), content),
-	} {
-		index += fmt.Sprintf("%010d 00000 n \n", len(file))
-		file += fmt.Sprintf("%d 0 obj\n%s\nendobj\n", i+1, object)
-	}
-	file += fmt.Sprintf("%strailer\n<</Size 5/Root 1 0 R>>\nstartxref\n%d\n%%%%EOF\n", index, len(file))
-	r, url := crawling(t, answer(200, file, "Content-Type", "application/octet-stream"))
-	r.Want("web_crawl", args{"urls": url}, "Annual report")
-}
-
 func TestPagesThatCannotBeRead(t *testing.T) {
 	for want, c := range map[string]struct {
 		status  fault.Status

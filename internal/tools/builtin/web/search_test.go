@@ -11,7 +11,6 @@ import (
 
 	"praison/internal/fault"
 	"praison/internal/guard"
-	"praison/internal/tools/builtin/files"
 	"praison/internal/tools/builtin/web/webtest"
 	"praison/internal/tools/retry"
 )
@@ -19,7 +18,6 @@ import (
 type args = webtest.Args
 
 func TestMain(m *testing.M) {
-	files.Reexec()
 	webtest.WithoutDNS(m)
 }
 

@@ -19,7 +19,7 @@ func Tools() []*tools.Tool {
 	return []*tools.Tool{
 		searchWeb,
 		tools.Define("web_crawl",
-			"Fetch web pages and return each as Markdown with its links. Text and JSON come as they are, and a PDF as its text. "+
+			"Fetch web pages and return each as Markdown with its links. Text and JSON come as they are, and a PDF or Office file as its text. "+
 				"Give each URL in full, exactly as you found it.",
 			tools.Network, crawl),
 	}
