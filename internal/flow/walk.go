@@ -32,6 +32,9 @@ type Run struct {
 	// FileText returns a file as a variable has it: its text, or the label of the image that it attaches.
 	FileText func(ctx context.Context, path string, data []byte) (template.Value, []Attachment, error)
 
+	// Cache, if set, stands in front of Wrap, and knows which task asks.
+	Cache func(*recipe.Task, *recipe.Agent, llm.Model) llm.Model
+
 	mu      sync.Mutex
 	runners map[*Program]*agent.Runner
 	writers map[string]*branch // the branch that wrote each output_file

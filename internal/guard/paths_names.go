@@ -10,6 +10,9 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
+// RepliesFolder is the name of the reply cache. It is hidden wherever it lies, also from a run that uses another.
+const RepliesFolder = "praison-replies"
+
 // keyHead is how much of a file's start PrivateKey looks at.
 const keyHead = 512
 
@@ -48,6 +51,8 @@ func judgeNames(rel string) rule {
 			return rule{level: Hidden, why: "files of that name hold secrets"}
 		case keyName(name):
 			return privateKey()
+		case name == RepliesFolder:
+			return ownFolder()
 		case name == ".git":
 			verdict = rule{level: ReadOnly, why: "it belongs to Git"}
 		}

@@ -14,6 +14,7 @@ type Step struct {
 	Name       string     // unique in the recipe, made up if the file gives none; without "/", "[" or "#"
 	Sets       []string   // the variables that later steps find its output in
 	When       *Condition // if false, the step is skipped and changes no variable
+	Reuse      Reuse      // also for the steps under it
 	OutputFile template.Text
 	Sources    []template.Text // globs of the files that it depends on, where a batch cannot see that
 	// AllowFailure lets the run go on if the step fails. Its output is then an object that says how it ended.

@@ -94,6 +94,9 @@ func (f folder) hide(text string) string {
 	}
 }
 
+// HideFolder puts a mark where a text names a folder.
+func HideFolder(text, dir, mark string) string { return folder{dir, mark}.hide(text) }
+
 func inName(c byte) bool {
 	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || c == '_' || c == '-'
 }
