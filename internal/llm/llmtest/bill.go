@@ -3,6 +3,7 @@ package llmtest
 import (
 	"cmp"
 	"crypto/sha256"
+	"hash/fnv"
 	"slices"
 	"strings"
 	"sync"
@@ -33,7 +34,7 @@ type Bill struct {
 // StartBilling has the server charge for each reply from now on, and report that usage. A model with "claude" in its name
 // is billed by Anthropic's rules for claude-sonnet-5, and any other by OpenAI's for gpt-6-sol. A token is four bytes of text.
 func (s *Server) StartBilling() {
-	s.ledger.Store(&ledger{entries: map[digest]time.Time{}, pieces: map[digest]*piece{}})
+	s.ledger.Store(&ledger{entries: map[digest]time.Time{}, sent: map[uint64]int{}})
 }
 
 // Bill returns the charges since StartBilling.
@@ -43,8 +44,8 @@ func (s *Server) Bill() Bill {
 	defer l.mu.Unlock()
 	bill := l.bill
 	bill.Least = float64(bill.Output) * outputPrice
-	for _, p := range l.pieces {
-		bill.Least += float64(p.bytes) / bytesPerToken * min(float64(p.sent)*inputPrice, writePrice+float64(p.sent-1)*readPrice)
+	for _, times := range l.sent {
+		bill.Least += min(float64(times)*inputPrice, writePrice+float64(times-1)*readPrice)
 	}
 	return bill
 }
@@ -59,12 +60,9 @@ func (d digest) then(texts ...string) digest {
 type ledger struct {
 	mu      sync.Mutex
 	entries map[digest]time.Time // cached prefixes, and when each expires
-	pieces  map[digest]*piece
+	sent    map[uint64]int       // how often each token came, known by all that is before it
 	bill    Bill
 }
-
-// piece is a few bytes of a prompt, known by all that comes before them.
-type piece struct{ bytes, sent int }
 
 // charge bills a request as it arrives. What it writes to the cache exists only once begin is called, as the reply begins.
 func (l *ledger) charge(request *Request, reply Reply, tier string) (usage *Usage, begin func()) {
@@ -145,18 +143,15 @@ func (l *ledger) add(u Usage) {
 	l.bill.Usage = Usage{Input: l.bill.Input + u.Input, Output: l.bill.Output + u.Output, Cached: l.bill.Cached + u.Cached, Written: l.bill.Written + u.Written}
 }
 
-// count notes a prompt for Bill.Least. Its pieces do not follow the blocks, which are the client's choice.
+// count notes each token of a prompt for Bill.Least, whatever blocks the client has chosen.
 func (l *ledger) count(blocks []block) {
-	const pieceBytes = 32
 	var text []byte
 	for _, b := range blocks {
 		text = append(text, b.text...)
 	}
-	var prefix digest
-	for chunk := range slices.Chunk(text, pieceBytes) {
-		if prefix = prefix.then(string(chunk)); l.pieces[prefix] == nil {
-			l.pieces[prefix] = &piece{bytes: len(chunk)}
-		}
-		l.pieces[prefix].sent++
+	prefix := fnv.New64a()
+	for token := range slices.Chunk(text[:len(text)/bytesPerToken*bytesPerToken], bytesPerToken) {
+		_, _ = prefix.Write(token) // a hash never fails
+		l.sent[prefix.Sum64()]++
 	}
 }

@@ -35,7 +35,7 @@ func TestTheRulesOfThePromptCache(t *testing.T) {
 		"OpenAI writes the whole":       {prompt(implicit, text(2000, ""), text(1, "")), prompt(implicit, text(2000, ""), text(2, "")), false, 0, 4003},
 		"or only up to its breakpoints": {prompt(explicit, text(2000, openAIMark), text(1, "")), prompt(explicit, text(2000, openAIMark), text(2, "")), false, 2000, 2000},
 	} {
-		l := &ledger{entries: map[digest]time.Time{}, pieces: map[digest]*piece{}}
+		l := &ledger{entries: map[digest]time.Time{}, sent: map[uint64]int{}}
 		if _, begin := l.charge(test.first, Reply{}, ""); !test.overlap {
 			begin()
 		}
