@@ -81,6 +81,7 @@ func (w *walker) loop(ctx context.Context, s *scope, at string, step *recipe.Ste
 	values, results := make([]template.Value, len(items)), make([][]StepResult, len(items))
 	err = sideBySide(len(items), loop.MaxWorkers, func(i int) error {
 		round := s.fork(fmt.Sprintf("%s[%d]", at, i), &joined)
+		round.branch.repeated = len(items) > 1
 		w, item, err := w.open(ctx, loop, items[i])
 		if err != nil {
 			return err
@@ -175,6 +176,7 @@ func (w *walker) include(ctx context.Context, s *scope, at string, include *reci
 		}
 		return parent(name)
 	}))
+	child.includer = &includer{w, s}
 	child.trusted, child.input, child.looped = include.Recipe.BindIncluded(w.trusted), w.input, w.looped
 	if input != nil {
 		child.input = input.value.Text

@@ -73,6 +73,8 @@ type branch struct {
 	at     string
 	outer  *branch
 	joined *atomic.Bool // its loop or block has ended
+
+	repeated bool // it is one of several rounds of a loop
 }
 
 // open returns the branch that has taken over from b by now.

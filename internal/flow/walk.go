@@ -25,6 +25,8 @@ type Run struct {
 	Images  []Attachment
 	// Untrusted says that a model wrote the variables, so they vouch for no URL.
 	Untrusted bool
+	// OtherRow is set for a row of a batch. It returns the variables with Varying for those that another row gives.
+	OtherRow func() template.Lookup
 
 	OnText func(step, delta string)   // if set, gets the model's text as it streams
 	Wrap   func(llm.Model) llm.Model  // if set, stands between each agent and its model
@@ -95,6 +97,8 @@ type walker struct {
 	trusted template.Lookup // those of vars that no model or tool had a hand in
 	input   string
 	looped  []Attachment // the images that the loops around it have as their items
+
+	includer *includer // nil for the recipe that the run started with
 }
 
 func (r *Run) walker(program *Program, vars template.Lookup) *walker {

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"praison/internal/fault"
@@ -22,6 +23,7 @@ type Input struct {
 	Text    string                    `json:"text,omitempty"` // what input, task and topic are, unless Vars has them
 	Images  []flow.Attachment         `json:"images,omitempty"`
 	Private bool                      `json:"private,omitempty"` // some of it came from a file
+	Columns []string                  `json:"columns,omitempty"` // those of Vars that come from a row, if other rows run beside it
 }
 
 // Set gives a variable a value.
@@ -89,6 +91,21 @@ func (in Input) given() map[string]template.Value {
 	given := map[string]template.Value{"input": text, "task": text, "topic": text}
 	maps.Copy(given, in.Vars)
 	return given
+}
+
+// otherRow returns what flow.Run.OtherRow is for this input.
+func (in Input) otherRow(r *recipe.Recipe, clock *Clock) func() template.Lookup {
+	if in.Columns == nil {
+		return nil
+	}
+	return sync.OnceValue(func() template.Lookup {
+		in.Vars = maps.Clone(in.Vars)
+		for _, name := range in.Columns {
+			in.Set(name, template.Value{Text: flow.Varying})
+		}
+		vars, _ := r.Bind(in.given(), NewClock(flow.Varying, clock.start).Lookup) // a variable that this does not fit counts as varying
+		return vars
+	})
 }
 
 // Check reports every variable that a run of the recipe would miss, and every value that does not fit.
