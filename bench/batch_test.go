@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -145,4 +146,40 @@ func BenchmarkBatchTemporal(b *testing.B) {
 	b.ReportMetric(rates[0], "one-rows/s")
 	b.ReportMetric(rates[1], "two-rows/s")
 	b.ReportMetric(rates[1]/rates[0], "two/one")
+}
+
+// BenchmarkBatchUnchanged runs a batch over files again: with no change, and with one file in 500 edited.
+// Its baseline reads and hashes each file once.
+func BenchmarkBatchUnchanged(b *testing.B) {
+	const count = 10_000
+	files := map[string]string{"r/agents.yaml": `
+agents: {support: {instructions: ` + instructions + `, llm: ` + modelName + `}}
+steps: [{agent: support, action: "{{text}}"}]`}
+	name := func(i int) string { return fmt.Sprintf("docs/%d/%d.md", i/100, i) }
+	for i := range count {
+		files[name(i)] = strings.Repeat(fmt.Sprintf("Where is order %d? It was due last week.\n", i), 25)
+	}
+	model, dir := batchModel(b, 0), folder(b, files)
+	p := praison(b, dir, model.URL, "recipe", "run", "./r", "--each", "docs/**/*.md", "--out", "out.jsonl")
+	times := race(b, 5, p.runner(b), func() {
+		for i := range count {
+			data, err := os.ReadFile(filepath.Join(dir, name(i)))
+			if err != nil {
+				b.Fatal(err)
+			}
+			sha256.Sum256(data)
+		}
+	})
+	if requests := model.Stats().Requests; requests != count {
+		b.Fatalf("%d unchanged files took %d requests", count, requests)
+	}
+	for i := 0; i < count; i += 500 {
+		if err := os.WriteFile(filepath.Join(dir, name(i)), []byte("Edited."), 0o644); err != nil {
+			b.Fatal(err)
+		}
+	}
+	p.output(b)
+	b.ReportMetric(times[0], "ms")
+	b.ReportMetric(times[0]/times[1], "x-hashing")
+	b.ReportMetric(float64(model.Stats().Requests-count)/(count/500), "calls/edit")
 }

@@ -28,7 +28,7 @@ import (
 
 // Options describe a batch.
 type Options struct {
-	Each    string // the file of rows; - is Stdin
+	Each    string // the file of rows, or a folder or glob of files; - is Stdin
 	Out     string // the file of results; empty is Stdout
 	Input   runner.Input
 	Columns map[string]string // headings, by the variable that they are to give
@@ -36,6 +36,9 @@ type Options struct {
 	Limit   int // 0 is all rows
 	Shard   Shard
 	Fresh   bool // reuse nothing
+
+	RedoStale  bool   // run a stale row again even if that repeats what it did
+	EventsFile string // where Events goes, if to a file: it is no row, and makes none stale
 
 	Stdin  io.Reader
 	Stdout io.Writer
@@ -51,15 +54,18 @@ type Tally struct {
 	Done     int  `json:"done"`   // whatever their outcome, the reused ones included
 	Reused   int  `json:"reused"` // from an earlier attempt
 	Failed   int  `json:"failed"`
-	Rejected int  `json:"rejected"` // by fail_if
-	Counted  bool `json:"-"`        // Total is final
+	Rejected int  `json:"rejected"`         // by fail_if
+	Stale    int  `json:"stale,omitempty"`  // those of Failed that wait for RedoStale
+	Unseen   int  `json:"unseen,omitempty"` // those of Reused that read what cannot be checked
+	Counted  bool `json:"-"`                // Total is final
 }
 
 // Summary is how far a batch has come. It is also the data of its journal.RunEnd event.
 type Summary struct {
-	ID             string `json:"-"`
-	runner.Metrics        // of this attempt
-	Rows           Tally  `json:"rows"`
+	ID             string   `json:"-"`
+	runner.Metrics          // of this attempt
+	Rows           Tally    `json:"rows"`
+	Unseen         []string `json:"-"` // the first few tools by which reused rows read what cannot be checked
 }
 
 // Batch is one attempt at a batch.
@@ -68,6 +74,10 @@ type Batch struct {
 	app    *app.App
 	recipe *recipe.Recipe
 	env    *guard.Env
+
+	workspace  string
+	own        map[string]bool // the files there that the batch itself prints to
+	previewing bool
 
 	source  *source
 	engine  Engine
@@ -144,6 +154,7 @@ func (b *Batch) Run(ctx context.Context) (err error) {
 	if b.past, err = b.readPast(); err != nil {
 		return err
 	}
+	b.source.leftOut = b.past.creates
 	if b.spool, err = newSpool(b.run.dir); err != nil {
 		return err
 	}
@@ -158,13 +169,17 @@ func (b *Batch) Run(ctx context.Context) (err error) {
 
 	setup := b.engine.Setup()
 	err = runner.Attempt{Name: b.recipe.Name, Env: b.env, Settings: b.app.Settings.Settings, Observers: b.Observers, History: runner.History{Keep: b.keep},
-		Start: &journal.Event{Text: b.run.id, Hash: b.run.Fingerprint, Data: start{Basis: b.basis(), Marks: setup.Marks,
+		Start: &journal.Event{Text: b.run.id, Hash: b.run.Fingerprint, Data: start{Basis: b.basis(), Marks: setup.Marks, Watched: true,
 			Start: runner.Start{Recipe: toolbox.Identity(b.recipe), Workspace: b.run.workspace, Began: b.run.Began, Models: setup.Models, Batch: true}}},
 		End: func(metrics runner.Metrics) any { return Summary{Metrics: metrics, Rows: b.Summary().Rows} },
 	}.Do(ctx, func(ctx context.Context, active *runner.Active) (flow.Outcome, error) {
 		b.journal = active.Journal
 		llm.Spend(ctx, b.common.Spent)
 		defer context.AfterFunc(ctx, func() { halt(context.Cause(ctx)) })()
+		if err := b.findStale(ctx); err != nil {
+			return flow.Outcome{}, err
+		}
+		b.markStale(time.Now().UnixNano())
 		return flow.Outcome{}, b.work(ctx, feeding)
 	}).Err
 	if journal.Finished(fault.StatusOf(err)) {
@@ -195,6 +210,8 @@ func (b *Batch) work(ctx, feeding context.Context) error {
 		return cause
 	case readErr != nil || writeErr != nil:
 		return errors.Join(readErr, writeErr)
+	case tally.Stale > 0:
+		return staleRows(tally)
 	case tally.Failed > 0:
 		return fault.New(fault.Failed, "%d of %d rows failed", tally.Failed, tally.Total)
 	case tally.Rejected > 0:

@@ -12,6 +12,7 @@ import (
 
 	"praison/internal/atomicfile"
 	"praison/internal/fault"
+	"praison/internal/flow"
 	"praison/internal/journal"
 	"praison/internal/toolbox"
 )
@@ -30,12 +31,16 @@ type state struct {
 	Began       time.Time `json:"began"`
 	Trial       bool      `json:"trial,omitempty"`    // --limit ended it
 	Complete    bool      `json:"complete,omitempty"` // no row is missing or has failed
+
+	// A preview opens no tool, so it takes the Setup's fingerprint from an attempt with the same flow.Digest.
+	Setup  string `json:"setup,omitempty"`
+	Digest string `json:"digest,omitempty"`
 }
 
 // claimedRun is the run that holds a batch, claimed by this process.
 type claimedRun struct {
 	state
-	id, dir, workspace string
+	id, suffix, dir, workspace string
 
 	file    *journal.File
 	out     *outFile // nil for stdout
@@ -43,24 +48,46 @@ type claimedRun struct {
 	syncing sync.WaitGroup
 }
 
+// find claims the run that this command goes on with, if there is one. It also returns the ids of all runs with the same
+// recipe, workspace, rows and shard. Those end alike, so finding them opens no other.
+func (b *Batch) find(now time.Time) (p *claimedRun, earlier []string, err error) {
+	runs := b.app.Runs()
+	p = &claimedRun{state: state{Version: stateVersion, Setup: b.engine.Setup().Fingerprint, Rows: b.source.digest, Began: now}, workspace: b.workspace}
+	p.Digest, _ = flow.Digest(b.recipe) // without it, a preview says that the recipe may have changed
+	if _, missing := os.Stat(filepath.Dir(b.Out)); b.previewing && missing != nil {
+		p.Out, err = filepath.Abs(b.Out) // resolveOut would make the folder
+	} else {
+		p.Out, err = resolveOut(b.Out)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	p.suffix = "-" + journal.Hash(toolbox.Identity(b.recipe), p.workspace, b.source.path, b.Shard)[:8]
+	if earlier, err = runs.IDs(); err != nil {
+		return nil, nil, noJournal(err)
+	}
+	earlier = slices.DeleteFunc(earlier, func(id string) bool { return !strings.HasSuffix(id, p.suffix) })
+	for i := 0; p.Setup == "" && p.Digest != "" && i < len(earlier); i++ {
+		if s, ok := readState(runs, earlier[i]); ok && s.Digest == p.Digest && s.Fingerprint == journal.Hash(s.Setup, b.basis()) {
+			p.Setup = s.Setup
+		}
+	}
+	p.Fingerprint = journal.Hash(p.Setup, b.basis())
+	return p, earlier, p.resume(runs, earlier, b.source.path == "", b.Fresh)
+}
+
+// readState returns false for a batch that was killed before its first row.
+func readState(runs journal.Runs, id string) (s state, ok bool) {
+	data, err := os.ReadFile(filepath.Join(runs.Dir(id), stateFile))
+	ok = err == nil && json.Unmarshal(data, &s) == nil
+	return s, ok
+}
+
 // claim claims the run that this command goes on with, or a new one, and the --out file.
-// The ids of runs with the same recipe, workspace, file of rows and shard end alike, so finding them opens no other.
 func (b *Batch) claim(now time.Time) (_ *claimedRun, err error) {
 	runs := b.app.Runs()
-	p := &claimedRun{state: state{Version: stateVersion, Fingerprint: journal.Hash(b.engine.Setup().Fingerprint, b.basis()), Rows: b.source.digest, Began: now}}
-	if p.workspace, err = b.app.Workspace(""); err != nil {
-		return nil, err
-	}
-	if p.Out, err = resolveOut(b.Out); err != nil {
-		return nil, err
-	}
-	suffix := "-" + journal.Hash(toolbox.Identity(b.recipe), p.workspace, b.source.path, b.Shard)[:8]
-	earlier, err := runs.IDs()
+	p, earlier, err := b.find(now)
 	if err != nil {
-		return nil, noJournal(err)
-	}
-	earlier = slices.DeleteFunc(earlier, func(id string) bool { return !strings.HasSuffix(id, suffix) })
-	if err := p.resume(runs, earlier, b.source.path == "", b.Fresh); err != nil {
 		return nil, err
 	}
 	defer func() {
@@ -72,7 +99,7 @@ func (b *Batch) claim(now time.Time) (_ *claimedRun, err error) {
 		return nil, err
 	}
 	if p.file == nil {
-		p.id = journal.NewID() + suffix
+		p.id = journal.NewID() + p.suffix
 		if p.file, err = runs.Open(p.id); err != nil {
 			return nil, noJournal(err)
 		}
@@ -101,10 +128,9 @@ func (p *claimedRun) resume(runs journal.Runs, earlier []string, stream, fresh b
 	var own, trial []string
 	states, superseded := map[string]state{}, false
 	for _, id := range earlier {
-		var s state
-		data, err := os.ReadFile(filepath.Join(runs.Dir(id), stateFile))
-		if err != nil || json.Unmarshal(data, &s) != nil {
-			continue // it was killed before its first row
+		s, ok := readState(runs, id)
+		if !ok {
+			continue
 		}
 		if s.Version > stateVersion {
 			return fault.New(fault.Invalid, "batch %s is of a newer praison", id).WithHint("use that one")

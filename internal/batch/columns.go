@@ -1,12 +1,14 @@
 package batch
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"praison/internal/batch/touch"
 	"praison/internal/fault"
 	"praison/internal/recipe"
 	"praison/internal/rows"
@@ -57,6 +59,24 @@ func (s *source) input(fields []rows.Field) runner.Input {
 	return in
 }
 
+// load returns all the variables of a row, checked, and the state of the file that it is, if any.
+func (s *source) load(ctx context.Context, line int, fields []rows.Field) (in runner.Input, file *touch.Touch, err error) {
+	if in = s.input(fields); s.files != nil {
+		if file, err = s.files.load(ctx, s.recipe, fields, &in); err != nil {
+			return in, file, err
+		}
+	}
+	return in, file, s.blame(line, in.Check(s.recipe))
+}
+
+// blameRow puts a row's number, and its file if it is one, before an error.
+func (s *source) blameRow(number int, fields []rows.Field, err error) error {
+	if s.files != nil {
+		return fmt.Errorf("row %d (%s): %w", number, pathOf(fields), err)
+	}
+	return fmt.Errorf("row %d: %w", number, err)
+}
+
 // blame moves the errors of a row's variables from the recipe's line to the row's.
 func (s *source) blame(line int, err error) error {
 	var causes []string
@@ -80,7 +100,11 @@ func (s *source) check(warn func(string)) error {
 	with, without := s.Input, s.Input
 	with.Vars, without.Vars = maps.Clone(s.Input.Vars), maps.Clone(s.Input.Vars)
 	var titles, unused []string
-	for _, column := range s.table.Columns {
+	columns := s.table.Columns
+	if s.files != nil {
+		columns = append(columns, s.files.text)
+	}
+	for _, column := range columns {
 		with.Set(column.Name, template.Value{})
 		delete(without.Vars, column.Name)
 		if titles = append(titles, column.Title); !Uses(s.recipe, column.Name) {
@@ -90,7 +114,7 @@ func (s *source) check(warn func(string)) error {
 	at, has := fault.Pos{File: s.name, Line: s.table.Header}, fmt.Sprintf("%.40q", titles[:min(len(titles), 30)])
 	_, errs := missing(without.Check(s.recipe))
 	for _, name := range slices.Sorted(maps.Keys(s.Columns)) {
-		if !slices.ContainsFunc(s.table.Columns, func(c rows.Column) bool { return c.Name == name }) {
+		if !slices.ContainsFunc(columns, func(c rows.Column) bool { return c.Name == name }) {
 			return fault.New(fault.Invalid, "--column %s: there is no column %q, only %s", name, s.Columns[name], has).At(at)
 		}
 		if !Uses(s.recipe, name) {
@@ -111,7 +135,7 @@ func (s *source) check(warn func(string)) error {
 			}
 		}
 	}
-	if errs == nil && len(unused) == len(titles) {
+	if errs == nil && len(unused) == len(titles) && (s.files == nil || !s.files.images) {
 		if defaulted != nil && s.Input.Text == "" {
 			return fault.New(fault.Invalid, "the recipe uses none of the columns %s, so every row would be the same", has).At(at).
 				WithHint("give a column to one of its variables with --column NAME=HEADING: %s", strings.Join(defaulted, ", "))

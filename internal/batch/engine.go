@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"praison/internal/app"
+	"praison/internal/batch/touch"
 	"praison/internal/fault"
 	"praison/internal/flow"
 	"praison/internal/journal"
@@ -18,6 +20,7 @@ import (
 	"praison/internal/store"
 	"praison/internal/template"
 	"praison/internal/toolbox"
+	"praison/internal/tools"
 )
 
 // Engine runs rows, in this process or elsewhere.
@@ -26,6 +29,8 @@ type Engine interface {
 	// Run does one row, and passes its events to emit one at a time. A row that fails is a Result.
 	// An error means that no row can go on; the Result is then zero, unless this row ended all the same.
 	Run(ctx context.Context, common *Common, row Row, emit func(journal.Event)) (Result, error)
+	// Look returns what each probe finds now, where the rows run.
+	Look(ctx context.Context, probes []touch.Probe) ([]touch.Touch, error)
 	Close() error
 }
 
@@ -45,6 +50,8 @@ type Row struct {
 	Since time.Time // Began as it was when the row's Past began, for its memories
 	Input runner.Input
 	Past  []journal.Event // of the row's earlier attempts
+	Redo  int64           // differs each time that the row is found stale
+	File  string          // the file of the workspace that the row is, if any
 }
 
 func (t Row) clock() *runner.Clock { return runner.NewClock(t.Batch+t.Key, t.Began) }
@@ -54,6 +61,7 @@ type Result struct {
 	Status fault.Status
 	Error  string
 	Product
+	Collected bool `json:"-"` // it ran before this attempt began, while no client was there
 }
 
 // Product is the data of a row's journal.RunEnd event.
@@ -104,6 +112,8 @@ type Local struct {
 	opened    *runner.Opened
 	setup     Setup
 	workspace string
+	disk      *touch.Disk
+	codes     sync.Map // by the name of a tool
 }
 
 // Open opens a recipe for rows, and fails on all that would fail each of them.
@@ -119,11 +129,45 @@ func Open(ctx context.Context, a *app.App, r *recipe.Recipe, models runner.Model
 	if err := opened.Allowed(toolbox.Owner{Workspace: workspace}); err != nil {
 		return nil, errors.Join(err, opened.Close())
 	}
-	return &Local{opened, Setup{fingerprint(opened), opened.Program.Marks(), opened.Models}, workspace}, nil
+	return &Local{opened: opened, setup: Setup{fingerprint(opened), opened.Program.Marks(), opened.Models}, workspace: workspace,
+		disk: newDisk(opened.Boxes[r], r)}, nil
 }
 
 // Setup implements Engine.
 func (l *Local) Setup() Setup { return l.setup }
+
+// Look implements Engine.
+func (l *Local) Look(ctx context.Context, probes []touch.Probe) ([]touch.Touch, error) {
+	found, err := l.disk.Look(ctx, probes)
+	for i, probe := range probes {
+		if probe.Kind == touch.Called {
+			found[i].Hash = l.code(ctx, probe.Name)
+		}
+	}
+	return found, cmp.Or(err, context.Cause(ctx))
+}
+
+// code digests what a tool's name means in the recipe, and in those that it includes.
+func (l *Local) code(ctx context.Context, name string) string {
+	if code, known := l.codes.Load(name); known {
+		return code.(string)
+	}
+	var parts []any
+	for _, member := range l.opened.Recipe.WithIncluded() {
+		if tool, err := l.opened.Boxes[member].Tool(ctx, recipe.Name{Name: name}); err == nil {
+			parts = append(parts, tool.Source, tool.Code, tool.Description)
+			for _, server := range member.MCP {
+				if tool.Source == tools.FromMCP && server.Name == tool.Group {
+					parts = append(parts, server.URL, server.Command, server.Args)
+				}
+			}
+		}
+	}
+	if ctx.Err() == nil {
+		l.codes.Store(name, journal.Hash(parts...))
+	}
+	return journal.Hash(parts...)
+}
 
 // Close implements Engine.
 func (l *Local) Close() error { return l.opened.Close() }
@@ -135,8 +179,14 @@ func (l *Local) Run(ctx context.Context, common *Common, row Row, emit func(jour
 	clock := row.clock()
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	ended := l.opened.Run(ctx, runner.Options{Input: row.Input, Clock: clock, History: &runner.History{Row: row.Row, Past: row.Past}, Observers: runner.Observers{Watch: emit},
+	watcher := l.disk.Watch(ctx, func(tool string) string { return l.code(ctx, tool) }, emit)
+	defer watcher.End()
+	if row.File != "" {
+		watcher.Also(row.File)
+	}
+	ended := l.opened.Run(ctx, runner.Options{Input: row.Input, Clock: clock, History: &runner.History{Row: row.Row, Past: row.Past}, Observers: runner.Observers{Watch: watcher.Event},
 		Owner: toolbox.Owner{ID: row.Batch, Workspace: l.workspace, Store: common.store, Protected: common.protected,
+			Watcher: watcher, Intercept: watcher.Intercept,
 			Scope: "row " + row.Key + " of " + row.Since.UTC().Format(time.RFC3339Nano)},
 		Wrap: func(model llm.Model) llm.Model { return &outageWaiter{model, ctx, stop} },
 		Claim: func(abs string) error {

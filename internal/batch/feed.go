@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"praison/internal/batch/touch"
 	"praison/internal/fault"
 	"praison/internal/flow"
 	"praison/internal/journal"
@@ -29,13 +30,7 @@ func (b *Batch) read() error {
 	defer b.update(func() { b.summary.Rows.Counted = true })
 	keys := keys{}
 	for number, row := range b.source.all {
-		e := entry{Row: number, Line: row.Line, Vars: rows.Object(row.Fields)}
-		if row.Err != nil {
-			e.Error = row.Err.Error()
-		} else {
-			e.Key = keys.of(row.Fields)
-			e.Key = cmp.Or(b.past.stored[e.Key], e.Key)
-		}
+		e := b.entryOf(number, row, keys)
 		at, err := b.spool.Add(journal.Marshal(e))
 		if err != nil {
 			return fault.New(fault.Failed, "the rows cannot be kept: %w", err)
@@ -49,11 +44,37 @@ func (b *Batch) read() error {
 			b.slots = append(b.slots, s)
 			if b.summary.Rows.Total++; s.result != (journal.Span{}) {
 				b.summary.Rows.count(status, true)
+				b.summary.countUnseen(b.past.rows[e.Key])
 			}
 		})
 	}
 	b.past.rows = nil
 	return b.source.err()
+}
+
+func (b *Batch) entryOf(number int, row rows.Row, keys keys) entry {
+	e := entry{Row: number, Line: row.Line, Vars: rows.Object(row.Fields)}
+	if row.Err != nil {
+		e.Error = row.Err.Error()
+	} else {
+		e.Key = keys.of(row.Fields)
+		e.Key = cmp.Or(b.past.stored[e.Key], e.Key)
+	}
+	return e
+}
+
+// countUnseen counts a reused row if it read what cannot be checked.
+func (s *Summary) countUnseen(row *history) {
+	const shown = 3
+	names := row.unseen()
+	if names != nil {
+		s.Rows.Unseen++
+	}
+	for _, name := range names {
+		if len(s.Unseen) < shown && !slices.Contains(s.Unseen, name) {
+			s.Unseen = append(s.Unseen, name)
+		}
+	}
 }
 
 func (t *Tally) count(status fault.Status, reused bool) {
@@ -88,7 +109,7 @@ func (b *Batch) recall(e entry, s *slot) (fault.Status, error) {
 	}
 	switch {
 	case slices.ContainsFunc(result.Files, func(file string) bool { return b.past.writers[fileKey(file)] != earlier.result }):
-	case earlier.latest.fingerprint != b.run.Fingerprint:
+	case earlier.latest.fingerprint != b.run.Fingerprint || earlier.changes != nil:
 		s.earlier = earlier
 	case b.common.claim(e.Row, result.Files...) == nil:
 		s.result = earlier.result
@@ -143,7 +164,9 @@ func (b *Batch) do(ctx context.Context, s slot) {
 	}
 	result := Result{Status: fault.Invalid, Error: e.Error}
 	var used runner.Metrics
-	if e.Error == "" {
+	if held := b.held(s.earlier); held != nil {
+		result = b.hold(held)
+	} else if e.Error == "" {
 		var err error
 		if result, err = b.attempt(ctx, e, s.earlier, &used); fault.StatusOf(err) == fault.Timeout {
 			b.halt(err) // a budget is spent, and the replies that it has paid for are still to come
@@ -158,48 +181,102 @@ func (b *Batch) do(ctx context.Context, s slot) {
 		Error: result.Error, Seconds: journal.SecondsSince(began), Data: result.Product}
 	if s.earlier != nil && journal.Finished(end.Status) && used.ModelCalls+used.ToolCalls == 0 {
 		end.Text = flow.Reused
+		b.update(func() { b.summary.countUnseen(s.earlier) })
 	}
 	b.journal.Emit(end)
 }
 
-// attempt has the engine run a row, which goes on from its history as a resumed run does.
-func (b *Batch) attempt(ctx context.Context, e entry, earlier *history, used *runner.Metrics) (Result, error) {
-	fields := fieldsOf(e.Vars)
-	row := Row{Batch: b.run.id, Row: e.Row, Key: e.Key.String(), Began: b.run.Began, Since: b.run.Began, Input: b.source.input(fields)}
-	given := runner.Input{}
-	for _, field := range fields {
+// hold returns the result of a stale row that does not run. Its earlier result stays in the journal.
+func (b *Batch) hold(why error) Result {
+	b.update(func() { b.summary.Rows.Stale++ })
+	return Result{Status: fault.Failed, Error: why.Error()}
+}
+
+// begin journals that a row begins, and returns it without its variables. It goes on from its history as a resumed run does.
+func (b *Batch) begin(e entry, earlier *history) (Row, error) {
+	row := Row{Batch: b.run.id, Row: e.Row, Key: e.Key.String(), Began: b.run.Began, Since: b.run.Began}
+	var given rowInput
+	for _, field := range fieldsOf(e.Vars) {
 		given.Set(field.Name, field.Value)
 	}
-	input := journal.Event{Type: journal.RunInput, Row: e.Row, Hash: row.Key, Data: given}
-	if earlier != nil {
-		input.Text, row.Since = goesOn, earlier.began
+	input := journal.Event{Type: journal.RunInput, Row: e.Row, Hash: row.Key}
+	if earlier != nil && earlier.changes != nil {
+		given.Changed, given.Redo = earlier.changed(), time.Now().UnixMicro()
+		row.Redo = given.Redo
+	}
+	if earlier != nil && earlier.latest != nil {
 		for _, at := range earlier.events {
 			event, err := b.run.file.Event(at)
 			if err != nil {
-				return Result{}, err
+				return row, err
 			}
 			row.Past = append(row.Past, event)
 		}
-		_, stale, err := flow.Stale(earlier.latest.Marks, b.engine.Setup().Marks, "", false)
+		marks := b.engine.Setup().Marks
+		_, edited, err := flow.Stale(earlier.latest.Marks, marks, "", false)
 		if err != nil {
-			return Result{}, err
+			return row, err
 		}
-		// Edited steps are discarded before run.input gives the row this attempt's marks, so that a crash between the two loses neither.
-		journal.New(nil, e.Row, row.Past, func(discard journal.Event) {
+		void, whole := earlier.voided(marks, row.Past)
+		if input.Text, given.Anew, row.Redo = goesOn, whole, cmp.Or(row.Redo, earlier.redo); !whole {
+			row.Since = earlier.began
+		}
+		known := slices.Clone(row.Past)
+		for _, n := range earlier.touches { // so that a step which has nothing else is discarded too
+			known = append(known, journal.Event{Type: journal.Touch, Addr: journal.Addr{Step: n.step}})
+		}
+		// Steps are discarded before run.input gives the row this attempt's marks, so that a crash between the two loses neither.
+		journal.New(nil, e.Row, known, func(discard journal.Event) {
 			discard.Hash = row.Key
 			row.Past = append(row.Past, discard)
 			b.journal.Emit(discard)
-		}).DiscardWhere(stale)
+		}).DiscardWhere(func(step string) bool { return edited(step) || void(step) })
 	}
+	input.Data = given
 	b.journal.Emit(input)
-	if err := row.Input.Check(b.recipe); err != nil {
-		return Result{Status: fault.Invalid, Error: b.source.blame(e.Line, err).Error()}, nil
+	return row, nil
+}
+
+// attempt has the engine run a row.
+func (b *Batch) attempt(ctx context.Context, e entry, earlier *history, used *runner.Metrics) (Result, error) {
+	row, err := b.begin(e, earlier)
+	if err != nil {
+		return Result{}, err
 	}
-	result, err := b.engine.Run(ctx, b.common, row, func(event journal.Event) {
+	var now history // of this attempt alone
+	emit := func(event journal.Event) {
 		event.Row = e.Row
-		used.Count(event)
-		b.journal.Emit(event)
-	})
+		if used.Count(event); event.Type != journal.Touch {
+			b.journal.Emit(event)
+			return
+		}
+		t, _ := journal.Payload[touch.Touch](event) // it was just made, here or on a worker
+		if now.touches = append(now.touches, noted{&t, event.Step}); t.Kind == touch.Wrote {
+			b.past.take(&t, e.Key, nil)
+		}
+		b.past.store(event, t, b.journal.Emit)
+	}
+	var file *touch.Touch
+	if row.Input, file, err = b.source.load(ctx, e.Line, fieldsOf(e.Vars)); file != nil {
+		if emit(journal.Event{Type: journal.Touch, Data: *file}); file.Root == "" {
+			row.File = file.Name
+		}
+	}
+	if ctx.Err() != nil {
+		return Result{}, context.Cause(ctx)
+	} else if err != nil {
+		return Result{Status: fault.Invalid, Error: err.Error()}, nil
+	}
+	result, err := b.engine.Run(ctx, b.common, row, emit)
+	if result.Collected && err == nil {
+		if err := b.findChanges(ctx, []*history{&now}); err != nil {
+			return Result{}, err
+		} else if held := b.held(&now); held != nil {
+			return b.hold(held), nil
+		} else if now.changes != nil {
+			return b.attempt(ctx, e, &now, used)
+		}
+	}
 	// Rows on two machines learn of each other's files only here.
 	if clash := b.common.claim(e.Row, result.Files...); clash != nil && result.Status != "" {
 		result.Status, result.Error, result.Output = fault.Failed, clash.Error(), nil

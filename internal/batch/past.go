@@ -1,8 +1,15 @@
 package batch
 
 import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 
+	"praison/internal/batch/touch"
 	"praison/internal/fault"
 	"praison/internal/flow"
 	"praison/internal/journal"
@@ -13,10 +20,19 @@ import (
 // start is the data of a batch's journal.RunStart event. A journal without a Basis hashed its rows with its recipe.
 type start struct {
 	runner.Start
-	Basis string      `json:"basis,omitempty"`
-	Marks []flow.Mark `json:"steps,omitempty"`
+	Basis   string      `json:"basis,omitempty"`
+	Marks   []flow.Mark `json:"steps,omitempty"`
+	Watched bool        `json:"watched,omitempty"` // its rows have journal.Touch events
 
 	fingerprint string
+}
+
+// rowInput is the data of a row's journal.RunInput event.
+type rowInput struct {
+	runner.Input
+	Changed []string `json:"changed,omitempty"` // why the row runs again: the first few files and tools that have changed
+	Redo    int64    `json:"redo,omitempty"`    // as Row has it
+	Anew    bool     `json:"anew,omitempty"`    // none of its earlier touches counts
 }
 
 // history is where in the journal the earlier attempts left a row.
@@ -25,10 +41,19 @@ type history struct {
 	result journal.Span // zero unless it succeeded or was rejected
 	began  time.Time    // the attempt in which its events begin
 	latest *start       // the attempt that last worked on it
+	files  []string     // the output files of its result
+	redo   int64
+
+	touches    []noted
+	discarded  []string // steps whose touches are void once the row has begun again
+	unwatched  bool     // it called tools in an attempt that noted no touches
+	staleSince int64
+	changes    []change // of what it read, as this attempt finds them
 }
 
 // past is what earlier attempts left that this one can use.
 type past struct {
+	*ledger
 	rows    map[key]*history
 	stored  map[key]key          // the key under which a journal without a Basis has a row
 	writers map[key]journal.Span // the end of the row that last had each output file
@@ -36,17 +61,24 @@ type past struct {
 
 // readPast indexes the journal, and counts what an unfinished batch has used against its budgets.
 func (b *Batch) readPast() (*past, error) {
-	p := &past{map[key]*history{}, map[key]key{}, map[key]journal.Span{}}
+	p := &past{newLedger(), map[key]*history{}, map[key]key{}, map[key]journal.Span{}}
+	if b.run.file == nil {
+		return p, nil
+	}
 	var spent runner.Metrics
 	attempt, usable, basis, models := &start{}, false, b.basis(), b.engine.Setup().Models
 	budgeted := b.app.Settings.Limits.MaxCost > 0 || b.app.Settings.Limits.MaxTokens > 0
 	atWork, seen := map[int]*history{}, keys{}
-	for line, err := range b.run.file.Scan() {
+	working := map[int]*work{}
+	for line, err := range b.run.file.Skim() {
 		if err != nil {
 			return nil, fault.New(fault.Invalid, "%w", err).WithHint("--fresh starts the batch anew")
 		}
 		if budgeted && attempt.Began.Equal(b.run.Began) {
 			spent.Count(line.Event)
+		}
+		if w := working[line.Row]; w != nil {
+			w.take(line.Event)
 		}
 		switch row := atWork[line.Row]; {
 		case line.Type == journal.RunStart:
@@ -58,8 +90,24 @@ func (b *Batch) readPast() (*past, error) {
 			attempt = &next
 			usable = next.Basis == basis || next.Basis == "" && next.Forced == models.Forced && next.Default == models.Default
 			clear(atWork)
-		case line.Type == journal.RunInput && usable:
-			atWork[line.Row] = p.begin(line.Event, attempt, seen)
+			clear(working)
+		case line.Type == journal.RunInput:
+			if working[line.Row] = (&work{id: keyOf(line.Event)}); usable {
+				atWork[line.Row] = p.begin(line.Event, attempt, seen)
+			}
+		case line.Type == journal.Touch && working[line.Row] != nil:
+			t, err := journal.Payload[*touch.Touch](line.Event)
+			if err != nil || t == nil {
+				return nil, fault.New(fault.Invalid, "%s is damaged at byte %d", b.run.file.Name(), line.Offset).WithHint("--fresh starts the batch anew")
+			}
+			if p.take(t, working[line.Row].id, attempt); row != nil {
+				row.touches = append(row.touches, noted{t, line.Step})
+			}
+		case line.Type == journal.Stale:
+			if row = p.rows[keyOf(line.Event)]; row != nil {
+				mark, _ := journal.Payload[staleMark](line.Event)
+				row.staleSince = mark.Since
+			}
 		case line.Type == journal.RunEnd && line.Row > 0:
 			delete(atWork, line.Row)
 			product, _ := journal.Payload[struct{ Files []string }](line.Event)
@@ -67,24 +115,82 @@ func (b *Batch) readPast() (*past, error) {
 				p.writers[fileKey(file)] = line.Span
 			}
 			if row != nil && journal.Finished(line.Status) {
-				row.result = line.Span
+				row.result, row.files = line.Span, product.Files
+			} else if row != nil {
+				row.forget(working[line.Row].toRetry()...)
 			}
+			delete(working, line.Row)
 		case line.Type == journal.Discard && line.Hash != "":
 			if row = p.rows[keyOf(line.Event)]; row != nil {
 				row.events, row.result = append(row.events, line.Span), journal.Span{}
+				row.discarded = append(row.discarded, line.Step)
 			}
 		case row != nil && line.Type != journal.StepStart:
-			row.events = append(row.events, line.Span)
+			row.events, row.unwatched = append(row.events, line.Span), row.unwatched || line.Type == journal.ToolStart && !attempt.Watched
+			if line.Type == journal.Discard {
+				row.forget(line.Step)
+			}
 		}
 	}
 	switch {
 	case attempt.fingerprint != "" && !usable:
 		b.app.User.Notify("the model or a variable has changed, so the last attempt's results are not used")
-	case attempt.Basis != "" && attempt.fingerprint != b.run.Fingerprint:
+	case attempt.Basis != "" && attempt.fingerprint != b.run.Fingerprint && !b.previewing:
 		b.app.User.Notify("the recipe or its tools have changed, so each row runs again from its first changed step")
 	}
 	b.common.Spent = spent.Usage
 	return p, nil
+}
+
+// work follows a row through one attempt in the journal.
+type work struct {
+	id     key
+	direct map[string]bool // the tool steps that have begun, and not succeeded
+	stood  bool            // the row went on from a failure
+}
+
+func (w *work) take(e journal.Event) {
+	switch {
+	case e.Type == journal.ToolStart && e.Round == 0:
+		if w.direct == nil {
+			w.direct = map[string]bool{}
+		}
+		w.direct[e.Step] = true
+	case e.Type == journal.StepEnd && e.Status == fault.Success:
+		delete(w.direct, e.Step)
+	case e.Type == journal.StepFailed:
+		w.stood = true
+	}
+}
+
+// toRetry lists the tool steps that failed the row. The next attempt calls them again, whatever they had read.
+func (w *work) toRetry() []string {
+	if w.stood {
+		return nil
+	}
+	return slices.Collect(maps.Keys(w.direct))
+}
+
+// forget drops the touches of some steps, and of the steps within them.
+func (h *history) forget(steps ...string) {
+	if len(steps) == 0 {
+		return
+	}
+	gone := map[string]bool{}
+	for _, step := range steps {
+		gone[step] = true
+	}
+	h.touches = slices.DeleteFunc(h.touches, func(n noted) bool { return within(n.step, gone) })
+}
+
+// within reports whether a step is one of some, or lies in one.
+func within(step string, steps map[string]bool) bool {
+	for end := len(step); end > 0; end = strings.LastIndexAny(step[:end], "/[") {
+		if steps[step[:end]] {
+			return true
+		}
+	}
+	return false
 }
 
 // goesOn is the text of a row's journal.RunInput event if its earlier events still count.
@@ -107,7 +213,14 @@ func (p *past) begin(input journal.Event, attempt *start, seen keys) *history {
 		row = &history{began: attempt.Began}
 		p.rows[id] = row
 	}
-	row.result, row.latest = journal.Span{}, attempt
+	if raw, _ := input.Data.(json.RawMessage); input.Text == goesOn || bytes.Contains(raw, []byte(`"redo":`)) {
+		again, _ := journal.Payload[rowInput](input)
+		if row.forget(row.discarded...); again.Anew {
+			row.touches, row.unwatched, row.began = nil, false, attempt.Began
+		}
+		row.redo = cmp.Or(again.Redo, row.redo)
+	}
+	row.result, row.latest, row.files, row.discarded, row.staleSince = journal.Span{}, attempt, nil, nil, 0
 	return row
 }
 
@@ -118,5 +231,5 @@ func (b *Batch) result(at journal.Span) (Result, error) {
 		return Result{}, err
 	}
 	product, err := journal.Payload[Product](end)
-	return Result{end.Status, end.Error, product}, err
+	return Result{Status: end.Status, Error: end.Error, Product: product}, err
 }

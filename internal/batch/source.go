@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -13,11 +12,11 @@ import (
 	"strconv"
 	"strings"
 
+	"praison/internal/dirtree"
 	"praison/internal/fault"
 	"praison/internal/journal"
 	"praison/internal/recipe"
 	"praison/internal/rows"
-	"praison/internal/runner"
 )
 
 // maxRows bounds the disk that an endless input takes.
@@ -51,9 +50,11 @@ type source struct {
 	digest string // of the file, or of a stream's first row
 	table  *rows.Table
 	first  *rows.Row
+	files  *fileRows // nil unless the rows are files
 	closer []io.Closer
 
-	cut      bool // Limit ended the rows
+	leftOut  func(path string) bool // if set, reports whether the batch created a file, which then is no row
+	cut      bool                   // Limit ended the rows
 	overflow error
 	declared map[string]*recipe.Variable
 }
@@ -64,7 +65,22 @@ func (b *Batch) open(ctx context.Context) (err error) {
 		return err
 	}
 	b.source = &source{Options: &b.Options, recipe: b.recipe, name: b.Each}
-	if err = b.source.open(ctx); err == nil {
+	if b.workspace, err = b.app.Workspace(""); err != nil {
+		return err
+	}
+	b.own = map[string]bool{}
+	for _, name := range []string{b.Out, b.EventsFile} {
+		abs, _ := dirtree.Real(name) // one that does not exist yet has been in no search
+		if rel, inside := dirtree.Below(b.workspace, abs); inside && name != "" {
+			b.own[filepath.ToSlash(rel)] = true
+		}
+	}
+	if namesFiles(b.Each) {
+		err = b.openFiles(ctx)
+	} else {
+		err = b.source.open(ctx)
+	}
+	if err == nil {
 		err = b.source.check(b.app.User.Notify)
 	}
 	if err != nil {
@@ -114,9 +130,6 @@ func (s *source) open(ctx context.Context) error {
 // identify gives a regular file's path and digest to the source, and returns what reads the rows.
 func (s *source) identify(file *os.File) (io.Reader, error) {
 	info, err := file.Stat()
-	if err == nil && info.IsDir() {
-		return nil, fmt.Errorf("%s is a folder, and not a file of rows", s.Each)
-	}
 	if err != nil || !info.Mode().IsRegular() {
 		return file, err
 	}
@@ -150,6 +163,9 @@ func (u unchanged) Read(p []byte) (int, error) {
 func (s *source) all(yield func(int, rows.Row) bool) {
 	number := 0
 	take := func(row rows.Row) bool {
+		if s.files != nil && s.leftOut != nil && s.leftOut(pathOf(row.Fields)) {
+			return true
+		}
 		if number++; number > maxRows {
 			s.overflow = fault.New(fault.Invalid, "%s is over the limit of %d rows", s.name, maxRows).WithHint("split it")
 			return false
@@ -157,7 +173,7 @@ func (s *source) all(yield func(int, rows.Row) bool) {
 		s.cut = number == s.Limit
 		return (!s.Shard.has(number) || yield(number, row)) && !s.cut
 	}
-	if s.first != nil && take(*s.first) {
+	if s.files != nil || s.first != nil && take(*s.first) {
 		s.table.All()(take)
 	}
 }
@@ -169,40 +185,4 @@ func (s *source) Close() {
 	for _, closer := range s.closer {
 		closer.Close()
 	}
-}
-
-// Preview is what a batch would do.
-type Preview struct {
-	Rows   int
-	First  runner.Input // of the first row that can run
-	Broken error        // the first few rows that cannot
-	Failed int          // how many cannot
-}
-
-// Preview reads and checks every row. It runs none, and writes nothing.
-func (b *Batch) Preview(ctx context.Context) (p Preview, err error) {
-	const shown = 20
-	if err := b.open(ctx); err != nil {
-		return p, err
-	}
-	defer b.source.Close()
-	var broken []error
-	for _, row := range b.source.all {
-		if err := context.Cause(ctx); err != nil {
-			return p, err
-		}
-		in := b.source.input(row.Fields)
-		if p.Rows++; row.Err == nil {
-			row.Err = b.source.blame(row.Line, in.Check(b.recipe))
-		}
-		if row.Err == nil && p.First.Vars == nil {
-			p.First = in
-		} else if row.Err != nil {
-			if p.Failed++; p.Failed <= shown {
-				broken = append(broken, row.Err)
-			}
-		}
-	}
-	p.Broken = errors.Join(broken...)
-	return p, b.source.err()
 }

@@ -27,19 +27,20 @@ const maxJobs = 10000
 // batchFlags are the flags of recipe run that go with --each.
 type batchFlags struct {
 	each, out, limit, shard, temporal string
-	fresh                             bool
+	fresh, redoStale                  bool
 	columns                           []string
 }
 
 func (f *batchFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&f.each, "each", "", "run once for each row of `ROWS`: CSV, TSV, JSON Lines or a JSON array; - is stdin")
+	flags.StringVar(&f.each, "each", "", "run once for each row of `ROWS`: CSV, TSV, JSON Lines or a JSON array, or each file of a folder or glob; - is stdin")
 	flags.StringVar(&f.out, "out", "", "with --each, write the results to `FILE`: JSON Lines, .csv or .tsv")
 	flags.StringArrayVar(&f.columns, "column", nil, "with --each, take a variable from a column of another name, as `NAME=HEADING`")
 	flags.String("jobs", "", "with --each, work on `N` rows at once (default 8)")
 	flags.StringVar(&f.limit, "limit", "", "with --each, try only the first `N` rows")
 	flags.StringVar(&f.shard, "shard", "", "with --each, do part `I/N` of the rows, from 1")
 	flags.BoolVar(&f.fresh, "fresh", false, "with --each, reuse no earlier result")
+	flags.BoolVar(&f.redoStale, "redo-stale", false, "with --each, run a stale row again even if that repeats what it did")
 	flags.StringVar(&f.temporal, "temporal", "", "with --each, hand the rows to workers through the Temporal server at `ADDR`")
 }
 
@@ -54,7 +55,7 @@ func (c *cli) checkBatchFlags(cmd *cobra.Command, f *runFlags) error {
 		}
 	}
 	if !cmd.Flags().Changed("each") {
-		refuse("--%s needs --each", "name the rows, as in --each tickets.csv", "out", "column", "jobs", "limit", "shard", "fresh", "temporal")
+		refuse("--%s needs --each", "name the rows, as in --each tickets.csv", "out", "column", "jobs", "limit", "shard", "fresh", "redo-stale", "temporal")
 		return errors.Join(errs...)
 	}
 	refuse("--%s cannot be used with --each", "the same command again goes on with a batch", "resume", "from")
@@ -105,7 +106,7 @@ func (s *settings) jobsOr(preset int) (int, error) {
 }
 
 func (c *cli) batchOptions(cmd *cobra.Command, a *app.App, r *recipe.Recipe, f *runFlags) (options batch.Options, err error) {
-	options = batch.Options{Each: f.each, Out: f.out, Fresh: f.fresh, Stdin: os.Stdin, Stdout: c,
+	options = batch.Options{Each: f.each, Out: f.out, Fresh: f.fresh, RedoStale: f.redoStale, EventsFile: f.events, Stdin: os.Stdin, Stdout: c,
 		Engine: func(ctx context.Context) (batch.Engine, error) { return batch.Open(ctx, a, r, runner.Models{}) }}
 	s, err := c.readSettings(cmd, r.Folder)
 	if err != nil {
@@ -164,8 +165,8 @@ func (c *cli) batch(cmd *cobra.Command, a *app.App, r *recipe.Recipe, in runner.
 	result := runner.NewResult(r.Name, flow.Outcome{}, err)
 	result.RunID, result.Metrics, result.Output = summary.ID, summary.Metrics, nil
 	c.ran = &result
-	c.note(dim, "run "+summary.ID+": ", tallied(summary.Rows)+", after "+consumed(summary.Metrics))
-	if err != nil && result.Status != fault.Rejected {
+	c.note(dim, "run "+summary.ID+": ", tallied(summary.Rows)+", after "+consumed(summary.Metrics)+unchecked(summary))
+	if err != nil && result.Status != fault.Rejected && summary.Rows.Stale == 0 {
 		c.farewell = "the same command again does only the missing and failed rows"
 		if f.fresh {
 			c.farewell += ", without --fresh"
@@ -178,23 +179,32 @@ func (c *cli) batch(cmd *cobra.Command, a *app.App, r *recipe.Recipe, in runner.
 	return err
 }
 
-// previewBatch checks every row, and shows the plan of the first.
+// previewBatch checks every row, says which would run, and shows the plan of the first.
 func (c *cli) previewBatch(ctx context.Context, a *app.App, r *recipe.Recipe, options batch.Options) error {
-	preview, err := batch.New(a, r, options).Preview(ctx)
+	const shown = 20
+	preview, err := batch.New(a, r, options).Preview(ctx, nil)
 	switch {
 	case err != nil:
 		return err
-	case preview.Failed == preview.Rows:
+	case preview.First.Vars == nil:
 		return cmp.Or[error](preview.Broken, fault.New(fault.Invalid, "%s has no rows", options.Each))
 	}
 	for _, broken := range fault.Split(preview.Broken) {
 		c.Notify(broken.Error())
 	}
-	c.note(yellow, "note: ", fmt.Sprintf("%s, of which %d would fail; this is the plan of the first that would not", plaintext.Count(preview.Rows, "row"), preview.Failed))
+	for i, row := range preview.Run {
+		if i == shown && !c.verbose {
+			c.note(dim, "", fmt.Sprintf("and %d more; -v or --json lists them all", len(preview.Run)-shown))
+			break
+		}
+		c.note(dim, fmt.Sprintf("row %d: ", row.Row), oneLine(row.Path+" would run, since "+row.Why, 500))
+	}
+	c.note(yellow, "note: ", fmt.Sprintf("%s, of which %d would fail, %d would be reused and %d would run; this is the plan of the first good one",
+		plaintext.Count(preview.Total, "row"), preview.Failed, preview.Reused, len(preview.Run)))
 	for name := range preview.First.Vars {
 		if !batch.Uses(r, name) {
 			delete(preview.First.Vars, name) // a column need not be used
 		}
 	}
-	return c.dryRun(ctx, a, r, preview.First, &batch.Tally{Total: preview.Rows, Failed: preview.Failed})
+	return c.dryRun(ctx, a, r, preview.First, &preview)
 }

@@ -11,6 +11,7 @@ import (
 
 	"praison/internal/batch"
 	"praison/internal/journal"
+	"praison/internal/plaintext"
 	"praison/internal/report"
 	"praison/internal/runner"
 )
@@ -100,6 +101,15 @@ func barText(summary batch.Summary, rate float64, width int) string {
 func tallied(tally batch.Tally) string {
 	rows := report.Rows{Total: tally.Total, Done: tally.Done, Reused: tally.Reused, Failed: tally.Failed, Rejected: tally.Rejected}
 	return rows.String()
+}
+
+// unchecked ends the closing line of a batch that reused rows which may be stale.
+func unchecked(summary batch.Summary) string {
+	if summary.Rows.Unseen == 0 {
+		return ""
+	}
+	return fmt.Sprintf("; %s had unseen reads (%s), of which only the recipe's sources were checked",
+		plaintext.Count(summary.Rows.Unseen, "reused row"), oneLine(strings.Join(summary.Unseen, ", "), 200))
 }
 
 // rowList makes the one object of --json out of a batch's lines, which become its output as they come.

@@ -81,7 +81,7 @@ func (c *cli) recipeInfo() *cobra.Command {
 	})
 }
 
-func (c *cli) dryRun(ctx context.Context, a *app.App, r *recipe.Recipe, in runner.Input, rows *batch.Tally) error {
+func (c *cli) dryRun(ctx context.Context, a *app.App, r *recipe.Recipe, in runner.Input, rows *batch.Preview) error {
 	plan, err := a.Plan(ctx, r, in, false)
 	if err := errors.Join(in.Check(r), err); err != nil {
 		return err
@@ -97,8 +97,8 @@ func (c *cli) dryRun(ctx context.Context, a *app.App, r *recipe.Recipe, in runne
 	result.Status, result.Output = fault.DryRun, nil
 	return c.report(struct {
 		runner.Result
-		Plan *app.Plan    `json:"plan"`
-		Rows *batch.Tally `json:"rows,omitempty"`
+		Plan *app.Plan      `json:"plan"`
+		Rows *batch.Preview `json:"rows,omitempty"`
 	}{result, plan, rows}, func(w io.Writer) { writePlan(w, plan, true) })
 }
 

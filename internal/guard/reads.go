@@ -44,6 +44,7 @@ const (
 	FindNames  SearchKind = "glob"
 	FindText   SearchKind = "grep"
 	FindItems  SearchKind = "files"   // what a loop goes over
+	FindNear   SearchKind = "near"    // the name that is suggested for a missing file, which is Glob
 	Sources    SearchKind = "sources" // the content of the files that a recipe says it depends on
 )
 

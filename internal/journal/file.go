@@ -122,9 +122,9 @@ func (f *File) Event(at Span) (Event, error) {
 	return e, err
 }
 
-// Scan yields the events that the file has so far.
-func (f *File) Scan() iter.Seq2[Line, error] {
-	return Scan(io.NewSectionReader(f, 0, f.size), f.Name())
+// Skim yields the events that the file has so far. Those of rows lack their Time, Seconds, Call, Name and Error.
+func (f *File) Skim() iter.Seq2[Line, error] {
+	return scan(io.NewSectionReader(f, 0, f.size), f.Name(), skim)
 }
 
 // Close closes the journal and gives up the claim.

@@ -3,11 +3,13 @@ package journal
 import (
 	"bufio"
 	"bytes"
+	"encoding/json"
 	"errors"
 	"io"
 	"iter"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -26,8 +28,58 @@ func Scan(r io.Reader, name string) iter.Seq2[Line, error] { return ScanRows(r, 
 
 // ScanRows is Scan for a few rows of a long batch. The events of the rows that wanted refuses have only their Row and Time.
 func ScanRows(r io.Reader, name string, wanted func(row int) bool) iter.Seq2[Line, error] {
+	return scan(r, name, func(text []byte, e *Event) bool {
+		if wanted == nil {
+			return false
+		}
+		row := int(gjson.GetBytes(text, "row").Int())
+		if row == 0 || wanted(row) {
+			return false
+		}
+		e.Row, e.Time = row, gjson.GetBytes(text, "time").Time()
+		return true
+	})
+}
+
+// skim reads the line of a row's event several times faster than package json, and leaves out its times and its texts for people.
+func skim(text []byte, e *Event) bool {
+	if !gjson.ValidBytes(text) {
+		return false
+	}
+	brief, plain := *e, true
+	gjson.ParseBytes(text).ForEach(func(key, value gjson.Result) bool {
+		switch key.Str {
+		case "type":
+			brief.Type = Type(value.Str)
+		case "row":
+			brief.Row = int(value.Num)
+		case "step":
+			brief.Step = strings.Clone(value.Str) // so that it does not keep the whole line in memory
+		case "round":
+			brief.Round = int(value.Num)
+		case "status":
+			brief.Status = fault.Status(value.Str)
+		case "text":
+			brief.Text = value.Str
+		case "hash":
+			brief.Hash = value.Str
+		case "data":
+			brief.Data = json.RawMessage(text[value.Index:][:len(value.Raw)])
+		case "shared":
+			plain = false
+		}
+		return plain
+	})
+	if plain = plain && brief.Row > 0; plain {
+		*e = brief
+	}
+	return plain
+}
+
+// scan is Scan that decodes only the lines for which brief returns false.
+func scan(r io.Reader, name string, brief func(text []byte, e *Event) bool) iter.Seq2[Line, error] {
 	return func(yield func(Line, error) bool) {
-		reader := bufio.NewReader(r)
+		reader := bufio.NewReaderSize(r, 64<<10)
 		dir, line := filepath.Dir(name), Line{}
 		for number := 1; ; number++ {
 			text, readErr := reader.ReadBytes('\n')
@@ -41,13 +93,11 @@ func ScanRows(r io.Reader, name string, wanted func(row int) bool) iter.Seq2[Lin
 			if len(text) == 0 && !last {
 				continue
 			}
-			if wanted != nil && !last {
-				if row := int(gjson.GetBytes(text, "row").Int()); row > 0 && !wanted(row) {
-					if line.Row, line.Time = row, gjson.GetBytes(text, "time").Time(); !yield(line, nil) {
-						return
-					}
-					continue
+			if !last && brief(text, &line.Event) {
+				if !yield(line, nil) {
+					return
 				}
+				continue
 			}
 			at := fault.Pos{File: name, Line: number}
 			switch err := line.UnmarshalJSON(text); {

@@ -26,6 +26,7 @@ type Owner struct {
 	Store     *store.Store // default: the app's
 	Fixed     []string     // more folders that recipes are loaded from, which are read-only as the recipe's own is
 	Tape      tools.Tape
+	Watcher   guard.Watcher
 	Intercept tools.Interceptor
 	Approve   func(ctx context.Context, tool *tools.Tool, args json.RawMessage) error
 	// Vouch is set where a model that has seen private data wrote the variables. It vouches for URLs in their place.
@@ -38,7 +39,7 @@ func (t *Toolbox) NewRun(owner Owner) *tools.Run {
 	policy := guard.Policy{Workspace: cmp.Or(owner.Workspace, h.Workspace), RecipeDir: r.Folder.Dir,
 		OwnDirs: slices.Concat(h.OwnDirs, owner.Hidden), Net: t.network,
 		Network: h.Network || r.Permissions.Network, NoSandbox: h.NoSandbox, PassEnv: r.Permissions.Env,
-		RelatedDirs: slices.Clone(owner.Fixed)}
+		RelatedDirs: slices.Clone(owner.Fixed), Watcher: owner.Watcher}
 	if owner.Chat != nil { // a skill outlasts the conversation, and the page that the model may have had it from
 		policy.Skills = skills.Folders(policy.Workspace)
 	}

@@ -17,6 +17,7 @@ import (
 
 	"praison/internal/app"
 	"praison/internal/batch"
+	"praison/internal/batch/touch"
 	"praison/internal/fault"
 	"praison/internal/journal"
 	"praison/internal/llm"
@@ -98,7 +99,8 @@ func (e *engine) Run(ctx context.Context, common *batch.Common, row batch.Row, e
 		emit(journal.Event{Type: journal.Notice, Text: "the row's journal is too large for Temporal, so its later part is done again"})
 	}
 	// The id is the same when the client is started again, which then finds the row at work or done.
-	reply, err := e.execute(ctx, fmt.Sprintf("praison/%s/%d/%s", row.Batch, row.Began.UnixMilli(), row.Key), rowName, r)
+	reply, err := e.execute(ctx, fmt.Sprintf("praison/%s/%d/%s/%d", row.Batch, row.Began.UnixMilli(), row.Key, row.Redo), rowName, r)
+	reply.Collected = reply.Attempt != e.attempt && journal.Finished(reply.Status)
 	for _, event := range reply.Events {
 		emit(event)
 	}
@@ -114,6 +116,21 @@ func (e *engine) Run(ctx context.Context, common *batch.Common, row batch.Row, e
 		return batch.Result{Status: fault.Failed, Error: "the row was lost on Temporal: " + cause}, nil
 	}
 	return reply.Result, cmp.Or(err, reply.Stop.err(), e.spend(common, consumed(reply.Events)))
+}
+
+func (e *engine) Look(ctx context.Context, probes []touch.Probe) (found []touch.Touch, err error) {
+	for len(found) < len(probes) {
+		asked := fitting(probes[len(found):], maxPayload/4)
+		reply, err := e.execute(ctx, "praison/look/"+journal.NewID(), lookName, lookRequest{e.setup.Models, asked})
+		if err = cmp.Or(err, reply.Stop.err()); err != nil {
+			return nil, err
+		}
+		if len(reply.Found) == 0 { // a search that now finds more than Temporal carries has changed
+			reply.Found = make([]touch.Touch, 1)
+		}
+		found = append(found, reply.Found...)
+	}
+	return found, nil
 }
 
 func tooLarge(what string, bytes int) batch.Result {

@@ -19,6 +19,7 @@ import (
 
 	"praison/internal/app"
 	"praison/internal/batch"
+	"praison/internal/batch/touch"
 	"praison/internal/fault"
 	"praison/internal/flow"
 	"praison/internal/journal"
@@ -30,10 +31,11 @@ import (
 
 const (
 	// protocol is part of each queue's name, so that releases whose messages differ never meet.
-	protocol = 2
+	protocol = 3
 
 	rowName, setupName = "praison.row", "praison.setup" // of each workflow and of its activity
-	unfinished         = "praison.unfinished"           // the type of the failure that carries an answer
+	lookName           = "praison.look"
+	unfinished         = "praison.unfinished" // the type of the failure that carries an answer
 
 	maxPayload  = 1900 << 10 // the server refuses 2 MiB
 	maxProgress = 256 << 10  // of a heartbeat, which the server keeps with the workflow's state
@@ -52,12 +54,20 @@ type request struct {
 	Attempt string // tells one start of the client from the next
 }
 
+// lookRequest asks a worker what has become of the files that rows read.
+type lookRequest struct {
+	Models runner.Models
+	Probes []touch.Probe
+}
+
 // answer is a worker's reply.
 type answer struct {
 	batch.Result
-	Setup  batch.Setup     `json:",omitzero"` // in reply to the setup workflow
-	Events []journal.Event // the row's new ones
-	Stop   *stop           `json:",omitempty"`
+	Setup   batch.Setup     `json:",omitzero"`  // in reply to the setup workflow
+	Found   []touch.Touch   `json:",omitempty"` // in reply to the look workflow: for as many of the first probes as have room
+	Attempt string          `json:",omitempty"` // that of the request
+	Events  []journal.Event // the row's new ones
+	Stop    *stop           `json:",omitempty"`
 }
 
 // stop is an error after which no row can go on.
@@ -93,20 +103,27 @@ func setupWorkflow(ctx workflow.Context, models runner.Models) (a answer, err er
 	return a, err
 }
 
+// lookWorkflow has any worker look at its workspace.
+func lookWorkflow(ctx workflow.Context, r lookRequest) (a answer, err error) {
+	ctx = workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{ScheduleToCloseTimeout: time.Hour})
+	err = workflow.ExecuteLocalActivity(ctx, lookName, r).Get(ctx, &a)
+	return a, err
+}
+
 // size is how much of a payload a value takes.
 func size(value any) int {
 	data, _ := json.Marshal(value) // the values are of our own types
 	return len(data)
 }
 
-// fitting returns as many of the first events as have room. A row can go on from any such start of its journal.
-func fitting(events []journal.Event, room int) []journal.Event {
-	for i, event := range events {
-		if room -= size(event) + 1; room < 0 {
-			return events[:i:i]
+// fitting returns as many of the first items as have room. A row can go on from any such start of its journal.
+func fitting[T any](items []T, room int) []T {
+	for i, item := range items {
+		if room -= size(item) + 1; room < 0 {
+			return items[:i:i]
 		}
 	}
-	return events
+	return items
 }
 
 // consumed is what the requests in some events used.

@@ -84,6 +84,8 @@ func (w *Worker) Serve(ctx context.Context, address string) (err error) {
 		BackgroundActivityContext: ctx, WorkerStopTimeout: 5 * time.Second, OnFatalError: fail})
 	poller.RegisterWorkflowWithOptions(rowWorkflow, workflow.RegisterOptions{Name: rowName})
 	poller.RegisterWorkflowWithOptions(setupWorkflow, workflow.RegisterOptions{Name: setupName})
+	poller.RegisterWorkflowWithOptions(lookWorkflow, workflow.RegisterOptions{Name: lookName})
+	poller.RegisterActivityWithOptions(w.look, activity.RegisterOptions{Name: lookName})
 	poller.RegisterActivityWithOptions(w.row, activity.RegisterOptions{Name: rowName})
 	poller.RegisterActivityWithOptions(w.setup, activity.RegisterOptions{Name: setupName})
 	if err := poller.Start(); err != nil {
@@ -143,6 +145,15 @@ func (w *Worker) setup(ctx context.Context, models runner.Models) (answer, error
 	return answer{Setup: engine.Setup()}, nil
 }
 
+func (w *Worker) look(ctx context.Context, r lookRequest) (answer, error) {
+	engine, err := w.engine(ctx, r.Models)
+	if err != nil {
+		return answer{Stop: w.stop(err)}, ctx.Err()
+	}
+	found, err := engine.Look(ctx, r.Probes)
+	return answer{Found: fitting(found, maxPayload)}, err
+}
+
 // enter counts a row in, and returns the error that has stopped its batch, if one has.
 func (w *Worker) enter(r request) (*visit, *stop) {
 	w.mu.Lock()
@@ -198,6 +209,7 @@ func (w *Worker) row(ctx context.Context, r request) (a answer, err error) {
 	} else {
 		w.Ended(r.Row, a.Result)
 	}
+	a.Attempt = r.Attempt
 	return a.with(events), nil
 }
 
@@ -218,8 +230,20 @@ func (a answer) with(events []journal.Event) answer {
 	if bytes := size(a); bytes > maxPayload {
 		a.Result = tooLarge("output", bytes)
 	}
-	a.Events = fitting(events, maxPayload-size(a))
+	// The touches all go, or the client would take the row for one that has read nothing.
+	touches := func(events []journal.Event) []journal.Event {
+		return slices.DeleteFunc(slices.Clone(events), func(e journal.Event) bool { return e.Type != journal.Touch })
+	}
+	room := maxPayload - size(a)
+	if a.Events = fitting(events, room); len(a.Events) < len(events) {
+		a.Events = fitting(events, room-size(touches(events)))
+	}
 	rest := events[len(a.Events):]
+	if bytes := size(touches(rest)); bytes > room && len(rest) > 0 {
+		a.Result = tooLarge("notes on the files that it read", bytes)
+	} else {
+		a.Events = append(a.Events, touches(rest)...)
+	}
 	if len(rest) > 0 {
 		a.Events = append(a.Events, journal.Event{Type: journal.Notice, Text: "the rest of the row's journal is too large for Temporal"})
 	}

@@ -47,6 +47,10 @@ func Survey(ctx context.Context, g *guard.Guard, documents *document.Reader, s g
 		for _, path := range paths {
 			found[path] = ""
 		}
+	case guard.FindNear:
+		if near := nearName(g, s.Glob); near != "" {
+			found[path.Clean(near)] = ""
+		}
 	case guard.FindText:
 		hits, err = surveyText(ctx, w, documents, s)
 	}

@@ -64,6 +64,15 @@ func explain(g *guard.Guard, name string, err error) error {
 	if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
+	g.NoteSearch(guard.Search{Kind: guard.FindNear, Glob: name})
+	if near := nearName(g, name); near != "" {
+		return fault.New(fault.Invalid, "%w", err).WithHint("did you mean %q?", near)
+	}
+	return err
+}
+
+// nearName returns the path in the same folder that is most like a missing one, or "".
+func nearName(g *guard.Guard, name string) string {
 	dir, base := path.Split(filepath.ToSlash(name))
 	var names []string
 	if abs, err := g.Resolve(dir, false); err == nil {
@@ -76,9 +85,9 @@ func explain(g *guard.Guard, name string, err error) error {
 		}
 	}
 	if near := fault.Nearest(base, names); near != "" && near != base {
-		return fault.New(fault.Invalid, "%w", err).WithHint("did you mean %q?", dir+near)
+		return dir + near
 	}
-	return err
+	return ""
 }
 
 // size gives a number of bytes in few characters.
