@@ -11,6 +11,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"praison/internal/document/webpage"
 	"praison/internal/fault"
@@ -90,7 +91,7 @@ func extension(name string) string { return strings.ToLower(path.Ext(name)) }
 
 // isPDF allows other bytes before the mark, as viewers do, only where the name says PDF too.
 func isPDF(name string, head []byte) bool {
-	at := bytes.Index(head[:min(len(head), 1024)], []byte("%PDF-"))
+	at := bytes.Index(head[:min(len(head), 8<<10)], []byte("%PDF-"))
 	return at == 0 || at > 0 && extension(name) == ".pdf"
 }
 
@@ -120,6 +121,8 @@ func (r *Reader) read(ctx context.Context, name string, data []byte) (Document, 
 		return nil, fmt.Errorf("it is larger than the limit of %d MiB", MaxSize>>20)
 	case isPDF(name, data):
 		return r.readPDF(ctx, data)
+	case ext == ".pdf" && (Is(name, data) || !utf8.Valid(data)):
+		return nil, errors.New("it is not a PDF, or its start is damaged")
 	case Is(name, data) && saveAs(name) != "":
 		return nil, fault.New(fault.Invalid, "%s files cannot be read", ext).WithHint("save it as %s", saveAs(name))
 	case Is(name, data) || bytes.HasPrefix(data, []byte("PK\x03\x04")):

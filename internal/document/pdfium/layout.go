@@ -1,6 +1,7 @@
 package pdfium
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"unicode"
@@ -30,6 +31,9 @@ func (b box) with(o box) box {
 // gap is the horizontal space between two boxes, and negative if they overlap.
 func (b box) gap(o box) float32 { return max(b.left, o.left) - min(b.right, o.right) }
 
+// apart reports whether the space between two boxes is too wide to be one between words.
+func (b box) apart(o box) bool { return b.gap(o) > cellGap*max(b.height(), o.height()) }
+
 // level reports whether two boxes lie side by side.
 func (b box) level(o box) bool {
 	return min(b.top, o.top)-max(b.bottom, o.bottom) > min(b.height(), o.height())/2
@@ -56,8 +60,9 @@ type cell struct {
 
 type line struct {
 	box
-	cells []cell
-	prose bool
+	cells       []cell
+	prose       bool
+	rightToLeft bool
 }
 
 // layOut writes a page's text in reading order, with the fields where they stand, and tables as Markdown.
@@ -90,36 +95,68 @@ func (l line) String() string {
 	for i, c := range l.cells {
 		texts[i] = string(c.text)
 	}
+	if l.rightToLeft {
+		slices.Reverse(texts)
+	}
 	return strings.Join(texts, " ")
 }
 
 // linesOf cuts characters into lines, and lines into cells. A word that a hyphen splits ends the first of its lines.
 func linesOf(chars []char) (lines []line) {
-	var l line
+	for len(chars) > 0 {
+		split := false
+		end := slices.IndexFunc(chars, func(c char) bool {
+			split = split || c.r == lineEndHyphen
+			return c.r == '\n' || split && unicode.IsSpace(c.r)
+		})
+		if end < 0 {
+			end = len(chars)
+		}
+		l, last := lineOf(chars[:end]), len(lines)-1
+		if chars = chars[min(end+1, len(chars)):]; l.cells == nil {
+			continue
+		}
+		if last >= 0 && l.continuesDown(lines[last]) {
+			above := &lines[last]
+			above.box, above.prose = above.with(l.box), true
+			above.cells[0] = cell{above.box, append(above.cells[0].text, l.cells[0].text...)}
+		} else {
+			lines = append(lines, l)
+		}
+	}
+	return lines
+}
+
+// continuesDown reports whether a line is the next character of vertical Chinese or Japanese.
+func (l line) continuesDown(above line) bool {
+	alone := func(l line) bool {
+		r, size := utf8.DecodeRune(l.cells[0].text)
+		return len(l.cells) == 1 && size == len(l.cells[0].text) && r >= 0x3000
+	}
+	return alone(l) && (above.prose || alone(above)) && l.gap(above.box) < 0 && l.bottom < above.bottom && above.bottom-l.top < 0.6*max(l.height(), above.right-above.left)
+}
+
+func lineOf(chars []char) (l line) {
+	if slices.ContainsFunc(chars, func(c char) bool { return isRightToLeft(c.r) }) {
+		return mixedLine(chars)
+	}
 	space, split := false, false
 	for i, c := range chars {
 		switch last := len(l.cells) - 1; {
 		case unicode.IsSpace(c.r):
-			if space = true; (c.r == '\n' || split) && last >= 0 {
-				lines, l, split = append(lines, l), line{}, false
-			}
-			continue
 		case c.r == lineEndHyphen && last >= 0:
 			if split = true; i+1 == len(chars) || !unicode.IsLower(chars[i+1].r) {
 				l.cells[last].text = append(l.cells[last].text, '-')
 			}
-		case c.r == lineEndHyphen, c.r == '\u00AD' && i+1 < len(chars) && !unicode.IsSpace(chars[i+1].r):
+		case c.r == lineEndHyphen:
 		case split:
 			l.cells[last].text = appendChar(l.cells[last].text, c.r)
 		default:
 			l.add(c, space)
 		}
-		space = false
+		space = unicode.IsSpace(c.r)
 	}
-	if len(l.cells) > 0 {
-		lines = append(lines, l)
-	}
-	return lines
+	return l
 }
 
 func (l *line) add(c char, space bool) {
@@ -127,22 +164,16 @@ func (l *line) add(c char, space bool) {
 		l.box = c.box
 	}
 	l.box = l.with(c.box)
-	apart := func(a, b box) bool { return a.gap(b) > cellGap*max(a.height(), b.height()) }
 	last := len(l.cells) - 1
-	if last < 0 || apart(l.cells[last].box, c.box) && (last > 0 || !isMarker(l.cells[0].text)) {
+	if last < 0 || l.cells[last].apart(c.box) && (last > 0 || !isMarker(l.cells[0].text)) {
 		l.cells = append(l.cells, cell{c.box, appendChar(nil, c.r)})
 		return
 	}
 	to := &l.cells[last]
-	if space || apart(to.box, c.box) {
+	if space || to.apart(c.box) {
 		to.text = append(to.text, ' ')
 	}
 	to.box, to.text = to.with(c.box), appendChar(to.text, c.r)
-	// A number within right-to-left text starts far from the word before it, and grows towards it.
-	if last > 0 && !apart(l.cells[last-1].box, to.box) {
-		before := &l.cells[last-1]
-		before.box, before.text, l.cells = before.with(to.box), append(append(before.text, ' '), to.text...), l.cells[:last]
-	}
 }
 
 // isMarker reports whether text is the bullet or the number of an item in a list.
@@ -165,6 +196,9 @@ func appendChar(text []byte, r rune) []byte {
 
 // markProse finds the columns of running text, whose lines must not be joined with those beside them.
 func markProse(lines []line) {
+	for i, l := range lines { // text that runs downwards
+		lines[i].prose = l.prose || l.height() > 2*(l.right-l.left) && len(l.cells[0].text) > 4
+	}
 	for start, end := 0, 0; start < len(lines); start = end {
 		long := 0
 		for end = start; end < len(lines) && (end == start || lines[end].top < lines[end-1].top && lines[end].gap(lines[end-1].box) < 0); end++ {
@@ -179,28 +213,57 @@ func markProse(lines []line) {
 }
 
 // joinRows puts together the lines that stand side by side but were drawn apart, as the cells of a table often are.
+// Unless the page has columns of prose, the order in which it was drawn then gives way to the order from the top.
 func joinRows(lines []line) (rows []line) {
+	hasColumns := false
 	for _, l := range lines {
 		at := slices.IndexFunc(rows, func(row line) bool {
-			return !l.prose && !row.prose && row.level(l.box) && max(row.height(), l.height()) < 2*min(row.height(), l.height()) &&
-				!slices.ContainsFunc(row.cells, func(c cell) bool { return c.gap(l.box) < 0 })
+			if l.prose || row.prose {
+				hasColumns = hasColumns || row.bottom < l.top && l.bottom < row.top && row.gap(l.box) > 0
+				return false
+			}
+			return row.level(l.box) && max(row.height(), l.height()) < 2*min(row.height(), l.height()) && !row.covers(l)
 		})
 		if at < 0 {
 			rows = append(rows, l)
-		} else {
-			rows[at].insert(l.cells...)
-			rows[at].box = rows[at].with(l.box)
+			continue
 		}
+		for _, c := range l.cells {
+			rows[at].insert(c)
+		}
+	}
+	if !hasColumns {
+		slices.SortStableFunc(rows, func(a, b line) int { return cmp.Compare(b.top+b.bottom, a.top+a.bottom) })
 	}
 	return rows
 }
 
-func (l *line) insert(cells ...cell) {
-	at := slices.IndexFunc(l.cells, func(c cell) bool { return c.left > cells[0].left })
+// covers reports whether a cell of one line lies on a cell of another, or there are too many to tell.
+func (l line) covers(other line) bool {
+	return len(l.cells)+len(other.cells) > maxColumns || slices.ContainsFunc(l.cells, func(a cell) bool {
+		return slices.ContainsFunc(other.cells, func(b cell) bool { return a.gap(b.box) < -a.height()/4 })
+	})
+}
+
+// insert adds a cell at its place from the left. Cells that touch become one.
+func (l *line) insert(c cell) {
+	at := slices.IndexFunc(l.cells, func(other cell) bool { return other.left > c.left })
 	if at < 0 {
 		at = len(l.cells)
 	}
-	l.cells = slices.Insert(l.cells, at, cells...)
+	l.cells, l.left, l.right = slices.Insert(l.cells, at, c), min(l.left, c.left), max(l.right, c.right)
+	for _, i := range []int{at + 1, at} {
+		if 0 < i && i < len(l.cells) && l.cells[i-1].gap(l.cells[i].box) < l.height()/4 {
+			l.join(i)
+		}
+	}
+}
+
+// join makes one cell of that at an index and the one before it.
+func (l *line) join(i int) {
+	before := &l.cells[i-1]
+	before.box, before.text = before.with(l.cells[i].box), append(append(before.text, ' '), l.cells[i].text...)
+	l.cells = slices.Delete(l.cells, i, i+1)
 }
 
 // place puts a field into the nearest line beside it, or else on its own under the nearest line above.

@@ -99,12 +99,12 @@ func (f *file) chars(page requests.Page) (chars []char, turns int) {
 			continue
 		}
 		c := char{r: r}
-		if !unicode.IsSpace(r) {
+		if r == ' ' || !unicode.IsSpace(r) {
 			if r != lineEndHyphen && unicode.IsControl(r) {
 				c.r = unicode.ReplacementChar
 			}
 			c.box = boxOf(must(f.FPDFText_GetLooseCharBox(&requests.FPDFText_GetLooseCharBox{TextPage: text, Index: i})).Rect)
-			if i%32 == 0 {
+			if i%32 == 0 && r != ' ' {
 				angle := must(f.FPDFText_GetCharAngle(&requests.FPDFText_GetCharAngle{TextPage: text, Index: i})).CharAngle
 				votes[int(math.Round(float64(angle)/(math.Pi/2)))&3]++
 			}

@@ -4,6 +4,7 @@ package pdfium
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -101,6 +102,7 @@ func answer(pool pdfium.Pool, data []byte, draw []int, send func(document.Reply)
 		return err
 	}
 	defer engine.Kill() //nolint:errcheck // it frees the instance's memory whatever state that is in
+	data = data[max(bytes.Index(data, []byte("%PDF-")), 0):]
 	opened, err := engine.OpenDocument(&requests.OpenDocument{File: &data})
 	switch {
 	case errors.Is(err, pdfiumerrors.ErrPassword), errors.Is(err, pdfiumerrors.ErrSecurity):

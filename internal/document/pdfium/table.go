@@ -11,19 +11,32 @@ import (
 const (
 	rowGap     = 2.5 // times the text's height: more space than this ends a table
 	maxColumns = 64
+	maxRemark  = 4 // lines
 )
 
-// tableLength returns how many of the first lines may be one table: lines of several cells,
-// and among them those of a single cell that stays within a column, as the rest of a long text does.
+// tableLength returns how many of the first lines may be one table: lines of several cells, and among them those of a single cell.
+// One that spans columns ends the table, unless a row in the same columns soon follows, as after a remark in a bank statement.
 func tableLength(lines []line) (length int) {
+	var widest []cell
+	spanning := 0
 	for i, l := range lines {
 		if len(l.cells) > maxColumns || i > 0 && (l.top > lines[i-1].top+l.height() || lines[i-1].bottom-l.top > rowGap*l.height()) {
 			break
 		}
-		if len(l.cells) > 1 {
-			length = i + 1
-		} else if length == 0 || len(overlapping(lines[length-1].cells, l.box)) > 1 {
+		if len(l.cells) == 1 {
+			if len(overlapping(widest, l.box)) > 1 {
+				spanning++
+			}
+			if length == 0 || spanning > maxRemark || i-length > maxColumns {
+				break
+			}
+			continue
+		}
+		if spanning > 0 && (len(widest) < 3 || slices.ContainsFunc(l.cells, func(c cell) bool { return len(overlapping(widest, c.box)) != 1 })) {
 			break
+		}
+		if length, spanning = i+1, 0; len(l.cells) > len(widest) {
+			widest = l.cells
 		}
 	}
 	return length
@@ -82,5 +95,29 @@ func columnsOf(lines []line) (columns []cell) {
 		}
 	}
 	slices.SortFunc(columns, func(a, b cell) int { return cmp.Compare(a.left, b.left) })
+	return joinHeadings(columns, lines)
+}
+
+// joinHeadings joins a column that has only a heading to the nearer neighbour that has none,
+// as happens where headings stand on the left and amounts on the right.
+func joinHeadings(columns []cell, lines []line) []cell {
+	filled := func(x int, lines []line) bool {
+		return slices.ContainsFunc(lines, func(l line) bool { return overlapping(l.cells, columns[x].box) != nil })
+	}
+	for x := 0; x < len(columns); x++ {
+		if filled(x, lines[1:]) {
+			continue
+		}
+		to := -1
+		for _, side := range []int{x + 1, x - 1} {
+			if 0 <= side && side < len(columns) && !filled(side, lines[:1]) && (to < 0 || columns[x].gap(columns[side].box) < columns[x].gap(columns[to].box)) {
+				to = side
+			}
+		}
+		if to >= 0 {
+			columns[to].box = columns[to].with(columns[x].box)
+			columns, x = slices.Delete(columns, x, x+1), x-1
+		}
+	}
 	return columns
 }
