@@ -26,14 +26,16 @@ func (b box) middle() float32 { return (b.left + b.right) / 2 }
 func glyphsOf(chars []char) []glyph {
 	var glyphs, spaced []glyph
 	var accents []char
-	wordGap := float32(1) / 8 // of the height, in a file that draws no spaces
+	drawsSpaces := false
 	for _, c := range chars {
 		switch last := len(glyphs) - 1; {
 		case c.r == ' ' && c.right > c.left:
-			glyphs, wordGap = append(glyphs, glyph{c}), 0.4
+			glyphs, drawsSpaces = append(glyphs, glyph{c}), true
 		case unicode.IsSpace(c.r), c.r == lineEndHyphen:
 		case unicode.Is(unicode.Mn, c.r):
 			accents = append(accents, c)
+		case last >= 0 && glyphs[last][0].box == c.box && isRightToLeft(c.r): // PDFium has reversed the letters of a ligature too
+			glyphs[last] = slices.Insert(glyphs[last], 0, c)
 		case last >= 0 && glyphs[last][0].box == c.box:
 			glyphs[last] = append(glyphs[last], c)
 		default:
@@ -52,8 +54,12 @@ func glyphsOf(chars []char) []glyph {
 			space = true
 			continue
 		}
-		if last := len(spaced) - 1; last >= 0 && (space || g[0].gap(spaced[last][0].box) > wordGap*g[0].height() || g[0].apart(spaced[last][0].box)) {
-			spaced = append(spaced, glyph{{r: ' '}})
+		if last := len(spaced) - 1; last >= 0 {
+			// PDFium drops a space where the direction changes, and the boxes of joined Arabic letters need not touch.
+			before, gap := spaced[last], g[0].gap(spaced[last][0].box)/g[0].height()
+			if space || gap > 0.4 || gap > 0.125 && !(drawsSpaces && g.rightToLeft() && before.rightToLeft()) {
+				spaced = append(spaced, glyph{{r: ' '}})
+			}
 		}
 		spaced, space = append(spaced, g), false
 	}

@@ -34,10 +34,11 @@ func (b box) gap(o box) float32 { return max(b.left, o.left) - min(b.right, o.ri
 // apart reports whether the space between two boxes is too wide to be one between words.
 func (b box) apart(o box) bool { return b.gap(o) > cellGap*max(b.height(), o.height()) }
 
+// overlap is the height that two boxes share.
+func (b box) overlap(o box) float32 { return min(b.top, o.top) - max(b.bottom, o.bottom) }
+
 // level reports whether two boxes lie side by side.
-func (b box) level(o box) bool {
-	return min(b.top, o.top)-max(b.bottom, o.bottom) > min(b.height(), o.height())/2
-}
+func (b box) level(o box) bool { return b.overlap(o) > min(b.height(), o.height())/2 }
 
 // turned gives the box on the page turned counterclockwise.
 func (b box) turned(quarters int) box {
@@ -49,7 +50,8 @@ func (b box) turned(quarters int) box {
 
 type char struct {
 	box
-	r rune
+	r     rune
+	turns int // by how many quarters it is not upright
 }
 
 // cell is text with no wide space in it.
@@ -104,16 +106,9 @@ func (l line) String() string {
 // linesOf cuts characters into lines, and lines into cells. A word that a hyphen splits ends the first of its lines.
 func linesOf(chars []char) (lines []line) {
 	for len(chars) > 0 {
-		split := false
-		end := slices.IndexFunc(chars, func(c char) bool {
-			split = split || c.r == lineEndHyphen
-			return c.r == '\n' || split && unicode.IsSpace(c.r)
-		})
-		if end < 0 {
-			end = len(chars)
-		}
+		end := lineLength(chars)
 		l, last := lineOf(chars[:end]), len(lines)-1
-		if chars = chars[min(end+1, len(chars)):]; l.cells == nil {
+		if chars = chars[end:]; l.cells == nil {
 			continue
 		}
 		if last >= 0 && l.continuesDown(lines[last]) {
@@ -125,6 +120,25 @@ func linesOf(chars []char) (lines []line) {
 		}
 	}
 	return lines
+}
+
+// lineLength returns how many characters the first line has. PDFium leaves out some breaks where it takes the text for vertical.
+func lineLength(chars []char) int {
+	var before *char
+	split := false
+	for i, c := range chars {
+		switch {
+		case c.r == '\n' || split && unicode.IsSpace(c.r):
+			return i + 1
+		case unicode.IsSpace(c.r), c.height() == 0, unicode.Is(unicode.Mn, c.r):
+		case before != nil && !split && c.turns+before.turns == 0 && c.overlap(before.box) < min(c.height(), before.height())/4:
+			return i
+		default:
+			before = &chars[i]
+		}
+		split = split || c.r == lineEndHyphen
+	}
+	return len(chars)
 }
 
 // continuesDown reports whether a line is the next character of vertical Chinese or Japanese.
@@ -219,7 +233,7 @@ func joinRows(lines []line) (rows []line) {
 	for _, l := range lines {
 		at := slices.IndexFunc(rows, func(row line) bool {
 			if l.prose || row.prose {
-				hasColumns = hasColumns || row.bottom < l.top && l.bottom < row.top && row.gap(l.box) > 0
+				hasColumns = hasColumns || row.overlap(l.box) > 0 && row.gap(l.box) > 0
 				return false
 			}
 			return row.level(l.box) && max(row.height(), l.height()) < 2*min(row.height(), l.height()) && !row.covers(l)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"image/jpeg"
 	"math"
-	"strings"
 	"unicode"
 	"unicode/utf16"
 
@@ -100,14 +99,15 @@ func (f *file) chars(page requests.Page) (chars []char, turns int) {
 		}
 		c := char{r: r}
 		if r == ' ' || !unicode.IsSpace(r) {
+			c.box = boxOf(must(f.FPDFText_GetLooseCharBox(&requests.FPDFText_GetLooseCharBox{TextPage: text, Index: i})).Rect)
+		}
+		if !unicode.IsSpace(r) {
 			if r != lineEndHyphen && unicode.IsControl(r) {
 				c.r = unicode.ReplacementChar
 			}
-			c.box = boxOf(must(f.FPDFText_GetLooseCharBox(&requests.FPDFText_GetLooseCharBox{TextPage: text, Index: i})).Rect)
-			if i%32 == 0 && r != ' ' {
-				angle := must(f.FPDFText_GetCharAngle(&requests.FPDFText_GetCharAngle{TextPage: text, Index: i})).CharAngle
-				votes[int(math.Round(float64(angle)/(math.Pi/2)))&3]++
-			}
+			angle := must(f.FPDFText_GetCharAngle(&requests.FPDFText_GetCharAngle{TextPage: text, Index: i})).CharAngle
+			c.turns = int(math.Round(float64(angle)/(math.Pi/2))) & 3
+			votes[c.turns]++
 		}
 		chars = append(chars, c)
 	}
@@ -118,7 +118,7 @@ func (f *file) chars(page requests.Page) (chars []char, turns int) {
 		}
 	}
 	for i := range chars {
-		chars[i].box = chars[i].turned(turns)
+		chars[i].box, chars[i].turns = chars[i].turned(turns), (chars[i].turns-turns)&3
 	}
 	return chars, turns
 }
@@ -135,21 +135,15 @@ func (f *file) annotations(page requests.Page, turns int) (fields []cell, commen
 			continue // an entry that is no annotation, which a viewer does not show either
 		}
 		a, text := found.Annotation, ""
-		contents := func() string {
-			if value, err := f.FPDFAnnot_GetStringValue(&requests.FPDFAnnot_GetStringValue{Annotation: a, Key: "Contents"}); err == nil {
-				return plaintext.OneLine(value.Value)
-			}
-			return "" // the library calls an absent text an error
-		}
 		hidden := must(f.FPDFAnnot_GetFlags(&requests.FPDFAnnot_GetFlags{Annotation: a})).Flags&enums.FPDF_ANNOT_FLAG_HIDDEN != 0
 		switch kind := must(f.FPDFAnnot_GetSubtype(&requests.FPDFAnnot_GetSubtype{Annotation: a})).Subtype; {
 		case hidden, kind == enums.FPDF_ANNOT_SUBTYPE_LINK, kind == enums.FPDF_ANNOT_SUBTYPE_POPUP:
 		case kind == enums.FPDF_ANNOT_SUBTYPE_WIDGET:
 			text = f.fieldValue(a)
 		case kind == enums.FPDF_ANNOT_SUBTYPE_FREETEXT:
-			text = contents()
+			text = f.entry(a, "Contents")
 		default:
-			if comment := contents(); comment != "" {
+			if comment := f.entry(a, "Contents"); comment != "" {
 				comments += "[Comment: " + comment + "]\n"
 			}
 		}
@@ -161,20 +155,25 @@ func (f *file) annotations(page requests.Page, turns int) (fields []cell, commen
 	return fields, comments
 }
 
+// entry returns a text or a name of an annotation, or "" if it has none, which the library calls an error.
+func (f *file) entry(a references.FPDF_ANNOTATION, key string) string {
+	found, err := f.FPDFAnnot_GetStringValue(&requests.FPDFAnnot_GetStringValue{Annotation: a, Key: key})
+	if err != nil {
+		return ""
+	}
+	return plaintext.OneLine(found.Value)
+}
+
 func (f *file) fieldValue(a references.FPDF_ANNOTATION) string {
 	if f.form == "" {
 		f.form = must(f.FPDFDOC_InitFormFillEnvironment(&requests.FPDFDOC_InitFormFillEnvironment{Document: f.doc, FormFillInfo: noViewer()})).FormHandle
 	}
 	kind, err := f.FPDFAnnot_GetFormFieldType(&requests.FPDFAnnot_GetFormFieldType{FormHandle: f.form, Annotation: a})
 	if err != nil { // the form does not list the field, as happens when files are joined
-		value, err := f.FPDFAnnot_GetStringValue(&requests.FPDFAnnot_GetStringValue{Annotation: a, Key: "V"})
-		if err != nil {
-			return ""
-		}
-		return plaintext.OneLine(value.Value)
+		return f.entry(a, "V")
 	}
 	if kind.FormFieldType == enums.FPDF_FORMFIELD_TYPE_CHECKBOX || kind.FormFieldType == enums.FPDF_FORMFIELD_TYPE_RADIOBUTTON {
-		if must(f.FPDFAnnot_IsChecked(&requests.FPDFAnnot_IsChecked{FormHandle: f.form, Annotation: a})).IsChecked {
+		if state := f.entry(a, "AS"); state != "" && state != "Off" {
 			return "[x]"
 		}
 		return "[ ]"
@@ -183,7 +182,7 @@ func (f *file) fieldValue(a references.FPDF_ANNOTATION) string {
 	if err != nil {
 		return "" // it has none
 	}
-	return plaintext.OneLine(strings.ToValidUTF8(value.FormFieldValue, "\uFFFD"))
+	return plaintext.OneLine(value.FormFieldValue)
 }
 
 // noViewer has the functions that PDFium needs of a program that shows forms.
