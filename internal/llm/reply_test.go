@@ -138,8 +138,11 @@ func FuzzReply(f *testing.F) {
 	f.Add(events(calls(`{"index":0,"function":{"name":"f","arguments":"{"}}`), delta(`{"reasoning_details":[{"type":"reasoning.text"}]}`), finish("stop")))
 	f.Add(`{"status":"completed","output":[{"type":"reasoning","encrypted_content":"x"},{"type":"function_call","name":"f"}]}`)
 	f.Add(events(`{"error":{"code":429}}`))
+	f.Add(events(`{"type":"content_block_start","content_block":{"type":"thinking"}}`, `{"type":"content_block_delta","index":0,"delta":{"signature":"s"}}`,
+		`{"type":"content_block_start","content_block":{"type":"text","text":"é"}}`, `{"type":"message_delta","delta":{"stop_reason":"end_turn"}}`))
+	f.Add(`{"stop_reason":"tool_use","content":[{"type":"redacted_thinking","data":"x"},{"type":"tool_use","name":"f","input":{}}]}`)
 	f.Fuzz(func(t *testing.T, body string) {
-		for _, api := range []string{ChatAPI, ResponsesAPI} {
+		for _, api := range []string{ChatAPI, ResponsesAPI, MessagesAPI} {
 			c, request := &client{endpoint: &endpoint{Description: Description{API: api}}, learnt: &learnt{}}, &Request{Tools: []ToolSpec{{Name: "f"}}}
 			a := c.prepare(request)
 			if c.read(strings.NewReader(body), a) != nil {
