@@ -26,6 +26,19 @@ func newArgs(n yamldoc.Node, read func(yamldoc.Node) template.Text) Args {
 	return a
 }
 
+// ReadArgs reads a value that is no part of a step.
+func ReadArgs(n yamldoc.Node) Args {
+	return newArgs(n, func(text yamldoc.Node) template.Text { return template.Text{Source: text.Text(), Pos: text.Pos()} })
+}
+
+// Refs lists the placeholders.
+func (a Args) Refs() (refs []template.Ref) {
+	for _, text := range a.texts {
+		refs = append(refs, text.Refs()...)
+	}
+	return refs
+}
+
 // Render returns the value as JSON. A text that is one placeholder and nothing else keeps that value's type.
 func (a Args) Render(lookup template.Lookup) (json.RawMessage, error) {
 	return a.join(func(text template.Text) (template.Value, error) { return text.Value(lookup) })

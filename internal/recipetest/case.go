@@ -26,7 +26,7 @@ type Case struct {
 
 	input runner.Input
 	env   map[string]string
-	files []fixture
+	Scene
 
 	tool recipe.Name // if set, only this is called
 	args string
@@ -35,7 +35,6 @@ type Case struct {
 	replies   []reply
 	offline   bool   // its replies stand even in a live run
 	recording string // in the recipe's folder; it need not exist
-	stubs     []stub
 
 	expect expectation
 }
@@ -138,10 +137,7 @@ func (r reader) file(name string, root yamldoc.Node) []*Case {
 func (r reader) one(name string, f *yamldoc.Fields) *Case {
 	c := &Case{Name: name, Pos: f.Pos(), recording: path.Join(Dir, strings.ReplaceAll(name, "/", ".")+".jsonl")}
 	f.Accept("description")
-	c.env, c.files = f.Get("env").TextMap(), r.fixtures(f.Get("files"))
-	for _, item := range f.Get("stubs").List() {
-		c.stubs = append(c.stubs, r.stub(item.Fields()))
-	}
+	c.env, c.Scene = f.Get("env").TextMap(), *ReadScene(r.recipe, f)
 	what := "a case"
 	if f.Get("tool").Present() || f.Peek("args").Present() {
 		what = "a case of one tool"
@@ -157,7 +153,7 @@ func (r reader) one(name string, f *yamldoc.Fields) *Case {
 			_ = f.Errorf("%s has tools but no recipe, so a case needs a tool", r.recipe.Folder.Label)
 		}
 	}
-	c.expect = r.expectation(f, c)
+	c.expect = readExpectation(f, c)
 	f.Done(what)
 	return c
 }

@@ -40,13 +40,29 @@ type wantedCall struct {
 	result matcher
 }
 
-func (r reader) expectation(in *yamldoc.Fields, c *Case) expectation {
-	n := in.Get("expect")
-	f := n.Fields()
-	e := expectation{pos: n.Pos(), output: readMatcher(f.Get("output")), error: readMatcher(f.Get("error"))}
+func readExpectation(in *yamldoc.Fields, c *Case) expectation {
+	f := in.Get("expect").Fields()
+	e := readOfResult(f, c.tool.Name == "")
+	e.error = readMatcher(f.Get("error"))
 	if exit := f.Get("exit"); exit.Exists() {
 		e.exit, e.pos = new(exit.Int(0)), exit.Pos()
 	}
+	judge := f.Get("judge")
+	e.rubric, e.rubricPos = strings.TrimSpace(judge.Text()), judge.Pos()
+	f.Done("expect")
+	refuseEmpty(f, "exit", "judge")
+	e.onlyRubric = e.empty()
+	if e.onlyRubric && (e.rubric == "" || c.offline) {
+		_ = in.Errorf("the case %s asserts nothing", c.Name).WithHint("give it an expect with %s", strings.Join(f.Known(), ", "))
+	} else if e.rubric != "" && c.offline {
+		_ = judge.Errorf("a judge grades only live runs, and this case has live: false")
+	}
+	return e
+}
+
+// readOfResult reads what is expected of a run that reaches its end.
+func readOfResult(f *yamldoc.Fields, hasSteps bool) expectation {
+	e := expectation{pos: f.Pos(), output: readMatcher(f.Get("output"))}
 	for _, item := range f.Get("calls").List() {
 		call := item.Fields()
 		wanted := wantedCall{callPattern: readCallPattern(call), result: readMatcher(call.Get("result"))}
@@ -59,27 +75,26 @@ func (r reader) expectation(in *yamldoc.Fields, c *Case) expectation {
 	for _, entry := range f.Get("files").Entries() {
 		e.files = append(e.files, readFile(entry))
 	}
-	if c.tool.Name == "" {
+	if hasSteps {
 		for _, entry := range f.Get("steps").Entries() {
 			e.steps = append(e.steps, named{name: entry.Key(), pos: entry.KeyPos(), matcher: readMatcher(entry)})
 		}
 	}
-	judge := f.Get("judge")
-	e.rubric, e.rubricPos = strings.TrimSpace(judge.Text()), judge.Pos()
-	f.Done("expect")
-	for _, key := range []string{"exit", "calls", "files", "steps", "judge"} {
-		// calls: [] reads as "no calls", and would hold of any run.
+	refuseEmpty(f, "calls", "files", "steps")
+	return e
+}
+
+// refuseEmpty is for values such as calls: [], which reads as "no calls" and would hold of any run.
+func refuseEmpty(f *yamldoc.Fields, keys ...string) {
+	for _, key := range keys {
 		if n := f.Peek(key); n.Present() && slices.Contains([]string{"null", `""`, "[]", "{}"}, string(n.JSON())) {
 			assertsNothing(n)
 		}
 	}
-	e.onlyRubric = e.exit == nil && len(e.output)+len(e.error)+len(e.calls)+len(e.files)+len(e.steps) == 0
-	if e.onlyRubric && (e.rubric == "" || c.offline) {
-		_ = in.Errorf("the case %s asserts nothing", c.Name).WithHint("give it an expect with %s", strings.Join(f.Known(), ", "))
-	} else if e.rubric != "" && c.offline {
-		_ = judge.Errorf("a judge grades only live runs, and this case has live: false")
-	}
-	return e
+}
+
+func (e *expectation) empty() bool {
+	return e.exit == nil && len(e.output)+len(e.error)+len(e.calls)+len(e.files)+len(e.steps) == 0
 }
 
 func readFile(entry yamldoc.Node) named {

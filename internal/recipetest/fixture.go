@@ -133,9 +133,9 @@ func runScript(conn *sqlite.Conn, script string) error {
 	return nil
 }
 
-// writeFiles puts the case's files in the workspace.
-func (c *Case) writeFiles(workspace string) error {
-	for _, file := range c.files {
+// WriteFiles puts the scene's files in a workspace.
+func (s *Scene) WriteFiles(workspace string) error {
+	for _, file := range s.files {
 		target := filepath.Join(workspace, file.name)
 		err := os.MkdirAll(filepath.Dir(target), 0o777)
 		if err == nil {

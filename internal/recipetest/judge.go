@@ -5,9 +5,8 @@ import (
 	"context"
 	"encoding/json"
 
-	"github.com/tidwall/gjson"
-
 	"praison/internal/fault"
+	"praison/internal/guard"
 	"praison/internal/llm"
 	"praison/internal/runner"
 	"praison/internal/template"
@@ -23,7 +22,34 @@ const (
 		"Answer with only JSON that fits this schema: " + gradeSchema
 )
 
-// grade has a model hold the output to the case's rubric. An answer that is no verdict is an error, never a pass.
+// Grade is a judge's verdict.
+type Grade struct {
+	Pass   bool
+	Reason string
+	Usage  llm.Usage
+}
+
+// Judge has a model hold an output to a rubric. An answer that is no verdict is an error, never a pass.
+func Judge(ctx context.Context, model llm.Model, env *guard.Env, rubric string, input any, output template.Value) (Grade, error) {
+	material := yamldoc.Encode(struct {
+		Rubric string         `json:"rubric"`
+		Input  any            `json:"input"`
+		Output template.Value `json:"output"`
+	}{rubric, input, output})
+	reply, err := model.Complete(ctx, &llm.Request{Schema: json.RawMessage(gradeSchema),
+		Messages: []llm.Message{{Role: llm.System, Text: judgeRole}, {Role: llm.User, Text: env.Conceal(material)}}})
+	if err != nil {
+		return Grade{}, fault.Within("the judge", err)
+	}
+	verdict, _ := template.Value{Text: reply.Message.Text}.Data()
+	grade := Grade{verdict.Get("pass").Bool(), verdict.Get("reason").String(), reply.Usage}
+	if !verdict.Get("pass").IsBool() {
+		return grade, fault.New(fault.Failed, "the judge gave no verdict: %s", quote(reply.Message.Text)).WithHint("--judge names another model")
+	}
+	return grade, nil
+}
+
+// grade has the judge hold the output to the case's rubric.
 func (t *trial) grade(ctx context.Context, ended runner.Result) ([]Failure, error) {
 	if ended.Output == nil {
 		return failed(t.expect.rubricPos, "there is no output to grade: %v", ended.Err), nil
@@ -36,27 +62,15 @@ func (t *trial) grade(ctx context.Context, ended runner.Result) ([]Failure, erro
 	if t.tool.Name != "" {
 		input = t.args
 	}
-	material := yamldoc.Encode(struct {
-		Rubric string          `json:"rubric"`
-		Input  any             `json:"input"`
-		Output *template.Value `json:"output"`
-	}{t.expect.rubric, input, ended.Output})
-	reply, err := model.Complete(ctx, &llm.Request{Schema: json.RawMessage(gradeSchema),
-		Messages: []llm.Message{{Role: llm.System, Text: judgeRole}, {Role: llm.User, Text: t.env.Conceal(material)}}})
-	if err != nil {
-		return nil, fault.Within("the judge", err)
-	}
+	grade, err := Judge(ctx, model, t.env, t.expect.rubric, input, *ended.Output)
 	t.result.Metrics.ModelCalls++
-	t.result.Metrics.Add(reply.Usage)
-	verdict, _ := template.Value{Text: reply.Message.Text}.Data()
-	switch reason := verdict.Get("reason").String(); verdict.Get("pass").Type {
-	case gjson.True:
-		t.result.Ungraded = false
-		t.Log("the judge passed it: " + reason)
-		return nil, nil
-	case gjson.False:
-		t.result.Ungraded = false
-		return []Failure{{Message: "the judge failed it: " + reason, Pos: t.expect.rubricPos, Got: new(tools.Clip(ended.Output.Text, 4*maxQuoted))}}, nil
+	t.result.Metrics.Add(grade.Usage)
+	if err != nil {
+		return nil, err
 	}
-	return nil, fault.New(fault.Failed, "the judge gave no verdict: %s", quote(reply.Message.Text)).WithHint("--judge names another model")
+	if t.result.Ungraded = false; grade.Pass {
+		t.Log("the judge passed it: " + grade.Reason)
+		return nil, nil
+	}
+	return []Failure{{Message: "the judge failed it: " + grade.Reason, Pos: t.expect.rubricPos, Got: new(tools.Clip(ended.Output.Text, 4*maxQuoted))}}, nil
 }

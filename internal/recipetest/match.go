@@ -59,7 +59,7 @@ func readEquals(n yamldoc.Node) matcher {
 	}
 	want := gjson.ParseBytes(n.JSON())
 	return matcher{{n.Pos(), func(text string) string {
-		return unless(gjson.Valid(text) && same(want, gjson.Parse(text)), "is not %s", tools.Clip(want.Raw, maxQuoted))
+		return unless(gjson.Valid(text) && SameJSON(want, gjson.Parse(text)), "is not %s", tools.Clip(want.Raw, maxQuoted))
 	}}}
 }
 
@@ -189,21 +189,21 @@ func mismatch(want, got gjson.Result, at string) string {
 		}
 		return ""
 	// YAML makes a number of an id that is typed without quotes.
-	case want.Type == gjson.Number && got.Type == gjson.String && want.Raw == got.Str, same(want, got):
+	case want.Type == gjson.Number && got.Type == gjson.String && want.Raw == got.Str, SameJSON(want, got):
 		return ""
 	}
 	return differs()
 }
 
-// same reports whether two JSON values are equal, whatever the order of keys and the spelling of numbers.
-func same(a, b gjson.Result) bool {
+// SameJSON reports whether two JSON values are equal, whatever the order of keys and the spelling of numbers.
+func SameJSON(a, b gjson.Result) bool {
 	switch {
 	case a.Type != b.Type || a.Exists() != b.Exists() || a.IsArray() != b.IsArray():
 		return false
 	case a.IsArray():
-		return slices.EqualFunc(a.Array(), b.Array(), same)
+		return slices.EqualFunc(a.Array(), b.Array(), SameJSON)
 	case a.IsObject():
-		return maps.EqualFunc(a.Map(), b.Map(), same)
+		return maps.EqualFunc(a.Map(), b.Map(), SameJSON)
 	case a.Type == gjson.Number && a.Num == b.Num:
 		// Large ids differ in digits that a float drops.
 		x, whole := new(big.Int).SetString(a.Raw, 10)

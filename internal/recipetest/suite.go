@@ -63,7 +63,7 @@ type Failure struct {
 
 // String gives the place and the message, and what was checked on the lines below.
 func (f Failure) String() string {
-	text := f.Pos.String() + ": " + f.Message
+	text := unless(f.File == "", "%s: ", f.Pos) + f.Message
 	if f.Got != nil {
 		text += "\ngot: " + strings.ReplaceAll(cmp.Or(strings.TrimRight(*f.Got, "\n"), "(nothing)"), "\n", "\n     ")
 	}
@@ -99,7 +99,7 @@ func (s *Suite) Run(ctx context.Context, cases []*Case, done func(Result)) Repor
 	group.SetLimit(max(1, s.Jobs) + 1)
 	group.Go(func() error {
 		for _, result := range results {
-			report.add(<-result)
+			report.Add(<-result)
 			done(report.Cases[len(report.Cases)-1])
 		}
 		return nil
@@ -169,7 +169,8 @@ func (t *trial) report(began time.Time) Result {
 	return result
 }
 
-func (r *Report) add(result Result) {
+// Add counts a case in.
+func (r *Report) Add(result Result) {
 	r.Cases = append(r.Cases, result)
 	*map[Verdict]*int{Passed: &r.Passed, Failed: &r.Failed, Errored: &r.Errors, Skipped: &r.Skipped}[result.Verdict]++
 	r.Metrics.Merge(result.Metrics)

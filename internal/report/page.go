@@ -29,18 +29,30 @@ func Page(w io.Writer, runs journal.Runs, r *Run) error {
 	if err != nil {
 		return err
 	}
-	page, err := template.New("page").Funcs(template.FuncMap{
+	return Render(w, pageHTML, "", template.FuncMap{
 		"seconds": Seconds, "cost": Cost, "columns": Columns, "tone": tone, "picture": picture,
 		"utc": func(t time.Time) string { return t.UTC().Format(time.DateTime) + " UTC" },
-	}).Parse(pageHTML)
+	}, map[string]any{"Run": r, "Timeline": t, "FirstRows": firstRows})
+}
+
+const pageHead = `{{define "head"}}<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'sha256-{{.Digest}}'; img-src data:; base-uri 'none'; form-action 'none'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<style>{{.CSS}}</style>{{end}}`
+
+// Render writes a page in the style that all of ours share, with more rules after it. The source starts with {{template "head" .}}.
+func Render(w io.Writer, source, moreCSS string, funcs template.FuncMap, data map[string]any) error {
+	page, err := template.New("page").Funcs(funcs).Parse(pageHead + source)
 	if err != nil {
 		return err
 	}
-	css := strings.ReplaceAll(pageCSS, "\r\n", "\n") // as a browser has it when it checks the digest
+	css := strings.ReplaceAll(pageCSS+moreCSS, "\r\n", "\n") // as a browser has it when it checks the digest
 	digest := sha256.Sum256([]byte(css))
+	data["CSS"], data["Digest"] = template.CSS(css), base64.StdEncoding.EncodeToString(digest[:])
 	out := bufio.NewWriter(w)
-	if err := page.Execute(out, map[string]any{"Run": r, "Timeline": t, "FirstRows": firstRows,
-		"CSS": template.CSS(css), "Digest": base64.StdEncoding.EncodeToString(digest[:])}); err != nil {
+	if err := page.Execute(out, data); err != nil {
 		return err
 	}
 	return out.Flush()

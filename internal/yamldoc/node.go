@@ -21,6 +21,9 @@ type Node struct {
 	item bool
 }
 
+// Doc returns the document that the value is in, which has the mistakes that its readers found.
+func (n Node) Doc() *Doc { return n.doc }
+
 func (n Node) child(node, key *yaml.Node, item bool) Node {
 	if node.Alias != nil {
 		node = node.Alias
