@@ -35,7 +35,8 @@ type Options struct {
 	Jobs    int
 	Limit   int // 0 is all rows
 	Shard   Shard
-	Fresh   bool // reuse nothing
+	Fresh   bool     // reuse nothing
+	Scoring *Scoring // set by an eval
 
 	RedoStale  bool   // run a stale row again even if that repeats what it did
 	EventsFile string // where Events goes, if to a file: it is no row, and makes none stale
@@ -182,10 +183,10 @@ func (b *Batch) Run(ctx context.Context) (err error) {
 		b.markStale(time.Now().UnixNano())
 		return flow.Outcome{}, b.work(ctx, feeding)
 	}).Err
+	b.run.Trial = b.source.cut && b.Scoring == nil // an eval's next run has the reply cache
 	if journal.Finished(fault.StatusOf(err)) {
-		b.run.Complete = !b.source.cut
+		b.run.Complete = !b.run.Trial
 	}
-	b.run.Trial = b.source.cut
 	return errors.Join(err, b.run.save())
 }
 

@@ -63,6 +63,9 @@ func (b *Batch) find(now time.Time) (p *claimedRun, earlier []string, err error)
 		return nil, nil, err
 	}
 	p.suffix = "-" + journal.Hash(toolbox.Identity(b.recipe), p.workspace, b.source.path, b.Shard)[:8]
+	if b.Scoring != nil { // its results are no outputs
+		p.suffix = "-" + journal.Hash(p.suffix)[:8]
+	}
 	if earlier, err = runs.IDs(); err != nil {
 		return nil, nil, noJournal(err)
 	}

@@ -39,7 +39,7 @@ func (s *source) wanted() rows.Wanted {
 		s.declared[v.Name] = v
 	}
 	required, _ := missing(s.Input.Check(s.recipe))
-	return rows.Wanted{Required: required, Names: append(s.recipe.Used(), "input"), Chosen: s.Columns}
+	return rows.Wanted{Required: required, Names: slices.Concat(s.recipe.Used(), []string{"input"}, s.Scoring.columns()), Chosen: s.Columns}
 }
 
 // input returns a row's variables over those that all rows share. A null, or an empty cell where text will not do, gives none.
@@ -121,6 +121,7 @@ func (s *source) check(warn func(string)) error {
 			errs = append(errs, fault.New(fault.Invalid, "--column: the recipe does not use the variable %q", name).Suggest(name, s.recipe.Used()))
 		}
 	}
+	errs = append(errs, s.Scoring.check(columns, at)...)
 	names, _ := missing(with.Check(s.recipe))
 	for _, name := range names {
 		errs = append(errs, fault.New(fault.Invalid, "there is no column for the variable %s, only %s", name, has).At(at).
@@ -143,7 +144,7 @@ func (s *source) check(warn func(string)) error {
 		warn("the recipe uses none of the columns " + has + ", so every row is the same")
 	}
 	for _, step := range s.recipe.Steps {
-		if file := step.OutputFile; file.Source != "" && len(file.Refs()) == 0 && step.When == nil {
+		if file := step.OutputFile; file.Source != "" && len(file.Refs()) == 0 && step.When == nil && s.Scoring == nil {
 			errs = append(errs, fault.New(fault.Invalid, "every row would write the output_file %s", file.Source).At(file.Pos).
 				WithHint("put a column in its name, as in {{id}}-%s, or remove it and use --out", file.Source))
 		}

@@ -44,7 +44,7 @@ func (f *inputFlags) read(ctx context.Context, r *recipe.Recipe, argument string
 		}
 		var data []byte
 		if stdinRead = stdinRead || path == "-"; err == nil {
-			data, err = awaitVarFile(ctx, path)
+			data, err = awaitFile(ctx, "--var-file", path)
 		}
 		if err == nil {
 			err = in.SetFile(r, name, path, data)
@@ -67,35 +67,35 @@ func splitPair(flag, pair, what string) (name, value string, err error) {
 	return name, value, nil
 }
 
-// awaitVarFile gives up on a pipe when the context ends. A read cannot be stopped, so its goroutine ends with the process.
-func awaitVarFile(ctx context.Context, path string) ([]byte, error) {
+// awaitFile gives up on a pipe when the context ends. A read cannot be stopped, so its goroutine ends with the process.
+func awaitFile(ctx context.Context, flag, path string) ([]byte, error) {
 	var data []byte
 	done := make(chan error, 1)
 	go func() {
 		var err error
-		data, err = readVarFile(path)
+		data, err = readFile(flag, path)
 		done <- err
 	}()
 	select {
 	case err := <-done:
 		return data, err
 	case <-ctx.Done():
-		return nil, fault.Within("waiting for --var-file "+path, context.Cause(ctx))
+		return nil, fault.Within("waiting for "+flag+" "+path, context.Cause(ctx))
 	}
 }
 
-func readVarFile(path string) ([]byte, error) {
+func readFile(flag, path string) ([]byte, error) {
 	if path == "-" {
 		return plaintext.ReadAtMost(os.Stdin, "stdin", maxVarFile)
 	}
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, fault.New(fault.Invalid, "--var-file: %w", err)
+		return nil, fault.New(fault.Invalid, "%s: %w", flag, err)
 	}
 	defer file.Close()
 	data, err := plaintext.ReadAtMost(file, path, maxVarFile)
 	if err != nil {
-		return nil, fault.New(fault.Invalid, "--var-file: %w", err)
+		return nil, fault.New(fault.Invalid, "%s: %w", flag, err)
 	}
 	return data, nil
 }
