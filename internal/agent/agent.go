@@ -30,6 +30,7 @@ type Agent struct {
 	MaxIter    int
 	MaxTime    time.Duration // for one task; 0 is no limit
 	Compaction recipe.Compaction
+	ToolSearch *bool // if set, whether it searches for its tools, however many they are
 }
 
 // Task is one piece of work.
@@ -108,7 +109,11 @@ func withInstructions(system string, offered []*tools.Tool) string {
 func Specs(list []*tools.Tool) []llm.ToolSpec {
 	var specs []llm.ToolSpec
 	for _, tool := range list {
-		specs = append(specs, llm.ToolSpec{Name: tool.Name, Description: tool.Description, Schema: tool.Schema()})
+		specs = append(specs, spec(tool))
 	}
 	return specs
+}
+
+func spec(tool *tools.Tool) llm.ToolSpec {
+	return llm.ToolSpec{Name: tool.Name, Description: tool.Description, Schema: tool.Schema()}
 }

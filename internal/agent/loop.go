@@ -28,7 +28,9 @@ type conversation struct {
 	agent   *Agent
 	task    Task
 	depth   int // of delegation
-	model   *compacting
+	window  window
+	system  int // how many of the messages are the system's
+	own     ownTools
 	offered []*tools.Tool
 	request llm.Request
 	addr    journal.Addr
@@ -53,7 +55,7 @@ func (r *Runner) Run(ctx context.Context, agent *Agent, task Task) (Outcome, err
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	outcome.History = c.model.history(c.request.Messages)
+	outcome.History = c.history()
 	return outcome, err
 }
 
@@ -83,11 +85,11 @@ func (c *conversation) open() {
 	if text := withInstructions(c.agent.System, c.offered); text != "" {
 		system = []llm.Message{{Role: llm.System, Text: text}}
 	}
-	c.model = &compacting{Model: c.agent.Model, journal: c.Journal, off: c.agent.Compaction.Off,
-		from: len(system), to: len(system) + len(c.task.History)}
+	c.system, c.own = len(system), c.ownTools()
 	user := []llm.Message{{Role: llm.User, Text: c.task.Prompt, Images: c.task.Images}}
-	first := c.send(Prompt{Messages: slices.Concat(system, user), Tools: Specs(c.offered), Schema: c.task.Schema}, c.authored())
+	first := c.send(Prompt{Messages: slices.Concat(system, user), Tools: c.definitions(), Schema: c.task.Schema}, c.authored())
 	c.request.Tools, c.request.Messages = first.Tools, slices.Insert(first.Messages, len(system), c.task.History...)
+	c.adopt(Compacted{})
 }
 
 // send records what goes out with the next request, and returns it as the model is to read it.
@@ -128,10 +130,12 @@ func (c *conversation) loop(ctx context.Context) (Outcome, error) {
 			return Outcome{}, err
 		}
 		c.request.Messages = append(c.request.Messages, reply)
-		c.request.ToolChoice = "" // a forced call, forced again, would never end
+		if len(reply.Calls) == 0 || slices.ContainsFunc(reply.Calls, func(call llm.Call) bool { return call.Name != c.own.search.Name }) {
+			c.request.ToolChoice = "" // a forced call, forced again, would never end; a search is not yet that call
+		}
 		var outcome *Outcome
 		if len(reply.Calls) > 0 {
-			outcome, err = c.act(ctx, reply.Calls)
+			outcome, err = c.act(ctx, c.unwrap(reply.Calls))
 		} else {
 			outcome, err = c.judge(ctx, reply.Text)
 		}
@@ -146,18 +150,23 @@ func (c *conversation) loop(ctx context.Context) (Outcome, error) {
 
 // ask returns the model's next message.
 func (c *conversation) ask(ctx context.Context) (llm.Message, error) {
+	if err := c.catchUp(); err != nil {
+		return llm.Message{}, err
+	}
 	if past, ok := c.Journal.Past(journal.ModelReply, c.addr); ok {
 		reply, err := journal.Payload[llm.Reply](past)
+		c.window.learn(&reply)
 		return reply.Message, err
 	}
 	if err := context.Cause(ctx); err != nil {
 		return llm.Message{}, err
 	}
 	start := time.Now()
-	reply, err := c.model.Complete(ctx, &c.request)
+	reply, err := c.complete(ctx)
 	if err != nil {
 		return llm.Message{}, c.Tools.Guard.Env.RedactError(err)
 	}
+	c.window.learn(reply)
 	redact := c.Tools.Guard.Env.Redact
 	reply.Message.Text = redact(reply.Message.Text)
 	for i, call := range reply.Message.Calls {
@@ -193,7 +202,7 @@ func (c *conversation) act(ctx context.Context, calls []llm.Call) (*Outcome, err
 			outcome = &Outcome{Question: result.Question}
 		}
 	}
-	if err := c.tally.count(calls, used, results); err != nil && outcome == nil {
+	if err := c.tally.count(calls, used, results, c.own); err != nil && outcome == nil {
 		return nil, c.giveUp(err)
 	}
 	return outcome, nil

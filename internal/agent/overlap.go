@@ -34,7 +34,7 @@ func (c *conversation) callAll(ctx context.Context, calls []llm.Call, used []*to
 		addr := c.addr
 		addr.Call = i + 1
 		do := func(ctx context.Context) (err error) {
-			results[i], err = c.Call(journal.At(ctx, addr), ToolCall{Tool: tool, Args: call.Args, Limit: c.limit(tool)})
+			results[i], err = c.Call(journal.At(ctx, addr), ToolCall{Tool: tool, Args: call.Args, Limit: c.resultLimit(tool)})
 			return err
 		}
 		if len(calls) == 1 || tool.Source == tools.FromBuiltin && tool.Has(tools.Changes|tools.Command|tools.Asks) {
@@ -59,7 +59,7 @@ func (c *conversation) callAll(ctx context.Context, calls []llm.Call, used []*to
 	return results, group.Wait()
 }
 
-func (c *conversation) limit(tool *tools.Tool) int {
+func (c *conversation) resultLimit(tool *tools.Tool) int {
 	if tokens, ok := c.agent.Compaction.ToolTokens[tool.Name]; ok {
 		return tokens * bytesPerToken
 	}
@@ -68,6 +68,11 @@ func (c *conversation) limit(tool *tools.Tool) int {
 
 // find returns the offered tool of that name, or one that tells the model which tools there are.
 func (c *conversation) find(name string) *tools.Tool {
+	for _, tool := range []*tools.Tool{c.own.read, c.own.search, c.own.call} {
+		if tool.Name == name {
+			return tool
+		}
+	}
 	var names []string
 	for _, tool := range c.offered {
 		if tool.Name == name {
@@ -77,6 +82,6 @@ func (c *conversation) find(name string) *tools.Tool {
 	}
 	return &tools.Tool{Name: name, Schema: tools.Fixed(json.RawMessage("{}")),
 		Call: func(context.Context, *tools.Run, json.RawMessage) (tools.Result, error) {
-			return tools.Result{}, fmt.Errorf("%w %q; you have: [%s]", errNoSuchTool, name, strings.Join(names, ", "))
+			return tools.Result{}, fmt.Errorf("%w %q; you have: [%s]", errNoSuchTool, name, tools.Clip(strings.Join(names, ", "), maxNames))
 		}}
 }

@@ -24,7 +24,7 @@ type tally struct {
 func (t *tally) refresh() { t.rounds, t.rejections, t.repeats = 0, 0, 0 }
 
 // count takes in a round, and returns an error if the model is going round in circles.
-func (t *tally) count(calls []llm.Call, used []*tools.Tool, results []CallEnd) error {
+func (t *tally) count(calls []llm.Call, used []*tools.Tool, results []CallEnd, own ownTools) error {
 	var round []string
 	for i, result := range results {
 		round = append(round, calls[i].Name, calls[i].Args, result.Text)
@@ -33,7 +33,8 @@ func (t *tally) count(calls []llm.Call, used []*tools.Tool, results []CallEnd) e
 		}
 		switch result.Status {
 		case Answered, ToolError:
-			t.worked = t.worked || !result.Failed || !used[i].Has(tools.Asks) // a question that nobody heard is no help
+			// Neither a question that nobody heard nor a look at the agent's own tools and results is any help.
+			t.worked = t.worked || (!result.Failed || !used[i].Has(tools.Asks)) && !own.has(used[i])
 		case Refused:
 			t.broken = &result
 		case Broken, MissingDeps:

@@ -63,7 +63,7 @@ func (c *channel) cast(ctx context.Context) error {
 		if p != c.route(Direct) && p != c.route(Group) && p != c.route(Room) {
 			continue
 		}
-		a := &actor{Agent: &agent.Agent{Name: p.Name, System: p.system, MaxIter: p.MaxIter, MaxTime: p.MaxExecutionTime},
+		a := &actor{Agent: &agent.Agent{Name: p.Name, System: p.system, MaxIter: p.MaxIter, MaxTime: p.MaxExecutionTime, ToolSearch: p.ToolSearch},
 			autoApprove: *cmp.Or(p.autoApprove, &c.autoApprove)}
 		if c.shell {
 			a.System += "\n" + shellLine

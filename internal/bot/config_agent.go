@@ -54,6 +54,9 @@ func (r *reader) readAgent(key string, n yamldoc.Node) {
 	}
 	p := &agentConfig{Agent: &recipe.Agent{Name: cmp.Or(key, f.Get("name").Text(), "assistant"), LLM: r.Model(model, f),
 		MaxIter: f.Get("max_iter").Int(1), MaxExecutionTime: f.Get("max_execution_time").Duration(), Pos: n.Pos()}}
+	if search := f.Get("tool_search"); search.Exists() {
+		p.ToolSearch = new(search.Bool())
+	}
 	if auto := f.Get("auto_approve"); auto.Exists() {
 		p.autoApprove = new(auto.Bool())
 	}

@@ -133,11 +133,12 @@ func Digest(top *recipe.Recipe) (string, error) {
 		}
 		parts = append(parts, code.hash(), wiring(r), serverFields(r).hash(), fields{
 			"hosts": r.Permissions.Hosts, "network": r.Permissions.Network, "env": r.Permissions.Env, "tool_timeout": r.ToolTimeout,
-			"context off": r.Compaction.Off, "max_tool_output_tokens": r.Compaction.MaxToolTokens, "tool_output_limits": r.Compaction.ToolTokens,
+			"context off": r.Compaction.Off, "context max_tokens": r.Compaction.MaxTokens,
+			"max_tool_output_tokens": r.Compaction.MaxToolTokens, "tool_output_limits": r.Compaction.ToolTokens,
 		}.hash())
 		for _, a := range r.Agents {
 			parts = append(parts, agentFields(a).hash(),
-				fields{"max_iter": a.MaxIter, "max_tokens": a.LLM.MaxTokens, "max_execution_time": a.MaxExecutionTime}.hash())
+				fields{"max_iter": a.MaxIter, "max_tokens": a.LLM.MaxTokens, "max_execution_time": a.MaxExecutionTime, "tool_search": a.ToolSearch}.hash())
 		}
 		for step := range r.Walk {
 			f := stepFields(step)

@@ -13,6 +13,7 @@ import (
 // learnt is what a process has found out about one model. All its runs share that, so each thing is said once.
 type learnt struct {
 	refused      atomic.Uint32 // a set of wire.Feature
+	window       atomic.Int64  // in tokens, as the server stated it
 	toolsChecked atomic.Bool
 	retiredSaid  atomic.Bool
 	prefixes     warmPrefixes

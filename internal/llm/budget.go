@@ -94,8 +94,8 @@ func noPrice(e *endpoint) error {
 		Hint: "add it to prices in config.yaml, or use --max-total-tokens"}
 }
 
-// tokens is about how long the prompt is.
-func (r *Request) tokens() int {
+// Tokens is about how long the prompt is.
+func (r *Request) Tokens() int {
 	text, images := wire.Size(r.Messages, r.Tools)
 	return text/bytesPerToken + images*tokensPerImage + len(r.Messages)
 }

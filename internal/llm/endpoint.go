@@ -142,8 +142,8 @@ func (p *Pool) resolve(spec Spec, env *guard.Env) (*endpoint, error) {
 		user, e.keys, e.keyless = Provider{}, nil, true
 	case e.name == openAI && atHome:
 		e.api, e.dialect.PlainIDs = ResponsesAPI, true
-	case e.name == openAI:
-		e.keyless = true
+	case e.name == openAI: // another server may have any model under one of OpenAI's names
+		e.keyless, e.listed.Window = true, 0
 	}
 	e.API = cmp.Or(user.API, e.api, ChatAPI)
 	if err := e.authorize(spec, user, env); err != nil {

@@ -31,6 +31,7 @@ type failure struct {
 	prompt  string         // like advice, but in a message of its own, and for one more attempt only
 	absent  bool           // no server is there
 	after   *time.Duration // the wait that the server asked for
+	room    int            // with ErrTooLong, the tokens that a prompt may have
 	hint    string         // for when the attempts run out
 }
 
@@ -53,6 +54,9 @@ func (c *client) failed(a *attempt, err error) error {
 		problem := a.format.Explain(refusal)
 		if f := c.adapt(a, refusal, problem); f != nil {
 			return f
+		}
+		if problem.Kind == wire.TooLong {
+			c.learnWindow(refusal.Body)
 		}
 		return c.rejected(refusal, problem)
 	}

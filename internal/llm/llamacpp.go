@@ -16,6 +16,7 @@ func (c *client) checkTools(ctx context.Context, request *Request, isLlamaCpp bo
 		return c.final(ErrNoTools, "cannot call tools: its chat template has none, so llama.cpp would drop them").
 			WithHint("use a model that can, or start llama-server with a --chat-template-file that has tools")
 	}
+	c.window.CompareAndSwap(0, props.Get("default_generation_settings.n_ctx").Int())
 	c.toolsChecked.Store(props.Exists())
 	return nil
 }

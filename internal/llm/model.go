@@ -54,6 +54,8 @@ type Request struct {
 	// Schema asks for an answer in JSON. The model adapts it to the provider's structured output, where there is one,
 	// and undoes that in the reply. The caller states the schema in the prompt and validates the answer.
 	Schema json.RawMessage
+	// Summary marks a request to sum up a conversation. It is none of its rounds, so recordings and test cases have no reply for it.
+	Summary bool
 
 	// These two only steer the provider's prompt cache. They never change what the model reads.
 	Shared []Prefix // the starts of the prompt that other conversations have too, shortest first
@@ -78,7 +80,9 @@ type Reply struct {
 	Message  Message `json:"message"`
 	Model    string  `json:"model,omitempty"` // the one that answered
 	Provider string  `json:"provider,omitempty"`
-	Usage    Usage   `json:"usage,omitzero"` // attempts that failed on the way included
+	Usage    Usage   `json:"usage,omitzero"`        // attempts that failed on the way included
+	Read     int     `json:"read_tokens,omitempty"` // the size of the request, as the server counted it
+	Room     int     `json:"room_tokens,omitempty"` // the size that a request to this model may have, if that is known
 }
 
 // Spec is a model as a recipe names it. A zero field is not sent.

@@ -48,6 +48,7 @@ func (c *client) checkWindow(ctx context.Context, a *attempt) error {
 		return cut("it read %d tokens of at least %d", read, least)
 	}
 	window, answered := c.ollamaWindow(ctx)
+	c.window.Store(int64(window))
 	switch {
 	case !answered, window == 0 && !c.local, most <= window: // a cloud model would bill the probe
 		return nil

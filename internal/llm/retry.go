@@ -56,14 +56,15 @@ func (r *retrying) complete(ctx context.Context, request *Request, total *Usage)
 		if err := r.gate.enter(ctx, r.pool.pace); err != nil {
 			return nil, err
 		}
+		readBefore := total.Input
 		message, err := r.attempt(ctx, request, total, &timeLeft)
 		f, ok := errors.AsType[*failure](err)
 		if !ok || !f.passing || ctx.Err() != nil {
 			r.gate.leave()
 			if err != nil {
-				return nil, cause(ctx, err)
+				return nil, cause(ctx, r.client.withRoom(err))
 			}
-			return &Reply{Message: message, Model: r.client.Name, Provider: r.client.name, Usage: *total}, nil
+			return &Reply{Message: message, Model: r.client.Name, Provider: r.client.name, Usage: *total, Read: total.Input - readBefore, Room: r.client.room()}, nil
 		}
 		if f.adapted {
 			r.gate.leave()
@@ -145,7 +146,7 @@ func (r *retrying) giveUp(f *failure, failures int, wait time.Duration) error {
 
 // attempt sends the request once, within the budget.
 func (r *retrying) attempt(ctx context.Context, request *Request, total *Usage, timeLeft *time.Duration) (Message, error) {
-	prompt := r.client.rates.price(Usage{Input: request.tokens()}, 0)
+	prompt := r.client.rates.price(Usage{Input: request.Tokens()}, 0)
 	if err := budgetsOf(ctx).reserve(prompt); err != nil {
 		return Message{}, err
 	}

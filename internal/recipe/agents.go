@@ -41,6 +41,9 @@ func (d *decoder) agent(name string, f *yamldoc.Fields) *Agent {
 		delegates: f.Get("allow_delegation").Bool(),
 	}
 	tune(f, &a.LLM)
+	if search := f.Get("tool_search"); search.Exists() {
+		a.ToolSearch = new(search.Bool())
+	}
 	if display := d.text(f.Get("name")); a.Role.Source == "" {
 		a.Role = display
 	}

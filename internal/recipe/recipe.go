@@ -88,7 +88,8 @@ type Agent struct {
 	Tools        []Name
 	Coworkers    []*Agent // whom its delegate_task may hand work to; Tools then holds delegate_task
 
-	MaxIter          int // 0 is the default
+	ToolSearch       *bool // nil leaves it to the number and size of its tools
+	MaxIter          int   // 0 is the default
 	MaxRPM           int
 	MaxExecutionTime time.Duration
 	Pos              fault.Pos
@@ -141,6 +142,7 @@ type MCPServer struct {
 // Compaction tunes how a long conversation is shrunk.
 type Compaction struct {
 	Off           bool           // fail instead of shrinking
+	MaxTokens     int            // of a request; 0 is the model's window
 	MaxToolTokens int            // of any tool result; 0 is the default
 	ToolTokens    map[string]int // of one tool's results
 }

@@ -144,6 +144,7 @@ func (d *decoder) compaction(n yamldoc.Node) {
 	for _, on := range []yamldoc.Node{f.Get("enabled"), f.Get("auto_compact")} {
 		c.Off = c.Off || on.Exists() && !on.Bool()
 	}
+	c.MaxTokens = f.Get("max_tokens").Int(1)
 	c.MaxToolTokens = f.Get("max_tool_output_tokens", "tool_output_max").Int(1)
 	for _, key := range []string{"tool_summarize_limits", "tool_output_limits", "tool_limits"} {
 		for _, entry := range f.Get(key).Entries() {

@@ -77,6 +77,9 @@ type script struct {
 
 // Complete implements llm.Model.
 func (s *script) Complete(ctx context.Context, request *llm.Request) (*llm.Reply, error) {
+	if request.Summary {
+		return &llm.Reply{Message: llm.Message{Role: llm.Assistant, Text: "(left out)"}}, nil
+	}
 	var texts []string
 	for _, message := range request.Messages {
 		texts = append(texts, message.Text)

@@ -143,6 +143,9 @@ func (p *Player) Watch(event journal.Event) {
 
 // Complete implements llm.Model.
 func (p *Player) Complete(ctx context.Context, request *llm.Request) (*llm.Reply, error) {
+	if request.Summary {
+		return &llm.Reply{Message: llm.Message{Role: llm.Assistant, Text: "(left out)"}}, nil
+	}
 	if err := p.Difference(false); err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"praison/internal/agent"
 	"praison/internal/fault"
 	"praison/internal/flow"
 	"praison/internal/journal"
@@ -74,6 +75,11 @@ func (m *Metrics) Count(e journal.Event) {
 		reply, _ := journal.Payload[llm.Reply](e) // a damaged reply is reported by whoever needs its message
 		m.ModelCalls++
 		m.Add(reply.Usage)
+	case journal.Compact:
+		if state, _ := journal.Payload[agent.Compacted](e); state.Usage != (llm.Usage{}) { // a model wrote a summary
+			m.ModelCalls++
+			m.Add(state.Usage)
+		}
 	case journal.ToolEnd:
 		m.ToolCalls++
 		if e.Status != fault.Success {

@@ -58,7 +58,7 @@ func TestArguments(t *testing.T) {
 
 func TestPagesJoinIntoTheMaskedWhole(t *testing.T) {
 	whole := strings.Repeat("é漢x", 20) + secret + strings.Repeat("y", 50)
-	note := regexp.MustCompile(`\n\[Cut at byte (\d+) .*\]$`)
+	note := regexp.MustCompile(`(?s)\n\[Cut at byte (\d+) .*`)
 	for limit := 4; limit < 200; limit++ {
 		run, calls := newRun(), 0
 		tool := toolOf(func(context.Context) (string, error) { calls++; return whole, nil })

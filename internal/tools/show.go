@@ -84,14 +84,29 @@ func callKey(tool *Tool, args json.RawMessage) string {
 	return tool.Name + fmt.Sprint(fields)
 }
 
+// page returns about limit bytes of a text from a byte on. The first page has the text's end too.
 func page(whole string, from, limit int) string {
+	note := func(end, _ int) string {
+		return fmt.Sprintf("[Cut at byte %d of %d. For the rest, repeat the call with \"%s\": %d added to its arguments.]", end, len(whole), fromArgument, end)
+	}
+	if from == 0 {
+		return Excerpt(whole, limit, note)
+	}
 	start := boundary(whole, from)
 	end := boundary(whole, start+limit)
 	if end == len(whole) {
 		return whole[start:]
 	}
-	return fmt.Sprintf("%s\n[Cut at byte %d of %d. For the rest, repeat the call with \"%s\": %d added to its arguments.]",
-		whole[start:end], end, len(whole), fromArgument, end)
+	return whole[start:end] + "\n" + note(end, len(whole))
+}
+
+// Excerpt shortens a text to about limit bytes: its start, a note on the bytes left out, and its end, where a test's verdict is.
+func Excerpt(text string, limit int, note func(from, to int) string) string {
+	if len(text) <= limit {
+		return text
+	}
+	from, to := boundary(text, limit-limit/4), boundary(text, len(text)-limit/4)
+	return text[:from] + "\n" + note(from, to) + "\n" + text[to:]
 }
 
 // boundary returns the start of the character at byte i, or the end of the text.
