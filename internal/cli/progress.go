@@ -141,11 +141,7 @@ func consumed(m runner.Metrics) string {
 		text += fmt.Sprintf(" (%d failed)", m.ToolErrors)
 	}
 	if m.Input+m.Output > 0 {
-		text += fmt.Sprintf(", %d tokens in", m.Input)
-		if m.Cached > 0 {
-			text += fmt.Sprintf(" (%d cached)", m.Cached)
-		}
-		text += fmt.Sprintf(", %d out", m.Output)
+		text += fmt.Sprintf(", %d tokens in%s, %d out", m.Input, cacheShare(m.Usage), m.Output)
 	}
 	if m.Cost > 0 {
 		text += ", " + report.Dollars(m.Cost)
