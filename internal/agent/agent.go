@@ -42,6 +42,7 @@ type Task struct {
 	Images     []tools.Image
 	ToolChoice string
 	Schema     json.RawMessage // asks for a JSON answer; Check holds the answer to it
+	Shared     []llm.Prefix    // the starts of its prompt that other tasks have too
 
 	// Check, if set, returns the answer as it is to be kept, or a Rejection that goes back to the model
 	// up to MaxRetries times. Any other error ends the task.
