@@ -39,7 +39,7 @@ func (w *walker) task(ctx context.Context, s *scope, at string, task *recipe.Tas
 	}
 	w.vouch(task)
 	outcome, err := w.runner.Run(ctx, worker, agent.Task{Step: at, Prompt: prompt, Parts: parts, Images: images, ToolChoice: task.ToolChoice,
-		Schema: shape.Schema, Check: w.checks(task), Verify: w.verify(task, lookup), MaxRetries: task.MaxRetries, AllowToolErrors: task.AllowToolErrors})
+		Schema: shape.Schema, Check: w.checks(task), Verify: w.verify(task, lookup), MaxRetries: task.MaxRetries, AllowToolErrors: task.AllowToolErrors, Shared: w.shared(s, task, worker.System, parts)})
 	switch {
 	case err != nil:
 		return template.Value{}, err
