@@ -77,7 +77,7 @@ func commandFields(command *recipe.Command) fields {
 func agentFields(a *recipe.Agent) fields {
 	return fields{"name": a.Name, "role": textSource(a.Role), "goal": textSource(a.Goal), "instructions": textSource(a.Instructions),
 		"tools": listed(a.Tools), "model": a.LLM.Model, "base_url": a.LLM.BaseURL,
-		"temperature": a.LLM.Temperature, "top_p": a.LLM.TopP, "reasoning_effort": a.LLM.ReasoningEffort}
+		"temperature": a.LLM.Temperature, "top_p": a.LLM.TopP, "reasoning_effort": a.LLM.ReasoningEffort, "extra_body": a.LLM.ExtraBody}
 }
 
 // toolFields describes a tool that is no built-in.

@@ -136,6 +136,7 @@ func settingShapes() shape {
 			property{"top_p", shape{"type": []string{"number", "null"}, "minimum": 0, "maximum": 1}, "Nucleus sampling."},
 			property{"base_url api_base", textShape(), "The recipe's own server. It gets api_key, never a provider's key."},
 			property{"api_key", textShape(), "The key for the server, written as ${VAR}."},
+			property{"extra_body", ofType("object"), "More fields of the provider's API, merged into each request."},
 			property{"fallback fallbacks", oneOrMany(defined("llm")), "Models that take over if this one fails."},
 		)...)),
 		"workflow": construct(inertWorkflowKeys(), property{"llm default_llm", defined("llm"), "The model of agents that name none."}),

@@ -2,6 +2,7 @@ package recipe
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -55,6 +56,7 @@ func (d *decoder) llm(n yamldoc.Node, base llm.Spec) llm.Spec {
 		spec.BaseURL, spec.APIKey = url, ""
 	}
 	spec.APIKey = cmp.Or(f.Get("api_key").Text(), spec.APIKey)
+	spec.ExtraBody = cmp.Or(extraBody(f.Get("extra_body")), spec.ExtraBody)
 	if fallback := f.Get("fallback", "fallbacks"); fallback.Present() {
 		spec.Fallback = nil
 		for _, item := range fallback.List() {
@@ -67,6 +69,19 @@ func (d *decoder) llm(n yamldoc.Node, base llm.Spec) llm.Spec {
 	}
 	d.done(f, "llm")
 	return spec
+}
+
+// extraBody reads the fields that go into each request as they are.
+func extraBody(n yamldoc.Node) string {
+	if len(n.Entries()) == 0 {
+		return ""
+	}
+	for _, entry := range n.Entries() {
+		if slices.Contains([]string{"model", "messages", "input", "system", "tools", "stream"}, entry.Key()) {
+			_ = entry.Errorf("extra_body cannot set %s, which praison writes itself", entry.Key())
+		}
+	}
+	return string(n.JSON())
 }
 
 // tune reads the model's settings that an agent may also give directly.
