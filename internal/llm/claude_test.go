@@ -158,6 +158,17 @@ func TestClouds(t *testing.T) {
 	}
 }
 
+func TestAGatewayForClaude(t *testing.T) {
+	for _, path := range []string{"/anthropic", "/anthropic/v1/", "/anthropic/v1/messages"} {
+		r := replying(t, llmtest.Reply{Text: "ok"})
+		r.vars["ANTHROPIC_BASE_URL"], r.vars["ANTHROPIC_API_KEY"] = strings.TrimSuffix(r.server.URL, "/v1")+path, "sk-ant-oat01-x"
+		r.answer(sonnet)
+		if got := r.requests[0]; got.Path != "/anthropic/v1/messages" || got.Header.Get("Authorization") != "Bearer sk-ant-oat01-x" || got.Header.Get("X-Api-Key") != "" {
+			t.Errorf("%s became %s, with %v", path, got.Path, got.Header)
+		}
+	}
+}
+
 func TestExtraBody(t *testing.T) {
 	r := newRig(t, llmtest.Always(llmtest.Reply{Text: "ok"}), Limits{}, nil)
 	r.complete(r.open(Spec{Model: sonnet, ReasoningEffort: "low", ExtraBody: `{"top_k":5,"thinking":{"display":"omitted"},"output_config":null,"metadata":{"a.b":1}}`}), r.request())

@@ -146,6 +146,10 @@ func (p *Pool) resolve(spec Spec, env *guard.Env) (*endpoint, error) {
 		e.keyless, e.listed.Window = true, 0
 	}
 	e.API = cmp.Or(user.API, e.api, ChatAPI)
+	if e.API == MessagesAPI && !e.messages.Vertex { // Anthropic's SDKs add the version themselves, so gateways give their address without it
+		e.base.Path = strings.TrimSuffix(strings.TrimSuffix(e.base.Path, "/messages"), "/v1") + "/v1"
+		e.Address = e.base.Scheme + "://" + e.base.Host + e.base.Path
+	}
 	if err := e.authorize(spec, user, env); err != nil {
 		return e, err
 	}
