@@ -60,6 +60,9 @@ func (w *walker) team(task *recipe.Task, fill func(template.Text) string) *agent
 		if w.Wrap != nil {
 			model = w.Wrap(model)
 		}
+		if w.Cache != nil {
+			model = w.Cache(task, member, model)
+		}
 		goal, instructions := fill(member.Goal), fill(member.Instructions)
 		made[member] = &agent.Agent{Name: member.Name, Role: strings.TrimSpace(role), Model: model,
 			System: agent.SystemPrompt(role, goal, instructions), Persona: agent.Persona(role, goal, instructions), Tools: w.program.Offered(member.Tools),

@@ -80,9 +80,13 @@ type Reply struct {
 	Message  Message `json:"message"`
 	Model    string  `json:"model,omitempty"` // the one that answered
 	Provider string  `json:"provider,omitempty"`
-	Usage    Usage   `json:"usage,omitzero"`        // attempts that failed on the way included
-	Read     int     `json:"read_tokens,omitempty"` // the size of the request, as the server counted it
-	Room     int     `json:"room_tokens,omitempty"` // the size that a request to this model may have, if that is known
+	Usage    Usage   `json:"usage,omitzero"` // attempts that failed on the way included
+
+	Fallback bool        `json:"-"`                     // another model answered than the first
+	Cache    *CacheEntry `json:"cache,omitempty"`       // set if the reply cache was asked
+	Reused   *Original   `json:"reused,omitempty"`      // set if the cache answered; Usage is then zero
+	Read     int         `json:"read_tokens,omitempty"` // the size of the request, as the server counted it
+	Room     int         `json:"room_tokens,omitempty"` // the size that a request to this model may have, if that is known
 }
 
 // Spec is a model as a recipe names it. A zero field is not sent.

@@ -28,6 +28,7 @@ type Recipe struct {
 	Sources   []template.Text // as a step's, for all of them
 
 	Permissions Permissions
+	Reuse       Reuse
 	Requires    Requires
 	MCP         []MCPServer
 	Python      Python
@@ -91,6 +92,7 @@ type Agent struct {
 	ToolSearch       *bool // nil leaves it to the number and size of its tools
 	MaxIter          int   // 0 is the default
 	MaxRPM           int
+	Reuse            Reuse
 	MaxExecutionTime time.Duration
 	Pos              fault.Pos
 
