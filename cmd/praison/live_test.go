@@ -24,7 +24,7 @@ import (
 )
 
 // startLlama starts llama.cpp's server with the model in PRAISON_LIVE_MODEL, and returns its address.
-func startLlama(t *testing.T) string {
+func startLlama(t *testing.T, window string) string {
 	model := os.Getenv("PRAISON_LIVE_MODEL")
 	if model == "" {
 		t.Fatal("set PRAISON_LIVE_MODEL to a .gguf file, or to a Hugging Face repository of them; SmolLM2-135M-Instruct is enough")
@@ -46,7 +46,7 @@ func startLlama(t *testing.T) string {
 	var log bytes.Buffer
 	server := exec.CommandContext(t.Context(), testenv.Need(t, "llama-server"), source, model, "--port", fmt.Sprint(address.Port),
 		"--jinja", "--chat-template-file", cmp.Or(os.Getenv("LLAMA_ARG_CHAT_TEMPLATE_FILE"), "testdata/live/tools.jinja"),
-		"--ctx-size", "2048", "--parallel", "1", "--temp", "0", "--repeat-penalty", "1.1")
+		"--ctx-size", window, "--parallel", "1", "--temp", "0", "--repeat-penalty", "1.1")
 	server.Stderr = &log
 	if err := server.Start(); err != nil {
 		t.Fatal(err)
@@ -94,7 +94,7 @@ func TestLive(t *testing.T) {
 		t.Fatal(err)
 	}
 	env := []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "PRAISON_HOME=" + t.TempDir(),
-		"SEARXNG_URL=" + searxng.URL, "LLAMACPP_BASE_URL=" + startLlama(t), "PRAISON_MODEL=llamacpp/live"}
+		"SEARXNG_URL=" + searxng.URL, "LLAMACPP_BASE_URL=" + startLlama(t, "2048"), "PRAISON_MODEL=llamacpp/live"}
 	workspace := t.TempDir()
 	run := func(args ...string) (gjson.Result, int) {
 		var stderr bytes.Buffer
@@ -125,4 +125,38 @@ func TestLive(t *testing.T) {
 			t.Errorf("exit %d with %s", code, result.Get("error"))
 		}
 	})
+}
+
+// TestLiveSharedPrefix measures how much of a batch's prompts llama.cpp reuses, when each row of about 200 tokens
+// follows the same rubric of about 5,000.
+func TestLiveSharedPrefix(t *testing.T) {
+	const rows = 20
+	table := "answer\n"
+	for row := range rows {
+		table += strings.Repeat(fmt.Sprintf("%c is a word in this plain and short sentence. ", 'A'+row), 18) + "\n"
+	}
+	recipe := fmt.Sprintf(`
+agents: {grader: {instructions: You grade answers., llm: {model: llamacpp/live, extra_body: {grammar: 'root ::= "pass"'}}}}
+steps: [{agent: grader, action: "%s\n\n{{answer}}"}]`, strings.Repeat("A good answer is short and true and also kind. ", 455))
+	dir := t.TempDir()
+	for name, text := range map[string]string{"rows.csv": table, "r.yaml": recipe} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	env := []string{"HOME=" + t.TempDir(), "PRAISON_HOME=" + t.TempDir(), "LLAMACPP_BASE_URL=" + startLlama(t, "6144")}
+	var output []byte
+	for _, args := range []string{"recipe run r.yaml --each rows.csv --jobs 50 --out out.jsonl", "runs show last --json"} {
+		command := exec.CommandContext(t.Context(), binary(t), strings.Fields(args)...)
+		command.Dir, command.Env = dir, env
+		var err error
+		if output, err = command.CombinedOutput(); err != nil {
+			t.Fatalf("%s: %v\n%s", args, err, output)
+		}
+	}
+	input, cached := gjson.GetBytes(output, "@dig:input_tokens|0").Int(), gjson.GetBytes(output, "@dig:cached_tokens|0").Int()
+	t.Logf("%d of %d prompt tokens were reused", cached, input)
+	if cached < (rows-1)*5000 {
+		t.Error("not every later row reused the rubric")
+	}
 }
