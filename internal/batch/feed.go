@@ -36,10 +36,7 @@ func (b *Batch) read() error {
 			return fault.New(fault.Failed, "the rows cannot be kept: %w", err)
 		}
 		s := slot{entry: at}
-		status, err := b.recall(e, &s)
-		if err != nil {
-			return err
-		}
+		status := b.recall(e, &s)
 		b.update(func() {
 			b.slots = append(b.slots, s)
 			if b.summary.Rows.Total++; s.result != (journal.Span{}) {
@@ -91,30 +88,26 @@ func (t *Tally) count(status fault.Status, reused bool) {
 }
 
 // recall gives a row's slot what earlier attempts left: a result that still holds, with its status, or else a history to go on from.
-func (b *Batch) recall(e entry, s *slot) (fault.Status, error) {
+func (b *Batch) recall(e entry, s *slot) fault.Status {
 	earlier := b.past.rows[e.Key]
 	if earlier == nil || earlier.result == (journal.Span{}) {
 		s.earlier = earlier
-		return "", nil
-	}
-	result, err := b.result(earlier.result)
-	if err != nil {
-		return "", err
+		return ""
 	}
 	clock := Row{Batch: b.run.id, Key: e.Key.String(), Began: b.run.Began}.clock()
-	for name, then := range result.Clock {
+	for name, then := range earlier.clock {
 		if now, _, _ := clock.Lookup(name); now.Text != then {
-			return "", nil
+			return ""
 		}
 	}
 	switch {
-	case slices.ContainsFunc(result.Files, func(file string) bool { return b.past.writers[fileKey(file)] != earlier.result }):
+	case slices.ContainsFunc(earlier.files, func(file string) bool { return b.past.writers[fileKey(file)] != earlier.result }):
 	case earlier.latest.fingerprint != b.run.Fingerprint || earlier.changes != nil:
 		s.earlier = earlier
-	case b.common.claim(e.Row, result.Files...) == nil:
+	case b.common.claim(e.Row, earlier.files...) == nil:
 		s.result = earlier.result
 	}
-	return result.Status, nil
+	return earlier.status
 }
 
 // feed runs each row that has no result, Jobs at a time, until there are no more or feeding ends.
@@ -202,7 +195,7 @@ func (b *Batch) begin(e entry, earlier *history) (Row, error) {
 	input := journal.Event{Type: journal.RunInput, Row: e.Row, Hash: row.Key}
 	if earlier != nil && earlier.changes != nil {
 		given.Changed, given.Redo = earlier.changed(), time.Now().UnixMicro()
-		row.Redo = given.Redo
+		row.Redo, given.Reread = given.Redo, earlier.reread()
 	}
 	if earlier != nil && earlier.latest != nil {
 		for _, at := range earlier.events {
@@ -244,6 +237,7 @@ func (b *Batch) attempt(ctx context.Context, e entry, earlier *history, used *ru
 		return Result{}, err
 	}
 	var now history // of this attempt alone
+	var kept *touch.Touch
 	emit := func(event journal.Event) {
 		event.Row = e.Row
 		if used.Count(event); event.Type != journal.Touch {
@@ -254,12 +248,19 @@ func (b *Batch) attempt(ctx context.Context, e entry, earlier *history, used *ru
 		if now.touches = append(now.touches, noted{&t, event.Step}); t.Kind == touch.Wrote {
 			b.past.take(&t, e.Key, nil)
 		}
+		if kept != nil && t.Kind == touch.Wrote && t.Name == row.File {
+			b.journal.Emit(journal.Event{Type: journal.Touch, Row: e.Row, Data: kept})
+			kept = nil
+		}
 		b.past.store(event, t, b.journal.Emit)
 	}
 	var file *touch.Touch
 	if row.Input, file, err = b.source.load(ctx, e.Line, fieldsOf(e.Vars)); file != nil {
 		if emit(journal.Event{Type: journal.Touch, Data: *file}); file.Root == "" {
 			row.File = file.Name
+		}
+		if file.Used && err == nil {
+			kept, err = b.original(earlier, &row.Input)
 		}
 	}
 	if ctx.Err() != nil {

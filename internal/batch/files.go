@@ -175,3 +175,26 @@ func (f *fileRows) load(ctx context.Context, r *recipe.Recipe, fields []rows.Fie
 	in.Images = slices.Clip(in.Images) // the rows share those of --var-file
 	return t, in.SetFile(r, f.text.Name, shown, data)
 }
+
+// original gives a row that has replaced its own file what it first had of it, or it would work on its own output.
+// For any other row it returns what to keep if that happens.
+func (b *Batch) original(earlier *history, in *runner.Input) (*touch.Touch, error) {
+	name, shared := b.source.files.text.Name, len(b.Input.Images)
+	if earlier == nil || earlier.kept == (journal.Span{}) || earlier.reread() {
+		keep := &touch.Touch{Kind: touch.Kept, Text: in.Vars[name].Text}
+		if len(in.Images) > shared {
+			keep.Image = &in.Images[shared]
+		}
+		return keep, nil
+	}
+	event, err := b.run.file.Event(earlier.kept)
+	if err != nil {
+		return nil, err
+	}
+	kept, err := journal.Payload[touch.Touch](event)
+	if in.Images = in.Images[:shared:shared]; kept.Image != nil {
+		in.Images = append(in.Images, *kept.Image)
+	}
+	in.Set(name, template.Value{Text: kept.Text})
+	return nil, err
+}

@@ -32,16 +32,20 @@ type rowInput struct {
 	runner.Input
 	Changed []string `json:"changed,omitempty"` // why the row runs again: the first few files and tools that have changed
 	Redo    int64    `json:"redo,omitempty"`    // as Row has it
+	Reread  bool     `json:"reread,omitempty"`  // its own file has changed, so what was kept of that is void
 	Anew    bool     `json:"anew,omitempty"`    // none of its earlier touches counts
 }
 
 // history is where in the journal the earlier attempts left a row.
 type history struct {
 	events []journal.Span
-	result journal.Span // zero unless it succeeded or was rejected
-	began  time.Time    // the attempt in which its events begin
-	latest *start       // the attempt that last worked on it
-	files  []string     // the output files of its result
+	result journal.Span      // zero unless it succeeded or was rejected
+	began  time.Time         // the attempt in which its events begin
+	latest *start            // the attempt that last worked on it
+	status fault.Status      // of its result
+	clock  map[string]string // the built-in variables of its result
+	kept   journal.Span      // its touch.Kept, if any
+	files  []string          // the output files of its result
 	redo   int64
 
 	touches    []noted
@@ -100,7 +104,9 @@ func (b *Batch) readPast() (*past, error) {
 			if err != nil || t == nil {
 				return nil, fault.New(fault.Invalid, "%s is damaged at byte %d", b.run.file.Name(), line.Offset).WithHint("--fresh starts the batch anew")
 			}
-			if p.take(t, working[line.Row].id, attempt); row != nil {
+			if p.take(t, working[line.Row].id, attempt); row != nil && t.Kind == touch.Kept {
+				row.kept = line.Span
+			} else if row != nil {
 				row.touches = append(row.touches, noted{t, line.Step})
 			}
 		case line.Type == journal.Stale:
@@ -110,12 +116,15 @@ func (b *Batch) readPast() (*past, error) {
 			}
 		case line.Type == journal.RunEnd && line.Row > 0:
 			delete(atWork, line.Row)
-			product, _ := journal.Payload[struct{ Files []string }](line.Event)
+			product, _ := journal.Payload[struct {
+				Files []string
+				Clock map[string]string
+			}](line.Event)
 			for _, file := range product.Files {
 				p.writers[fileKey(file)] = line.Span
 			}
 			if row != nil && journal.Finished(line.Status) {
-				row.result, row.files = line.Span, product.Files
+				row.result, row.status, row.files, row.clock = line.Span, line.Status, product.Files, product.Clock
 			} else if row != nil {
 				row.forget(working[line.Row].toRetry()...)
 			}
@@ -218,7 +227,9 @@ func (p *past) begin(input journal.Event, attempt *start, seen keys) *history {
 		if row.forget(row.discarded...); again.Anew {
 			row.touches, row.unwatched, row.began = nil, false, attempt.Began
 		}
-		row.redo = cmp.Or(again.Redo, row.redo)
+		if row.redo = cmp.Or(again.Redo, row.redo); again.Reread {
+			row.kept = journal.Span{}
+		}
 	}
 	row.result, row.latest, row.files, row.discarded, row.staleSince = journal.Span{}, attempt, nil, nil, 0
 	return row

@@ -14,6 +14,7 @@ import (
 	"praison/internal/flow"
 	"praison/internal/guard"
 	"praison/internal/journal"
+	"praison/internal/plaintext"
 )
 
 // maxChanges is how many of a row's changed files are named.
@@ -183,6 +184,11 @@ func (h *history) changed() []string {
 	return slices.Sorted(maps.Keys(names))[:min(len(names), maxChanges)]
 }
 
+// reread reports whether the file that is the row has changed.
+func (h *history) reread() bool {
+	return slices.ContainsFunc(h.changes, func(c change) bool { return c.Kind == touch.Given })
+}
+
 // why says what has changed, in a few words.
 func (h *history) why() string {
 	if names := h.changed(); len(names) > 1 {
@@ -227,11 +233,11 @@ func (b *Batch) held(row *history) error {
 
 // staleRows is the error of a batch that has held rows back.
 func staleRows(tally Tally) error {
-	text := fmt.Sprintf("%d of %d rows are stale, and running them again would repeat what they did", tally.Stale, tally.Total)
+	text := fmt.Sprintf("held back %s of %d, since running a row again would repeat what it did", plaintext.Count(tally.Stale, "stale row"), tally.Total)
 	if others := tally.Failed - tally.Stale; others > 0 {
 		text += fmt.Sprintf("; %d more failed", others)
 	}
-	return fault.New(fault.Failed, "%s", text).WithHint("add --redo-stale to run them; a Lua or Python tool can declare that it only reads")
+	return fault.New(fault.Failed, "%s", text).WithHint("add --redo-stale to do so; a Lua or Python tool can declare that it only reads")
 }
 
 // voided returns the test of whether a step's work is void after the row's changes, and whether that holds from the first step.

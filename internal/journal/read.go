@@ -58,7 +58,7 @@ func skim(text []byte, e *Event) bool {
 		case "round":
 			brief.Round = int(value.Num)
 		case "status":
-			brief.Status = fault.Status(value.Str)
+			brief.Status = fault.Status(strings.Clone(value.Str))
 		case "text":
 			brief.Text = value.Str
 		case "hash":

@@ -13,6 +13,7 @@ import (
 // offered those parameters. Otherwise they are defaults.
 func Preset(tool *Tool, args map[string]any, fixed bool) *Tool {
 	preset := *tool
+	preset.Guarded = true
 	preset.Schema = sync.OnceValue(func() json.RawMessage {
 		var schema struct {
 			Type       string                     `json:"type"`

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"strings"
 
+	"praison/internal/flow"
 	"praison/internal/guard"
 	"praison/internal/journal"
 )
@@ -21,6 +22,7 @@ const (
 	Called   Kind = "tool"   // a custom tool that another one called
 	Exists   Kind = "exists" // never noted: it asks only whether a file is there
 	Wrote    Kind = "wrote"
+	Kept     Kind = "kept"   // the row has replaced its own file, so what it was given is kept
 	Effect   Kind = "effect" // something that is not safe to repeat
 	Unseen   Kind = "unseen" // something whose reads cannot be seen
 )
@@ -45,6 +47,9 @@ type Touch struct {
 	Database bool   `json:"database,omitempty"`
 	Created  string `json:"created,omitempty"` // the topmost part of the path that a write created
 	Used     bool   `json:"used,omitempty"`    // the row's file is its text or its image
+
+	Text  string           `json:"text,omitempty"` // that is kept
+	Image *flow.Attachment `json:"image,omitempty"`
 
 	Search guard.Search      `json:"search,omitzero"`
 	Found  map[string]string `json:"found,omitempty"` // as files.Survey gives it
