@@ -118,6 +118,14 @@ func (p *Program) Fingerprint() string {
 	}
 	for _, r := range p.Recipe.WithIncluded() {
 		parts = append(parts, wiring(r))
+		// A class's validators judge an answer and complete it, and no schema shows them.
+		for step := range r.Walk {
+			if step.Task != nil && step.Task.Pydantic.Name != "" {
+				code, _ := codeFields(r.Folder.FS) // Python cannot import what cannot be read
+				parts = append(parts, code.hash())
+				break
+			}
+		}
 	}
 	return journal.Hash(parts...)
 }
