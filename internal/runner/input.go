@@ -1,13 +1,17 @@
 package runner
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"praison/internal/document"
 	"praison/internal/fault"
 	"praison/internal/flow"
 	"praison/internal/plaintext"
@@ -70,6 +74,35 @@ func (in *Input) SetFile(r *recipe.Recipe, name, path string, data []byte) error
 			WithHint("give its path with --var, and let the agent open it with read_file")
 	} else if err != nil {
 		return err
+	}
+	in.Set(name, template.Value{Text: text})
+	return nil
+}
+
+// SetFromFile gives a variable a file's text. It attaches an image, and the pages of a document that are pictures.
+func (in *Input) SetFromFile(ctx context.Context, documents *document.Reader, r *recipe.Recipe, name, path string, data []byte) error {
+	in.Private = true
+	attach := func(mime string, data []byte, what string) (label string) {
+		label = "[attached image: " + what + "]"
+		in.Images = append(in.Images, flow.Attachment{Image: tools.Image{MIME: mime, Data: data}, Label: label, Unused: !r.Uses(name)})
+		return label
+	}
+	if mime := files.ImageType(data); mime != "" {
+		if len(data) > files.MaxImage {
+			return fault.New(fault.Invalid, "%s is larger than the %d MB that an image may have", path, files.MaxImage>>20)
+		}
+		in.Set(name, template.Value{Text: attach(mime, data, name)})
+		return nil
+	}
+	text, pictures, err := documents.Whole(ctx, path, data)
+	if errors.Is(err, document.ErrBinary) {
+		return fault.New(fault.Invalid, "%s is neither text, a document nor an image", path).
+			WithHint("a variable takes text, PDF, .docx, .xlsx, .pptx, PNG, JPEG, GIF or WebP")
+	} else if err != nil {
+		return err
+	}
+	for _, picture := range pictures {
+		text += attach("image/jpeg", picture.JPEG, fmt.Sprintf("%s, page %d", name, picture.Page)) + "\n"
 	}
 	in.Set(name, template.Value{Text: text})
 	return nil
