@@ -29,6 +29,7 @@ var billedModels = []string{"anthropic/claude-sonnet-5", "openai/gpt-6-sol"}
 func billedWork() []billed {
 	return []billed{
 		catRounds("B1", "", 0.56, 1.05),
+		gradedRows("B2", 5000, 0.33),
 		catRounds("B1-16k", "context: {max_tokens: 16000}", 0.40, 1.05),
 	}
 }
