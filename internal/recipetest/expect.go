@@ -21,6 +21,7 @@ type expectation struct {
 	output, error matcher
 	steps, files  []named
 	calls         []wantedCall
+	limits        limits
 	rubric        string
 	rubricPos     fault.Pos
 	onlyRubric    bool
@@ -46,6 +47,9 @@ func readExpectation(in *yamldoc.Fields, c *Case) expectation {
 	e.error = readMatcher(f.Get("error"))
 	if exit := f.Get("exit"); exit.Exists() {
 		e.exit, e.pos = new(exit.Int(0)), exit.Pos()
+	}
+	if c.tool.Name == "" {
+		e.limits = readLimits(f)
 	}
 	judge := f.Get("judge")
 	e.rubric, e.rubricPos = strings.TrimSpace(judge.Text()), judge.Pos()
@@ -94,7 +98,7 @@ func refuseEmpty(f *yamldoc.Fields, keys ...string) {
 }
 
 func (e *expectation) empty() bool {
-	return e.exit == nil && len(e.output)+len(e.error)+len(e.calls)+len(e.files)+len(e.steps) == 0
+	return e.exit == nil && !e.limits.set() && len(e.output)+len(e.error)+len(e.calls)+len(e.files)+len(e.steps) == 0
 }
 
 func readFile(entry yamldoc.Node) named {

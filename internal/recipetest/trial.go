@@ -73,6 +73,10 @@ func (t *trial) try(ctx context.Context, scratch string) error {
 			return err
 		}
 	}
+	over, err := t.expect.limits.check(t.used)
+	if t.result.Failures = append(t.result.Failures, over...); err != nil {
+		return err
+	}
 	if t.Live && t.expect.rubric != "" && len(t.result.Failures) == 0 {
 		t.result.Failures, err = t.grade(ctx, ended)
 	}
@@ -158,13 +162,14 @@ func (t *trial) watch(event journal.Event) {
 
 // model returns what answers in place of an agent's own model.
 func (t *trial) model(own llm.Model) llm.Model {
-	switch {
-	case t.live:
-		return liveModel{own, t.world}
-	case t.player != nil:
-		return t.player
+	agent := own.(agentModel)
+	model := reckoned{t.script, t.world, agent.estimate}
+	if t.live {
+		model.Model = liveModel{agent.Model, t.world}
+	} else if t.player != nil {
+		model.Model = t.player
 	}
-	return t.script
+	return model
 }
 
 func (t *trial) runRecipe(ctx context.Context) (runner.Result, error) {
@@ -178,6 +183,7 @@ func (t *trial) runRecipe(ctx context.Context) (runner.Result, error) {
 		return ended, err
 	}
 	defer opened.Close()
+	t.tagModels(opened)
 	caller, err := t.connect(ctx, recording.StepsOf(opened.Program), opened.Toolboxes()...)
 	if err != nil {
 		return runner.Result{}, err

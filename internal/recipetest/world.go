@@ -29,8 +29,9 @@ type world struct {
 	calls      []call
 	answered   map[int]int // by stub
 	failures   []Failure
-	unanswered *Failure // the first time that the run asked for what the case could not give
-	outage     error    // the first error of a real model
+	unanswered *Failure  // the first time that the run asked for what the case could not give
+	outage     error     // the first error of a real model
+	used       llm.Usage // as reckoned from the requests
 	log        []string
 }
 
