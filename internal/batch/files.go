@@ -14,6 +14,7 @@ import (
 
 	"praison/internal/batch/touch"
 	"praison/internal/dirtree"
+	"praison/internal/document"
 	"praison/internal/fault"
 	"praison/internal/flow"
 	"praison/internal/guard"
@@ -33,6 +34,8 @@ type fileRows struct {
 	root  string       // what a row's path has before the guard's: empty in the workspace, else that folder as it was typed
 	disk  *touch.Disk
 	text  rows.Column
+
+	documents *document.Reader
 
 	images      bool // some file is one
 	tasks, uses bool // the recipe asks a model, and has a tool
@@ -74,7 +77,7 @@ func (b *Batch) openFiles(ctx context.Context) error {
 		return err
 	}
 	defer box.Close()
-	f, owner := &fileRows{}, toolbox.Owner{}
+	f, owner := &fileRows{documents: b.app.Documents}, toolbox.Owner{}
 	rel, inside := dirtree.Below(b.workspace, base)
 	if !inside {
 		f.root, owner.Workspace = strings.TrimSuffix(path.Clean(filepath.ToSlash(typed)), "/")+"/", base
@@ -173,7 +176,7 @@ func (f *fileRows) load(ctx context.Context, r *recipe.Recipe, fields []rows.Fie
 		return t, err
 	}
 	in.Images = slices.Clip(in.Images) // the rows share those of --var-file
-	return t, in.SetFile(r, f.text.Name, shown, data)
+	return t, in.SetFromFile(ctx, f.documents, r, f.text.Name, shown, data)
 }
 
 // original gives a row that has replaced its own file what it first had of it, or it would work on its own output.
