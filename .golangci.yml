@@ -38,7 +38,7 @@ linters:
             {pkg: praison/internal/report}]
         runner:
           list-mode: lax
-          files: ["**/internal/{runner,recording}/**"]
+          files: ["**/internal/{runner,recording,reuse}/**"]
           deny: [{pkg: praison/internal/cli}, {pkg: praison/internal/batch}, {pkg: praison/internal/bot},
             {pkg: praison/internal/serve}, {pkg: praison/internal/recipetest}, {pkg: praison/internal/eval},
             {pkg: praison/internal/report}, {pkg: praison/internal/app}]

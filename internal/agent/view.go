@@ -16,14 +16,15 @@ const stub = 200
 // Compacted is the data of a journal.Compact event: all that the model no longer sees of a conversation, so far.
 // A position counts the messages after the system's, from 0.
 type Compacted struct {
-	Edited     int         `json:"edited"`               // messages before this position go without the model's reasoning
-	Cleared    int         `json:"cleared,omitempty"`    // long results before it are cleared
-	Arguments  int         `json:"arguments,omitempty"`  // long arguments before it are cut
-	Summarized int         `json:"summarized,omitempty"` // Summary stands for all before it, but the task
-	Summary    string      `json:"summary,omitempty"`
-	Cut        map[int]int `json:"cut,omitempty"`   // the bytes that are left of the result at a position
-	Limit      int         `json:"limit,omitempty"` // in tokens, as the model's refusals showed it
-	Usage      llm.Usage   `json:"usage,omitzero"`  // of the summary, in the event for which it was written
+	Edited     int           `json:"edited"`               // messages before this position go without the model's reasoning
+	Cleared    int           `json:"cleared,omitempty"`    // long results before it are cleared
+	Arguments  int           `json:"arguments,omitempty"`  // long arguments before it are cut
+	Summarized int           `json:"summarized,omitempty"` // Summary stands for all before it, but the task
+	Summary    string        `json:"summary,omitempty"`
+	Cut        map[int]int   `json:"cut,omitempty"`    // the bytes that are left of the result at a position
+	Limit      int           `json:"limit,omitempty"`  // in tokens, as the model's refusals showed it
+	Usage      llm.Usage     `json:"usage,omitzero"`   // of the summary, in the event for which it was written
+	Reused     *llm.Original `json:"reused,omitempty"` // in its place, if the summary came from the reply cache
 }
 
 // view returns a conversation as the model gets it. The task is at that position, and reader names the tool that

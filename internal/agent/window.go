@@ -162,7 +162,7 @@ func (c *conversation) compact(ctx context.Context, must bool) (shrunk bool, err
 	}
 
 	state, done := c.window.Compacted, ""
-	state.Edited, state.Usage = len(messages), llm.Usage{}
+	state.Edited, state.Usage, state.Reused = len(messages), llm.Usage{}, nil
 	try := func(what string, change func(*Compacted)) {
 		next := state
 		change(&next)
@@ -196,6 +196,7 @@ func (c *conversation) compact(ctx context.Context, must bool) (shrunk bool, err
 			return false, err
 		}
 		state.Summarized, state.Summary, state.Usage = latest, c.Tools.Guard.Env.Redact(reply.Message.Text), reply.Usage
+		state.Reused = reply.Reused
 		done += ", and earlier messages were summarized"
 	}
 	if done == "" {

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"strings"
 
 	"praison/internal/agent"
 	"praison/internal/dirtree"
@@ -16,6 +15,7 @@ import (
 	"praison/internal/guard"
 	"praison/internal/llm"
 	"praison/internal/recipe"
+	"praison/internal/reuse"
 	"praison/internal/runner"
 	"praison/internal/store"
 	"praison/internal/toolbox"
@@ -29,6 +29,9 @@ type Settings struct {
 	LLM   llm.Config
 	toolbox.Access
 	runner.Settings
+
+	CacheDir   string // holds the reply cache; default: Home.Cache
+	CacheBytes int64  // its limit; 0 is DefaultCacheMB
 }
 
 // App holds what the recipes and runs of a process share.
@@ -39,6 +42,7 @@ type App struct {
 
 	Pool     *llm.Pool
 	Store    *store.Store
+	Replies  *reuse.Store
 	Builtins *builtin.Source
 
 	servers tools.Source // if set, stands in for every recipe's MCP servers
@@ -49,6 +53,7 @@ func New(home Home, settings Settings, user toolbox.Console) *App {
 	return &App{Home: home, Settings: settings, User: user,
 		Pool:     llm.NewPool(settings.LLM, settings.Limits),
 		Store:    store.At(home.storeFile()),
+		Replies:  newReplies(home, settings),
 		Builtins: builtin.New(agent.DelegateTool)}
 }
 
@@ -56,9 +61,10 @@ func New(home Home, settings Settings, user toolbox.Console) *App {
 // If servers is not nil, it stands in for MCP servers. The two apps share their connections and budget,
 // so the caller closes only the new one's Store.
 func (a *App) Isolated(state, workspace string, vars map[string]string, servers tools.Source, user toolbox.Console) *App {
-	isolated := &App{Home: a.Home, Settings: a.Settings, User: user, Pool: a.Pool, Builtins: a.Builtins, servers: servers}
+	isolated := &App{Home: a.Home, Settings: a.Settings, User: user, Pool: a.Pool, Replies: a.Replies, Builtins: a.Builtins, servers: servers}
 	isolated.State, isolated.Settings.Workspace, isolated.Environ = state, workspace, toolbox.Beneath(vars, a.Environ)
 	isolated.Store = store.At(isolated.storeFile())
+	isolated.Settings.Reuse.Off = true // a live case tests the model
 	return isolated
 }
 
@@ -71,10 +77,7 @@ func (a *App) Close() error {
 
 // Workspace returns the tools' root as the guard needs it. An empty dir is the one in the settings.
 func (a *App) Workspace(dir string) (string, error) {
-	dir = cmp.Or(dir, a.Settings.Workspace, ".")
-	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(dir+"/", "~/") { // no shell has read a settings file
-		dir = home + dir[1:]
-	}
+	dir = expandHome(cmp.Or(dir, a.Settings.Workspace, "."))
 	abs, err := dirtree.Real(dir)
 	if err == nil {
 		var info fs.FileInfo
@@ -96,7 +99,7 @@ func (a *App) host(dir string) (*toolbox.Host, error) {
 	access := a.Settings.Access
 	var err error
 	access.Workspace, err = a.Workspace(dir)
-	return &toolbox.Host{Access: access, Environ: a.Environ, OwnDirs: []string{a.Config, a.State, a.Cache}, Cache: a.Cache, Packages: a.Packages(),
+	return &toolbox.Host{Access: access, Environ: a.Environ, OwnDirs: []string{a.Config, a.State, a.Cache, a.Replies.Dir()}, Cache: a.Cache, Packages: a.Packages(),
 		Runs: a.Runs(), LLM: a.Settings.LLM, User: a.User, Store: a.Store, Documents: a.Documents, Builtins: a.Builtins, Servers: a.servers}, err
 }
 

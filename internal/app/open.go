@@ -55,6 +55,9 @@ func (a *App) open(ctx context.Context, r *recipe.Recipe, models runner.Models, 
 			return nil, err
 		}
 	}
+	if err := a.bindReuse(o.Opened); err != nil {
+		return nil, err
+	}
 	return o.Opened, nil
 }
 

@@ -53,7 +53,7 @@ func (a *App) run(ctx context.Context, r *recipe.Recipe, resume string, options 
 	defer opened.Close()
 	result := opened.Run(ctx, options)
 	// After "run || run --resume last", it would be the answer of an earlier job if the first command died before it had a journal.
-	if resume == "last" && options.Resume.Succeeded() && result.OK && result.Metrics.ModelCalls+result.Metrics.ToolCalls == 0 {
+	if resume == "last" && options.Resume.Succeeded() && result.OK && result.Metrics.ModelCalls+result.Metrics.ReusedReplies+result.Metrics.ToolCalls == 0 {
 		return runner.Result{}, fault.New(fault.Invalid, "the last run of %s here, %s, succeeded and has nothing to redo", r.Name, result.RunID).
 			WithHint("--resume %s prints its answer again; without --resume, a new run begins", result.RunID)
 	}

@@ -181,7 +181,7 @@ func (b *Batch) Run(ctx context.Context) (err error) {
 			return flow.Outcome{}, err
 		}
 		b.markStale(time.Now().UnixNano())
-		return flow.Outcome{}, b.work(ctx, feeding)
+		return flow.Outcome{}, b.work(b.numbered(ctx), feeding)
 	}).Err
 	b.run.Trial = b.source.cut && b.Scoring == nil // an eval's next run has the reply cache
 	if journal.Finished(fault.StatusOf(err)) {

@@ -98,7 +98,7 @@ func (b *Batch) claim(now time.Time) (_ *claimedRun, err error) {
 			p.file.Close()
 		}
 	}()
-	if err := checkOut(b.Out, p.Out, runs, earlier); err != nil {
+	if err := checkOut(b.Out, p.Out, runs, earlier); err != nil && !b.notedOut(p.Out) {
 		return nil, err
 	}
 	if p.file == nil {

@@ -38,6 +38,7 @@ func (b *Batch) write() error {
 	if ext := strings.ToLower(filepath.Ext(b.Out)); b.run.Out != "" && (ext == ".csv" || ext == ".tsv") {
 		w.sheet = newSheet(b.source.table, ext)
 	}
+	defer b.noteOut()
 	next, rewritten := 0, 0
 	for ; ; next++ {
 		s, ready, more := b.slotAt(next, false)

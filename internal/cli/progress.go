@@ -140,6 +140,12 @@ func consumed(m runner.Metrics) string {
 	if m.ToolErrors > 0 {
 		text += fmt.Sprintf(" (%d failed)", m.ToolErrors)
 	}
+	if m.ReusedReplies > 0 {
+		text += fmt.Sprintf(", %d %s reused", m.ReusedReplies, map[bool]string{true: "reply", false: "replies"}[m.ReusedReplies == 1])
+	}
+	if m.ReuseSaved > 0 {
+		text += " (" + report.Dollars(m.ReuseSaved) + " saved)"
+	}
 	if m.Input+m.Output > 0 {
 		text += fmt.Sprintf(", %d tokens in%s, %d out", m.Input, cacheShare(m.Usage), m.Output)
 	}

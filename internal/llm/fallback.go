@@ -31,6 +31,9 @@ func (f *fallback) Complete(ctx context.Context, request *Request) (*Reply, erro
 		at := (start + i) % len(f.models)
 		reply, err := f.models[at].complete(ctx, request, &total)
 		if err == nil || ctx.Err() != nil || errors.Is(err, ErrTooLong) || fault.StatusOf(err) == fault.Timeout {
+			if err == nil {
+				reply.Fallback = at > 0
+			}
 			if err == nil && i > 0 {
 				f.prefer(at)
 			}

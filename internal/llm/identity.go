@@ -26,13 +26,14 @@ type CacheEntry struct {
 
 // Identity returns a function that gives a request as the spec's first model would get it: address, headers and body.
 // It leaves out what differs between equal requests: credentials, the ids of calls, the provider's own fields,
-// and what this process has learnt that the server refuses.
+// the marks for its prompt cache, and what this process has learnt that the server refuses.
 func (p *Pool) Identity(spec Spec, env *guard.Env) (func(*Request) string, error) {
 	e, err := p.resolve(spec, env)
 	if err != nil {
 		return nil, err
 	}
 	c := &client{endpoint: e, learnt: new(learnt), spec: spec}
+	c.refused.Store(uint32(wire.Breakpoints))
 	server := e.Address + "?" + e.base.RawQuery
 	for _, name := range slices.Sorted(maps.Keys(e.headers)) { // a gateway may choose the model by a header
 		if name != "Authorization" && !guard.SecretName(name) && !strings.HasPrefix(name, "Openai-") {
@@ -42,7 +43,7 @@ func (p *Pool) Identity(spec Spec, env *guard.Env) (func(*Request) string, error
 	server = env.Redact(server)
 	return func(request *Request) string {
 		plain := *request
-		plain.Messages = withPlainIDs(request.Messages)
+		plain.Messages, plain.Shared, plain.Chat = withPlainIDs(request.Messages), nil, false
 		a := c.prepare(&plain)
 		path, body := a.format.Encode(a.request)
 		return server + "\n" + path + "\n" + string(body)

@@ -40,6 +40,7 @@ func (d *decoder) agent(name string, f *yamldoc.Fields) *Agent {
 		toolChoice: f.Get("tool_choice"), allowToolErrors: f.Get("allow_tool_errors").Bool(),
 		delegates: f.Get("allow_delegation").Bool(),
 	}
+	a.Reuse = reuse(f)
 	tune(f, &a.LLM)
 	if search := f.Get("tool_search"); search.Exists() {
 		a.ToolSearch = new(search.Bool())

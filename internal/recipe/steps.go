@@ -70,6 +70,7 @@ func (d *decoder) step(n yamldoc.Node, owner *Agent) *Step {
 		of := ownerOf(glob.Refs())
 		of.Sources = append(of.Sources, glob)
 	}
+	step.Reuse = reuse(f)
 	d.done(f, "a step")
 	return step
 }

@@ -256,6 +256,9 @@ func (t *timeline) model(l *lane, e journal.Event) {
 	delete(t.unanswered, asked)
 	reply := payload[llm.Reply](e)
 	s.Detail = strings.TrimPrefix(e.Name+", "+tokens(reply.Usage), ", ")
+	if reply.Reused != nil {
+		s.Detail = e.Name + ", from the reply cache"
+	}
 	t.end(s, e)
 	t.show(s, "reply", reply.Message.Text, nil)
 	for _, call := range reply.Message.Calls {

@@ -19,6 +19,7 @@ type Opened struct {
 	Program *flow.Program
 	Env     *guard.Env
 	Models  Models
+	Reuse   Reuse
 
 	Settings Settings
 	Host     *toolbox.Host

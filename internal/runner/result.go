@@ -58,6 +58,10 @@ type Metrics struct {
 	ToolCalls  int     `json:"tool_calls"`
 	ToolErrors int     `json:"tool_errors"`
 	llm.Usage
+
+	// Replies from the cache are no model calls, and what they once cost is not in Usage.
+	ReusedReplies int     `json:"reused_replies,omitempty"`
+	ReuseSaved    float64 `json:"reuse_saved_usd,omitempty"`
 }
 
 // Merge counts in the calls and tokens of more, but not its time, which may overlap with others'.
@@ -66,6 +70,8 @@ func (m *Metrics) Merge(more Metrics) {
 	m.ToolCalls += more.ToolCalls
 	m.ToolErrors += more.ToolErrors
 	m.Add(more.Usage)
+	m.ReusedReplies += more.ReusedReplies
+	m.ReuseSaved += more.ReuseSaved
 }
 
 // Count takes an event in.
@@ -73,12 +79,10 @@ func (m *Metrics) Count(e journal.Event) {
 	switch e.Type {
 	case journal.ModelReply, journal.ModelWaste:
 		reply, _ := journal.Payload[llm.Reply](e) // a damaged reply is reported by whoever needs its message
-		m.ModelCalls++
-		m.Add(reply.Usage)
+		m.countReply(reply.Usage, reply.Reused)
 	case journal.Compact:
-		if state, _ := journal.Payload[agent.Compacted](e); state.Usage != (llm.Usage{}) { // a model wrote a summary
-			m.ModelCalls++
-			m.Add(state.Usage)
+		if state, _ := journal.Payload[agent.Compacted](e); state.Usage != (llm.Usage{}) || state.Reused != nil { // a model wrote a summary
+			m.countReply(state.Usage, state.Reused)
 		}
 	case journal.ToolEnd:
 		m.ToolCalls++
@@ -86,4 +90,14 @@ func (m *Metrics) Count(e journal.Event) {
 			m.ToolErrors++
 		}
 	}
+}
+
+func (m *Metrics) countReply(usage llm.Usage, reused *llm.Original) {
+	if reused != nil {
+		m.ReusedReplies++
+		m.ReuseSaved += reused.Usage.Cost
+		return
+	}
+	m.ModelCalls++
+	m.Add(usage)
 }

@@ -8,6 +8,7 @@ import (
 	"praison/internal/guard"
 	"praison/internal/journal"
 	"praison/internal/llm"
+	"praison/internal/reuse"
 )
 
 // Settings are the user's limits for a run, or for a whole batch.
@@ -15,6 +16,7 @@ type Settings struct {
 	Timeout time.Duration
 	Limits  llm.Limits
 	Keep    journal.Retention
+	Reuse   reuse.Options
 }
 
 // Limit returns a context with a budget of its own, which ends once the timeout has passed since began.

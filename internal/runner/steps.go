@@ -21,7 +21,7 @@ func (o *Opened) walk(ctx context.Context, active *Active, options Options) (flo
 		return flow.Outcome{}, err
 	}
 	engine := flow.Run{Journal: active.Journal, Input: options.FreeText(o.Recipe), Images: options.Images, OnText: options.OnText,
-		Wrap: options.Wrap, Claim: options.Claim, Untrusted: options.Vouch != nil, OtherRow: options.otherRow(o.Recipe, options.Clock),
+		Wrap: options.Wrap, Cache: o.cache(ctx, active.Journal, options), Claim: options.Claim, Untrusted: options.Vouch != nil, OtherRow: options.otherRow(o.Recipe, options.Clock),
 		FileText: func(_ context.Context, path string, data []byte) (template.Value, []flow.Attachment, error) {
 			var in Input
 			err := in.SetFile(o.Recipe, path, path, data)
