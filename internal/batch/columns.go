@@ -66,6 +66,15 @@ func (s *source) load(ctx context.Context, line int, fields []rows.Field) (in ru
 			return in, file, err
 		}
 	}
+	for _, name := range append(s.recipe.Used(), "input") { // a column may be blank in this row, and a file gives variables besides its fields
+		_, shared := s.Input.Vars[name]
+		if _, set := in.Vars[name]; set && !shared || slices.ContainsFunc(fields, func(field rows.Field) bool { return field.Name == name }) {
+			in.Columns = append(in.Columns, name)
+		}
+	}
+	if s.Limit == 1 {
+		in.Columns = nil
+	}
 	return in, file, s.blame(line, in.Check(s.recipe))
 }
 
