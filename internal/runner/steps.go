@@ -22,9 +22,9 @@ func (o *Opened) walk(ctx context.Context, active *Active, options Options) (flo
 	}
 	engine := flow.Run{Journal: active.Journal, Input: options.FreeText(o.Recipe), Images: options.Images, OnText: options.OnText,
 		Wrap: options.Wrap, Cache: o.cache(ctx, active.Journal, options), Claim: options.Claim, Untrusted: options.Vouch != nil, OtherRow: options.otherRow(o.Recipe, options.Clock),
-		FileText: func(_ context.Context, path string, data []byte) (template.Value, []flow.Attachment, error) {
+		FileText: func(ctx context.Context, path string, data []byte) (template.Value, []flow.Attachment, error) {
 			var in Input
-			err := in.SetFile(o.Recipe, path, path, data)
+			err := in.SetFromFile(ctx, o.Host.Documents, o.Recipe, path, path, data)
 			return in.Vars[path], in.Images, err
 		},
 		Tools: func(p *flow.Program) *tools.Run {
