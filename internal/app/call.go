@@ -27,5 +27,6 @@ func (a *App) Call(ctx context.Context, t *toolbox.Toolbox, owner toolbox.Owner,
 	runner := &agent.Runner{Tools: t.NewRun(owner), Journal: journal.New(nil, 0, nil)}
 	runner.Tools.Guard.Vouch(args)
 	called, err = runner.Call(runner.As(ctx, who), agent.ToolCall{Tool: tool, Args: args})
-	return called, errors.Join(err, runner.Tools.Guard.Close())
+	_, unfinished := runner.Tools.Guard.Policy.Changes.Finish()
+	return called, errors.Join(err, unfinished, runner.Tools.Guard.Close())
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"praison/internal/app"
@@ -76,6 +77,8 @@ type Common struct {
 	Spent llm.Usage // by the earlier attempts that count against the budgets
 
 	store     *store.Store
+	id        string
+	host      atomic.Pointer[toolbox.Host] // that has run a row, and so has the log of what the rows changed
 	protected []string
 
 	mu      sync.Mutex
@@ -84,15 +87,20 @@ type Common struct {
 
 // NewCommon returns what the rows of the batch with an id share. Tools may not change out, unless that is empty.
 func NewCommon(a *app.App, id, out string) *Common {
-	s := &Common{store: store.At(filepath.Join(a.Runs().Dir(id), "store.db")), writers: map[key]int32{}}
+	s := &Common{id: id, store: store.At(filepath.Join(a.Runs().Dir(id), "store.db")), writers: map[key]int32{}}
 	if out != "" {
 		s.protected = []string{out}
 	}
 	return s
 }
 
-// Close releases the rows' store.
-func (s *Common) Close() error { return s.store.Close() }
+// Close releases the rows' store, and finishes the log of their changes.
+func (s *Common) Close() error {
+	if host := s.host.Load(); host != nil {
+		runner.FinishChanges(host.Changes.Find(host.Runs.Dir(s.id)), host.User)
+	}
+	return s.store.Close()
+}
 
 func (s *Common) claim(row int, files ...string) error {
 	s.mu.Lock()
@@ -184,6 +192,7 @@ func (l *Local) Run(ctx context.Context, common *Common, row Row, emit func(jour
 	if row.File != "" {
 		watcher.Also(row.File)
 	}
+	common.host.Store(l.opened.Host)
 	ended := l.opened.Run(ctx, runner.Options{Input: row.Input, Clock: clock, History: &runner.History{Row: row.Row, Past: row.Past}, Observers: runner.Observers{Watch: watcher.Event},
 		Owner: toolbox.Owner{ID: row.Batch, Workspace: l.workspace, Store: common.store, Protected: common.protected,
 			Watcher: watcher, Intercept: watcher.Intercept,

@@ -128,6 +128,9 @@ func writePlan(w io.Writer, plan *app.Plan, prompts bool) {
 	if plan.Permissions.Network {
 		permissions = append(permissions, "network: commands may use it")
 	}
+	if plan.Permissions.Git {
+		permissions = append(permissions, "git: commands may add, commit, stash and branch")
+	}
 	if env := plan.Permissions.Env; len(env) > 0 {
 		permissions = append(permissions, "env: commands get "+strings.Join(env, ", "))
 	}

@@ -22,8 +22,8 @@ import (
 )
 
 func (c *cli) runs() *cobra.Command {
-	return group("runs", "List, inspect and prune past runs", "  praison runs list\n  praison runs show last --html run.html",
-		c.runsList(), c.runsShow(), c.runsPrune())
+	return group("runs", "List, inspect, undo and prune past runs", "  praison runs list\n  praison runs show last --html run.html",
+		c.runsList(), c.runsShow(), c.runsDiff(), c.runsUndo(), c.runsPrune())
 }
 
 func (c *cli) runsList() *cobra.Command {
@@ -90,17 +90,12 @@ func (c *cli) runsShow() *cobra.Command {
 	var page string
 	var row int
 	cmd := &cobra.Command{
-		Use:     "show RUN",
-		Short:   "Show a run's steps, calls, time, tokens and cost",
-		Long:    "Show a run's steps, calls, time, tokens and cost, over all its attempts. RUN may be last: the run that began last.",
-		Example: "  praison runs show last\n  praison runs show last --html run.html\n  praison runs show last --row 17",
-		Args:    between(1, 1),
-		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-			if len(args) > 0 {
-				return nil, cobra.ShellCompDirectiveNoFileComp
-			}
-			return c.completeRuns(cmd, args, typed)
-		},
+		Use:               "show RUN",
+		Short:             "Show a run's steps, calls, time, tokens and cost",
+		Long:              "Show a run's steps, calls, time, tokens and cost, over all its attempts. RUN may be last: the run that began last.",
+		Example:           "  praison runs show last\n  praison runs show last --html run.html\n  praison runs show last --row 17",
+		Args:              between(1, 1),
+		ValidArgsFunction: c.completeOneRun,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			id, err := report.Find(c.home.Runs(), args[0])
 			if err := errors.Join(err, aboveZero(cmd, "row", row)); err != nil {
@@ -108,6 +103,9 @@ func (c *cli) runsShow() *cobra.Command {
 			}
 			r, err := report.Read(c.home.Runs(), id, row)
 			if err != nil {
+				return err
+			}
+			if err := r.AddChanges(c.home.Runs()); err != nil {
 				return err
 			}
 			if cmd.Flags().Changed("html") {
@@ -161,6 +159,9 @@ func writeRun(w io.Writer, r *report.Run) {
 	if r.Replay {
 		status += ", replayed from a recording"
 	}
+	if r.Undone {
+		status += ", then undone"
+	}
 	field("run", r.ID)
 	if r.Row > 0 {
 		field("row", strconv.Itoa(r.Row))
@@ -177,7 +178,8 @@ func writeRun(w io.Writer, r *report.Run) {
 	}
 	field("models", strings.Join(r.Models, ", "))
 	field("used", consumed(r.Metrics))
-	if r.Resumable() && r.Source != "" {
+	field("changes", changedFiles(r.Changes))
+	if r.Resumable() && !r.Undone && r.Source != "" {
 		field("resume", "praison recipe run "+shellWord(r.Source)+" --resume "+r.ID)
 	}
 	if len(r.Steps) > 0 {

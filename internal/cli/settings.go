@@ -64,6 +64,13 @@ func (s *settings) table() []setting {
 		{"rpm", "", parseCount(func(n int) { s.Limits.RPM = n })},
 		{"jobs", "8", parseCount(func(n int) { s.jobs = n })},
 		{"keep_days", "30", parseCount(func(n int) { s.Keep.Age = time.Duration(min(n, 36500)) * 24 * time.Hour })},
+		{"undo_mb", "1000", func(text string) error {
+			n, err := strconv.ParseUint(text, 10, 32)
+			if s.UndoBytes = int64(n) * 1e6; err != nil {
+				return errors.New("a whole number, or 0 to keep no originals")
+			}
+			return nil
+		}},
 		{"keep_mb", "1000", parseCount(func(n int) { s.Keep.Bytes = int64(min(n, math.MaxInt32)) << 20 })},
 	}
 }

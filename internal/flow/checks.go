@@ -52,7 +52,7 @@ func (w *walker) verify(task *recipe.Task, lookup template.Lookup) func(context.
 		addr := journal.Where(ctx) // of an answer, whose round has no calls of the model's
 		for i, check := range task.Checks {
 			addr.Call = i + 1
-			called, err := w.command(tools.WithStepCommand(journal.At(ctx, addr), tools.StepCommand{}), lookup, check, true)
+			called, err := w.command(tools.WithStepCommand(journal.At(ctx, addr), tools.StepCommand{Check: true}), lookup, check, true)
 			if err != nil {
 				return fault.Within("check", err)
 			}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"praison/internal/changes"
 	"praison/internal/fault"
 	"praison/internal/guard/sandbox"
 	"praison/internal/trace"
@@ -27,8 +29,9 @@ const maxArgument = 128 << 10
 
 type commandState struct {
 	// available stands in for sandbox.Available, so that tests can be another kernel.
-	available func() (abi int, err error)
-	refused   atomic.Bool // namespaces were
+	available  func() (abi int, err error)
+	refused    atomic.Bool // namespaces were
+	unconfined atomic.Bool // a command has run without the sandbox
 
 	once  sync.Once
 	place *commandPlace
@@ -47,6 +50,8 @@ type Command struct {
 
 	// BeforeAgents is set for the author's run step while no agent of the run has begun, so no model has had a hand in it.
 	BeforeAgents bool
+	// Check is set for a step's check, which must find nothing that an earlier command left in $HOME.
+	Check bool
 }
 
 // Outcome is how a command ended. Its output is already masked.
@@ -94,11 +99,14 @@ func (g *Guard) Exec(ctx context.Context, command Command) (Outcome, error) {
 	process := sandbox.Process{Argv: command.Argv, Dir: dir, Input: command.Stdin, Output: stdout, Errors: stderr}
 	confined := missing == nil && !g.Policy.NoSandbox
 	var exit sandbox.Exit
+	keeper := &keeper{edit: g.Policy.Changes.Begin()}
 	if confined {
-		exit, err = g.runConfined(ctx, process, command, abi)
+		exit, err = g.runConfined(ctx, process, command, abi, keeper)
+		g.endEdit(keeper.edit)
 	} else {
 		Unguarded(ctx)
-		process.Env = g.commandEnv("", dir, command)
+		g.commands.unconfined.Store(true)
+		process.Env = g.commandEnv(folders{}, dir, command)
 		exit, err = sandbox.Run(ctx, process, sandbox.Confinement{Mode: sandbox.None})
 	}
 	outcome := Outcome{
@@ -109,7 +117,9 @@ func (g *Guard) Exec(ctx context.Context, command Command) (Outcome, error) {
 	if names := g.withheld(command); names != nil {
 		notes = append(notes, "commands do not get $"+strings.Join(names, ", $")+"; permissions.env in the recipe passes a variable on")
 	}
-	if cause := g.explain(exit, outcome.Stderr); confined && exit.Code != 0 && cause != "" {
+	if keeper.refusal != nil {
+		notes = append(notes, keeper.refusal.Error())
+	} else if cause := g.explain(exit, outcome.Stderr); confined && exit.Code != 0 && cause != "" {
 		notes = append(notes, cause)
 	}
 	if outcome.Note = strings.Join(notes, "; "); outcome.Note != "" {
@@ -165,16 +175,19 @@ func (g *Guard) kernel() (abi int, err error) {
 }
 
 // runConfined tries namespaces until they are refused, which only trying can show.
-func (g *Guard) runConfined(ctx context.Context, process sandbox.Process, command Command, abi int) (sandbox.Exit, error) {
+func (g *Guard) runConfined(ctx context.Context, process sandbox.Process, command Command, abi int, keeper *keeper) (sandbox.Exit, error) {
 	place, err := g.commandPlace()
 	if err != nil {
 		return sandbox.Exit{}, err
 	}
-	process.Env = g.commandEnv(place.scratch, process.Dir, command)
-	how := sandbox.Confinement{Mode: sandbox.Namespaces, Network: g.Policy.Network, ABI: abi, View: place.view}
-	view := how.View
+	own := place.folders(command)
+	process.Env = g.commandEnv(own, process.Dir, command)
+	how := sandbox.Confinement{Mode: sandbox.Namespaces, Network: g.Policy.Network, ABI: abi}
+	if dir := g.Policy.Changes.Dir(); dir != "" {
+		how.Keep, how.Stopped = keeper.keep, filepath.Join(dir, changes.StoppedFile)
+	}
 	how.View = func() (sandbox.View, error) {
-		v, err := view()
+		v, err := place.view(own)
 		v.Rules = append(slices.Clip(v.Rules), g.protected.patterns())
 		return v, err
 	}
@@ -242,3 +255,6 @@ func (g *Guard) approve(ctx context.Context, command Command, missing error) err
 	}
 	return nil
 }
+
+// RanUnconfined reports whether a command of the run has run without the sandbox, where its changes are not seen.
+func (g *Guard) RanUnconfined() bool { return g.commands.unconfined.Load() }

@@ -1,20 +1,19 @@
 package guard
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
-
-	"praison/internal/guard/sandbox"
 )
 
 // commandEnv is a command's environment: the variables that it may have, then the sandbox's folders, then what was asked for.
-// An unconfined command has no scratch folder.
-func (g *Guard) commandEnv(scratch sandbox.Scratch, dir string, command Command) []string {
+// An unconfined command has no folders of its own.
+func (g *Guard) commandEnv(own folders, dir string, command Command) []string {
 	vars, named := map[string]string{}, command.named()
 	for name, value := range g.Env.vars {
-		if g.passes(name, command.ByRecipe && named[name]) && (scratch == "" || !namesWritablePlace(name) || slices.Contains(g.Policy.PassEnv, name)) {
+		if g.passes(name, command.ByRecipe && named[name]) && (own.home == "" || !namesWritablePlace(name) || slices.Contains(g.Policy.PassEnv, name)) {
 			vars[name] = value
 		}
 	}
@@ -22,8 +21,9 @@ func (g *Guard) commandEnv(scratch sandbox.Scratch, dir string, command Command)
 	if g.protected != nil { // Python would write its caches beside protected tests
 		vars["PYTHONDONTWRITEBYTECODE"] = "1"
 	}
-	if scratch != "" {
-		vars["HOME"], vars["TMPDIR"] = scratch.Home(), scratch.Temp()
+	if own.home != "" {
+		vars["HOME"], vars["TMPDIR"] = own.home, own.temp
+		vars["XDG_CACHE_HOME"] = cmp.Or(vars["XDG_CACHE_HOME"], own.cache)
 	}
 	maps.Copy(vars, command.Env)
 	return assignments(vars)

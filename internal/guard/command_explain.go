@@ -26,6 +26,8 @@ func (g *Guard) explain(exit sandbox.Exit, stderr string) string {
 			note += "; here a new program may run only from the next command on"
 		}
 		return note + "; --no-sandbox allows it"
+	case inGitFolder(exit.Refused) && !g.Policy.Git:
+		return fmt.Sprintf("commands may not change %q, which is protected; permissions.git lets them add, commit, stash and branch", g.Rel(exit.Refused))
 	case g.protects(exit.Refused):
 		return fmt.Sprintf("commands may not change %q, since the step's protect names it", g.Rel(exit.Refused))
 	case sandbox.Within(g.Policy.Workspace, exit.Refused):

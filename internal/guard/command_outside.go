@@ -91,7 +91,7 @@ func (g *Guard) credentials() []string {
 }
 
 // furnish makes the commands' home folder: the user's toolchains are where programs expect them, and nothing else is.
-func furnish(dir, home string) error {
+func furnish(dir, home string, v sandbox.View) error {
 	for _, name := range homeToolchains() {
 		if target := existing(filepath.Join(home, name)); target != "" {
 			link := filepath.Join(dir, name)
@@ -100,6 +100,5 @@ func furnish(dir, home string) error {
 			}
 		}
 	}
-	// In a container the checkout often has another owner. Whatever its config makes Git run is confined too.
-	return os.WriteFile(filepath.Join(dir, ".gitconfig"), []byte("[safe]\n\tdirectory = *\n"), 0o600)
+	return os.WriteFile(filepath.Join(dir, ".gitconfig"), []byte(gitSettings(v)), 0o600)
 }

@@ -14,27 +14,38 @@ import (
 func Reexec() { sandbox.Main(unpackRules) }
 
 // packRules gives the first stage what it needs to judge paths as this guard does.
-func (g *Guard) packRules() [][]string {
-	return [][]string{{g.Policy.Workspace, g.Policy.RecipeDir}, g.Policy.RelatedDirs, g.Policy.Python, g.Policy.OwnDirs, g.paths.extra}
+func (g *Guard) packRules(git []string) [][]string {
+	return [][]string{{g.Policy.Workspace, g.Policy.RecipeDir}, g.Policy.RelatedDirs, g.Policy.Python, g.Policy.OwnDirs, g.paths.extra, git}
 }
 
 func unpackRules(packed [][]string) sandbox.Rules {
 	g := New(Policy{Workspace: packed[0][0], RecipeDir: packed[0][1], RelatedDirs: packed[1], Python: packed[2], OwnDirs: packed[3]}, nil, nil)
 	g.Protect(packed[4]...)
 	g.protected = &Protected{globs: packed[len(packed)-1]} // runConfined adds them for each command
-	return stageRules{g}
+	return stageRules{g, packed[5]}
 }
 
-type stageRules struct{ *Guard }
+type stageRules struct {
+	*Guard
+	git []string // View.Git
+}
 
 func (r stageRules) Readable(path string) bool { return r.Protection(path) != Hidden }
 func (r stageRules) Writable(path string) bool {
+	if rel, inGit := gitPart(r.git, path); inGit {
+		return gitData(rel) && judgeNames(fold(rel)).level == Open
+	}
+	// With its own HEAD spoilt, Git would take the workspace for a bare repository, and obey the config there.
+	if r.git != nil && fold(path) == fold(filepath.Join(r.Policy.Workspace, "HEAD")) {
+		return false
+	}
 	return r.Protection(path) == Open && !r.protects(path)
 }
 
 // Linkable asks after the files that are protected because of the folder that they are in.
 func (r stageRules) Linkable(path string) bool {
-	return r.Writable(filepath.Join(path, "__init__.py")) && r.Writable(filepath.Join(path, "agents.yaml")) && !r.leadsToProtected(path, false)
+	return !sandbox.WithinAny(r.git, path) &&
+		r.Writable(filepath.Join(path, "__init__.py")) && r.Writable(filepath.Join(path, "agents.yaml")) && !r.leadsToProtected(path, false)
 }
 
 // Sandbox is how this machine confines commands.

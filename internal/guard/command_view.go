@@ -6,7 +6,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"sync"
+	"sync/atomic"
 
 	"praison/internal/fault"
 	"praison/internal/guard/sandbox"
@@ -15,7 +17,9 @@ import (
 // commandPlace is where the sandboxed commands of one run live.
 type commandPlace struct {
 	scratch sandbox.Scratch
-	view    func() (sandbox.View, error)
+	survey  func() (*survey, error)
+	cache   *buildCache
+	checks  atomic.Int64 // how many have had a home folder
 }
 
 func (g *Guard) commandPlace() (*commandPlace, error) {
@@ -30,16 +34,52 @@ func (g *Guard) commandPlace() (*commandPlace, error) {
 			return
 		}
 		g.OnClose(scratch.Remove)
-		survey := sync.OnceValues(func() (*survey, error) { return g.survey(scratch) })
-		state.place = &commandPlace{scratch, func() (sandbox.View, error) {
-			s, err := survey()
-			if err != nil {
-				return sandbox.View{}, err
-			}
-			return s.view()
-		}}
+		state.place = &commandPlace{scratch: scratch, cache: newBuildCache(g.Policy.BuildCaches, g.Policy.Workspace),
+			survey: sync.OnceValues(func() (*survey, error) { return g.survey(scratch) })}
+		g.OnClose(state.place.cache.close)
 	})
 	return state.place, state.err
+}
+
+// folders is the home and cache folders of one command.
+type folders struct {
+	home, cache, temp string
+	kept              string // the workspace's build cache, if the command may read it
+}
+
+// folders keeps a model's commands from what a check or a later run will trust. Only the author's first steps write
+// the kept cache. Each check has a new home folder, whose cache starts as the kept one.
+func (p *commandPlace) folders(command Command) folders {
+	f := folders{home: p.scratch.Home(), temp: p.scratch.Temp()}
+	if command.Check {
+		f.home = filepath.Join(string(p.scratch), "check-"+strconv.FormatInt(p.checks.Add(1), 10))
+	}
+	f.cache, f.kept = filepath.Join(f.home, ".cache"), p.cache.open(command.BeforeAgents)
+	if command.BeforeAgents && f.kept != "" {
+		f.cache = f.kept
+	}
+	return f
+}
+
+// view readies a command's folders, and returns what it sees.
+func (p *commandPlace) view(f folders) (sandbox.View, error) {
+	s, err := p.survey()
+	if err != nil {
+		return sandbox.View{}, err
+	}
+	if f.home != p.scratch.Home() {
+		if err := errors.Join(os.Mkdir(f.home, 0o700), furnish(f.home, s.home, s.fixed)); err != nil {
+			return sandbox.View{}, err
+		}
+	}
+	if f.kept != "" && f.cache != f.kept {
+		p.cache.copyTo(f.cache)
+	}
+	v, err := s.view(f.kept)
+	if v.Free = []string{f.home, f.temp}; f.cache == f.kept {
+		v.Free = append(v.Free, f.kept)
+	}
+	return v, err
 }
 
 func (g *Guard) checkWorkspace() error {
@@ -58,6 +98,7 @@ type survey struct {
 	fixed    sandbox.View
 	projects []string // the trees in which any file may be hidden by its name
 	scanner  *scanner
+	home     string // the user's
 }
 
 func (g *Guard) survey(scratch sandbox.Scratch) (*survey, error) {
@@ -71,7 +112,11 @@ func (g *Guard) survey(scratch sandbox.Scratch) (*survey, error) {
 	}
 	projects := slices.Clone(g.layout().recipes)
 	readable := g.toolchains(home)
+	var git []string
 	if repo, ok := sandbox.FindRepository(g.Policy.Workspace); ok {
+		if g.Policy.Git && (!broad(repo.Top) || repo.Top == g.Policy.Workspace) {
+			git = slices.Compact([]string{existing(repo.Dir), existing(repo.Common)})
+		}
 		projects = append(projects, repo.Top)
 		if !broad(repo.Top) {
 			readable = append(readable, existing(repo.Dir), existing(repo.Common))
@@ -86,28 +131,32 @@ func (g *Guard) survey(scratch sandbox.Scratch) (*survey, error) {
 	projects = slices.Compact(projects)
 	s := &survey{
 		fixed: sandbox.View{
-			Workspace: g.Policy.Workspace, Scratch: scratch, Readable: sandbox.Outermost(readable), Pinned: g.Fixed(), Rules: g.packRules(),
+			Workspace: g.Policy.Workspace, Scratch: scratch, Readable: sandbox.Outermost(readable), Pinned: g.Fixed(),
+			Git: git, Rules: g.packRules(git),
 		},
-		projects: projects,
-		scanner:  newScanner(g, string(scratch)),
+		projects: projects, home: home,
+		scanner: newScanner(g, string(scratch)),
 	}
 	s.fixed.Hidden = g.credentials()
 	s.fixed.Pinned = append(s.fixed.Pinned, s.fixed.Hidden...)
-	return s, furnish(scratch.Home(), home)
+	return s, furnish(scratch.Home(), home, s.fixed)
 }
 
-// view adds the hidden paths that exist now.
-func (s *survey) view() (sandbox.View, error) {
+// view adds the hidden paths that exist now, and the kept build cache unless that is empty.
+func (s *survey) view(cache string) (sandbox.View, error) {
 	v := s.fixed
 	if _, err := os.ReadDir(v.Workspace); err != nil {
 		return v, err
 	}
 	trees := append([]string{v.Workspace}, v.Readable...)
 	needed := append([]string{string(v.Scratch)}, s.projects...)
+	if cache != "" {
+		needed, v.Readable = append(needed, cache), append(slices.Clip(v.Readable), cache)
+	}
 	v.Hidden = nil
 	hidden, checkouts := s.scanner.scan(s.projects)
 	for _, path := range slices.Concat(s.fixed.Hidden, hidden) {
-		if !sandbox.WithinAny(trees, path) && !sandbox.HoldsAny(path, v.Readable) {
+		if !sandbox.WithinAny(trees, path) && !sandbox.HoldsAny(path, s.fixed.Readable) {
 			continue
 		}
 		if _, err := os.Lstat(path); errors.Is(err, os.ErrNotExist) {

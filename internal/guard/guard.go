@@ -7,22 +7,26 @@ import (
 	"errors"
 	"sync"
 
+	"praison/internal/changes"
 	"praison/internal/fault"
 )
 
 // Policy is what the user and the recipe's author allow.
 type Policy struct {
-	Workspace   string   // absolute, with symlinks resolved: the tools' root
-	RecipeDir   string   // likewise; read-only. Empty for an embedded recipe.
-	RelatedDirs []string // the folders of recipes that include this one or that it includes: read-only in the same way
-	Python      []string // the files of a CrewAI project's code, which are protected as a tools.py is
-	OwnDirs     []string // praison's config, state and cache folders: hidden
-	Skills      []string // folders of skills that change only with approval: read-only, except through ForSkills
-	Net         *Network // the hosts that may be fetched
-	Network     bool     // commands may use the network
-	NoSandbox   bool     // commands run unconfined
-	PassEnv     []string // more variables that commands receive, secret or not
-	Watcher     Watcher  // if set, hears what is read and changed
+	Workspace   string       // absolute, with symlinks resolved: the tools' root
+	RecipeDir   string       // likewise; read-only. Empty for an embedded recipe.
+	RelatedDirs []string     // the folders of recipes that include this one or that it includes: read-only in the same way
+	Python      []string     // the files of a CrewAI project's code, which are protected as a tools.py is
+	OwnDirs     []string     // praison's config, state and cache folders: hidden
+	Skills      []string     // folders of skills that change only with approval: read-only, except through ForSkills
+	Net         *Network     // the hosts that may be fetched
+	Network     bool         // commands may use the network
+	NoSandbox   bool         // commands run unconfined
+	PassEnv     []string     // more variables that commands receive, secret or not
+	Git         bool         // commands may add, commit, stash and branch
+	BuildCaches string       // the folder of the workspaces' build caches; empty for none
+	Changes     *changes.Log // if set, keeps what the run replaces
+	Watcher     Watcher      // if set, hears what is read and changed
 }
 
 // User is whoever started the run. Its methods may be called from several goroutines.

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"praison/internal/atomicfile"
+	"praison/internal/changes"
 	"praison/internal/dirtree"
 	"praison/internal/fault"
 )
@@ -23,13 +24,13 @@ func (g *Guard) WriteFile(path string, data []byte) error {
 // and the write, and content is called again if another program does. The caller passes whatever is new to CheckMask.
 func (g *Guard) Rewrite(path string, content func() ([]byte, error)) error {
 	defer g.NoteChange(path, Whole)()
-	return g.change(path, func(file atomicfile.Entry) error { return file.Replace(0o666, content) })
+	return g.change(path, (*changes.Edit).Replace, func(file atomicfile.Entry) error { return file.Replace(0o666, content) })
 }
 
 // Append is Rewrite for bytes that go at the end of the file. The rest is neither read nor written.
 func (g *Guard) Append(path string, content func() ([]byte, error)) error {
 	defer g.NoteChange(path, Appended)()
-	return g.change(path, func(file atomicfile.Entry) error {
+	return g.change(path, (*changes.Edit).Extend, func(file atomicfile.Entry) error {
 		data, err := content()
 		if err != nil {
 			return err
@@ -38,8 +39,9 @@ func (g *Guard) Append(path string, content func() ([]byte, error)) error {
 	})
 }
 
-// change is the one way to change a file's bytes: it judges the path, creates its folders, and calls write under its lock.
-func (g *Guard) change(path string, write func(atomicfile.Entry) error) error {
+// change is the one way to change a file's bytes: it judges the path, creates its folders, and under its lock
+// calls keep for the original and then write.
+func (g *Guard) change(path string, keep func(*changes.Edit, string) error, write func(atomicfile.Entry) error) error {
 	abs, err := g.Resolve(path, true)
 	if err != nil {
 		return err
@@ -50,14 +52,52 @@ func (g *Guard) change(path string, write func(atomicfile.Entry) error) error {
 	if err := g.checkContent(path, abs); err != nil {
 		return err
 	}
+	edit := g.Policy.Changes.Begin()
+	defer g.endEdit(edit)
+	if err := edit.Folders(abs); err != nil {
+		return err
+	}
 	return PathError(path, g.locked(abs, true, func(file atomicfile.Entry) error {
+		defer g.endEdit(edit) // before another run can have its turn
 		// Replacing a file needs no right to the file itself, so the system would not refuse.
 		if old, err := file.Dir.Lstat(file.Name); err == nil && old.Mode().IsRegular() && old.Mode()&0o222 == 0 {
 			return fault.New(fault.Denied, "%s is read-only: its mode is %#o", path, old.Mode().Perm()).
 				WithHint("the user can allow it with chmod u+w")
 		}
+		if err := keep(edit, abs); err != nil {
+			return err
+		}
 		return write(file)
 	}))
+}
+
+// endEdit only warns of a failure, since the change has been made and its original is kept.
+func (g *Guard) endEdit(edit *changes.Edit) {
+	if err := edit.End(); err != nil {
+		g.User.Notify("an undo of this run will need --force: " + err.Error())
+	}
+}
+
+// WriteDatabase readies a SQLite file for writing: it keeps the original and creates its folders.
+// It returns the resolved path, and what is to be called once the database is closed.
+func (g *Guard) WriteDatabase(path string) (abs string, done func(), err error) {
+	if abs, err = g.Resolve(path, true); err != nil {
+		return "", nil, err
+	}
+	edit := g.Policy.Changes.Begin()
+	done, err = func() { g.endEdit(edit) }, edit.Folders(abs)
+	for _, ending := range []string{"", "-wal", "-shm", "-journal"} {
+		if err == nil {
+			err = edit.Replace(abs + ending)
+		}
+	}
+	if err == nil {
+		err = g.locked(abs, true, func(atomicfile.Entry) error { return nil })
+	}
+	if err != nil {
+		done()
+	}
+	return abs, done, PathError(path, err)
 }
 
 // locked calls use with the entry at a resolved path, while no other run changes it.
@@ -81,12 +121,21 @@ func (g *Guard) Move(ctx context.Context, from, to string, free func() error) (e
 		return PathError(g.Rel(from), err)
 	}
 	defer source.Dir.Close()
+	edit := g.Policy.Changes.Begin()
+	defer g.endEdit(edit)
+	if err := edit.Folders(to); err != nil {
+		return err
+	}
 	if target.Dir, target.Name, err = g.Parent(to, true); err != nil {
 		return PathError(g.Rel(to), err)
 	}
 	defer target.Dir.Close()
 	return PathError(g.Rel(from), atomicfile.Locked(func() error {
 		if err := free(); err != nil {
+			return err
+		}
+		defer g.endEdit(edit)
+		if err := edit.Move(from, to); err != nil {
 			return err
 		}
 		return atomicfile.Move(ctx, source, target)
@@ -96,7 +145,14 @@ func (g *Guard) Move(ctx context.Context, from, to string, free func() error) (e
 // Remove moves a resolved entry that CheckMove has passed out of the workspace, to a free name in the trash.
 func (g *Guard) Remove(ctx context.Context, abs string, trash atomicfile.Entry) error {
 	defer g.NoteChange(abs, Whole)()
-	return PathError(g.Rel(abs), g.locked(abs, false, func(entry atomicfile.Entry) error { return atomicfile.Move(ctx, entry, trash) }))
+	return PathError(g.Rel(abs), g.locked(abs, false, func(entry atomicfile.Entry) error {
+		edit := g.Policy.Changes.Begin()
+		defer g.endEdit(edit)
+		if err := edit.Discard(abs, filepath.Join(trash.Dir.Name(), trash.Name)); err != nil {
+			return err
+		}
+		return atomicfile.Move(ctx, entry, trash)
+	}))
 }
 
 // CheckMove refuses to move or remove the resolved entry from if that would take anything protected with it,

@@ -71,7 +71,7 @@ func TestEveryConstruct(t *testing.T) {
 	equalTo(t, stepNames(r), "plan loop writer parallel lead writer_2 route writer_3 lead_2 if glob repeat writer_4 sibling lead_3")
 	equalTo(t, r.Warnings, nil)
 	equalTo(t, r.ToolTimeout, 2*time.Minute)
-	equalTo(t, r.Permissions, Permissions{[]string{"localhost"}, true, []string{"SERVICE_TOKEN"}})
+	equalTo(t, r.Permissions, Permissions{Hosts: []string{"localhost"}, Network: true, Env: []string{"SERVICE_TOKEN"}})
 	equalTo(t, r.MCP[0].Args, []string{"--port", "80"})
 	equalTo(t, r.Compaction, Compaction{MaxToolTokens: 500, ToolTokens: map[string]int{"web_crawl": 100}})
 	equalTo(t, plainNames(r.Requires.Packages), []string{"requests>=2,<3"})

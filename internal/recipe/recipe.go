@@ -119,6 +119,7 @@ func (a *Agent) Team() []*Agent {
 type Permissions struct {
 	Hosts   []string `json:"hosts,omitempty"`
 	Network bool     `json:"network,omitempty"`
+	Git     bool     `json:"git,omitempty"`
 	Env     []string `json:"env,omitempty"`
 }
 

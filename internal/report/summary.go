@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"praison/internal/changes"
 	"praison/internal/fault"
 	"praison/internal/flow"
 	"praison/internal/guard"
@@ -44,6 +45,8 @@ type Run struct {
 	Metrics   runner.Metrics `json:"metrics"`
 	Rows      *Rows          `json:"rows,omitempty"` // of a batch
 	Steps     []*Step        `json:"steps,omitempty"`
+	Changes   []changes.File `json:"changes,omitempty"` // see AddChanges
+	Undone    bool           `json:"undone,omitempty"`
 }
 
 // Step sums up a step of the recipe over all its rounds, rows and attempts.

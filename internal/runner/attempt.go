@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"praison/internal/changes"
 	"praison/internal/fault"
 	"praison/internal/flow"
 	"praison/internal/guard"
@@ -106,9 +107,14 @@ func (a Attempt) Do(ctx context.Context, work func(context.Context, *Active) (fl
 			run.Guard.User.Notify("the run's tools did not end cleanly: " + err.Error())
 		}
 	}
+	var changed []changes.File
+	if len(active.tools) > 0 && a.Row == 0 { // a batch finishes the log that its rows share
+		changed = FinishChanges(active.tools[0].Guard.Policy.Changes, active.tools[0].Guard.User)
+	}
 	// A variable can reach an output without passing a model or a tool.
 	outcome.Output.Text = a.Env.Redact(outcome.Output.Text)
 	result := NewResult(a.Name, outcome, a.Env.RedactError(err))
+	_ = changed
 	metrics.Seconds = journal.SecondsSince(began)
 	if a.Start != nil {
 		end := journal.Event{Type: journal.RunEnd, Name: a.Name, Data: metrics}.Ended(began, result.Err)

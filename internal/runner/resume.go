@@ -61,6 +61,9 @@ func Claim(runs journal.Runs, r *recipe.Recipe, id string) (past *Claimed, err e
 	if err := runs.Check(id); err != nil {
 		return nil, err
 	}
+	if err := NotUndone(runs, id); err != nil {
+		return nil, err
+	}
 	past = &Claimed{id: id}
 	if past.file, err = runs.Open(id); err != nil {
 		return nil, err

@@ -84,6 +84,7 @@ func (o *Opened) runAlone(ctx context.Context, attempt Attempt, options Options)
 	}
 	if user := cmp.Or[guard.User](options.User, o.Host.User); past.file == nil {
 		if past.file, err = o.Host.Runs.Open(past.id); err != nil {
+			options.NoUndo = true
 			user.Notify("this run has no journal, so it cannot be resumed: " + err.Error() + "; PRAISON_HOME names another folder for it")
 		} else {
 			defer past.Close()

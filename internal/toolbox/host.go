@@ -5,6 +5,7 @@ package toolbox
 import (
 	"maps"
 
+	"praison/internal/changes"
 	"praison/internal/document"
 	"praison/internal/guard"
 	"praison/internal/journal"
@@ -20,6 +21,7 @@ type Access struct {
 	Hosts     []string
 	Network   bool
 	NoSandbox bool
+	UndoBytes int64 // how much a run keeps of the originals of what it changes; 0 is nothing
 }
 
 // Console is whoever started the process.
@@ -41,6 +43,7 @@ type Host struct {
 	Cache     string
 	Packages  string // the folder of installed tool packages
 	Runs      journal.Runs
+	Changes   changes.Logs
 	LLM       llm.Config // its keys are secrets
 	User      Console
 	Store     *store.Store

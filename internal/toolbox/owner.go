@@ -17,6 +17,7 @@ import (
 // Owner says on whose behalf tools are called: a run, a row or a chat.
 type Owner struct {
 	ID        string       // of the run, whose folder keeps what tools remove
+	NoUndo    bool         // that folder cannot be written, and the user has been told
 	Workspace string       // absolute, with links resolved; default: the host's
 	Scope     string       // whose memories these are; default: the recipe's
 	User      guard.User   // default: the app's
@@ -39,9 +40,12 @@ func (t *Toolbox) NewRun(owner Owner) *tools.Run {
 	policy := guard.Policy{Workspace: cmp.Or(owner.Workspace, h.Workspace), RecipeDir: r.Folder.Dir,
 		OwnDirs: slices.Concat(h.OwnDirs, owner.Hidden), Net: t.network,
 		Network: h.Network || r.Permissions.Network, NoSandbox: h.NoSandbox, PassEnv: r.Permissions.Env,
-		RelatedDirs: slices.Clone(owner.Fixed), Watcher: owner.Watcher}
+		Git: r.Permissions.Git, BuildCaches: filepath.Join(h.Cache, "builds"), RelatedDirs: slices.Clone(owner.Fixed), Watcher: owner.Watcher}
 	if owner.Chat != nil { // a skill outlasts the conversation, and the page that the model may have had it from
 		policy.Skills = skills.Folders(policy.Workspace)
+	}
+	if owner.ID != "" && !owner.NoUndo {
+		policy.Changes = h.Changes.Get(h.Runs.Dir(owner.ID), policy.Workspace, h.UndoBytes)
 	}
 	var files []string
 	for _, kin := range t.kin {

@@ -36,7 +36,7 @@ func Started(ctx context.Context) {
 
 // StepCommand describes a command that a recipe's step has as its run or its check.
 type StepCommand struct {
-	BeforeAgents bool // see guard.Command
+	BeforeAgents, Check bool // see guard.Command
 }
 
 // WithStepCommand says that the call under the context is such a command.

@@ -12,7 +12,7 @@ import (
 
 // changeable finds a file whose mode, owner, times or length may be changed.
 // Landlock does not watch these calls, so none is ever passed back to the kernel.
-func (c *call) changeable(n name, flags int) (file, error) {
+func (c *call) changeable(n name, flags int, kind ChangeKind) (file, error) {
 	f, err := c.file(n, flags)
 	if err != nil {
 		return f, err
@@ -20,11 +20,11 @@ func (c *call) changeable(n name, flags int) (file, error) {
 	if zone := c.zone(f.path); zone != brokered && zone != free && !f.nameless {
 		return f, c.refuse(f.path)
 	}
-	return f, nil
+	return f, c.keep(kind, f.path)
 }
 
 func (c *call) truncate(n name, length int64) error {
-	f, err := c.changeable(n, 0)
+	f, err := c.changeable(n, 0, Replace)
 	if err != nil {
 		return err
 	}
@@ -32,7 +32,7 @@ func (c *call) truncate(n name, length int64) error {
 }
 
 func (c *call) chmod(n name, mode, flags int) error {
-	f, err := c.changeable(n, flags)
+	f, err := c.changeable(n, flags, Extend)
 	switch {
 	case err != nil:
 		return err
@@ -45,7 +45,7 @@ func (c *call) chmod(n name, mode, flags int) error {
 }
 
 func (c *call) chown(n name, user, group, flags int) error {
-	f, err := c.changeable(n, flags)
+	f, err := c.changeable(n, flags, Extend)
 	if err != nil {
 		return err
 	}
@@ -57,7 +57,7 @@ func (c *call) touch(n name, address uint64, unit time.Duration, flags int) erro
 	if n.address == 0 && n.dir != unix.AT_FDCWD {
 		flags |= unix.AT_EMPTY_PATH
 	}
-	f, err := c.changeable(n, flags)
+	f, err := c.changeable(n, flags, Extend)
 	if err != nil {
 		return err
 	}

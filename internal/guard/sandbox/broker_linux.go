@@ -23,6 +23,8 @@ type broker struct {
 	calls    map[uint32]handler
 	freeDirs []string
 	hidden   map[string]bool
+	keeper   *keeper
+	filtered map[string]bool // the folders whose listings leave something out
 	listener int
 	turn     int // locked for each change, so that another command of the run cannot move a folder meanwhile
 	refused  atomic.Pointer[string]
@@ -48,7 +50,7 @@ type notification struct {
 }
 
 func newBroker(o order, rules func([][]string) Rules) *broker {
-	b := &broker{order: o, calls: handlers(o), freeDirs: o.free(), hidden: map[string]bool{}}
+	b := &broker{order: o, calls: handlers(o), freeDirs: o.free(), hidden: map[string]bool{}, filtered: o.foldersWithHidden()}
 	b.rules = sync.OnceValue(func() Rules { return rules(o.view.Rules) })
 	for _, path := range o.view.Hidden {
 		b.hidden[path] = true
@@ -106,7 +108,7 @@ func (c *call) answer(err error) {
 		value int64
 		errno int32
 		flags uint32
-	}{id: c.id}
+	}{id: c.id, value: c.value}
 	switch errno, isErrno := errors.AsType[unix.Errno](err); {
 	case errors.Is(err, errAnswered):
 		return
@@ -125,16 +127,21 @@ func (c *call) answer(err error) {
 // give answers the call with a descriptor, which it closes here.
 func (c *call) give(fd, flags int) error {
 	defer unix.Close(fd)
-	request := struct { // struct seccomp_notif_addfd
-		id                            uint64
-		flags, source, _, targetFlags uint32
-	}{id: c.id, flags: unix.SECCOMP_ADDFD_FLAG_SEND, source: uint32(fd), targetFlags: uint32(flags & unix.O_CLOEXEC)}
-	// A signal to this thread in the midst of the request would leave the call answered with descriptor 0.
-	defer deafen()()
-	if err := c.control(unix.SECCOMP_IOCTL_NOTIF_ADDFD, unsafe.Pointer(&request)); err != nil {
+	if err := c.addFD(fd, 0, unix.SECCOMP_ADDFD_FLAG_SEND, flags); err != nil {
 		return err
 	}
 	return errAnswered
+}
+
+// addFD gives the caller a copy of a descriptor.
+func (c *call) addFD(fd, target int, how uint32, flags int) error {
+	request := struct { // struct seccomp_notif_addfd
+		id                                 uint64
+		flags, source, target, targetFlags uint32
+	}{c.id, how, uint32(fd), uint32(target), uint32(flags & unix.O_CLOEXEC)}
+	// A signal to this thread in the midst of the request would leave the call answered with descriptor 0.
+	defer deafen()()
+	return c.control(unix.SECCOMP_IOCTL_NOTIF_ADDFD, unsafe.Pointer(&request))
 }
 
 // deafen blocks every signal for the calling goroutine, until the function that it returns is called.
@@ -165,7 +172,7 @@ func (b *broker) zone(path string) zone {
 		return free
 	case Within(string(v.Scratch), path):
 		return outside
-	case Within(v.Workspace, path):
+	case b.inProject(path):
 		if b.isHidden(path) || !b.rules().Writable(path) {
 			return protected
 		}
@@ -174,6 +181,12 @@ func (b *broker) zone(path string) zone {
 		return brokered
 	}
 	return outside
+}
+
+// inProject reports whether a path is one that the Rules judge.
+func (b *broker) inProject(path string) bool {
+	v := b.view
+	return (Within(v.Workspace, path) || WithinAny(v.Git, path)) && !Within(string(v.Scratch), path) && !WithinAny(v.Free, path)
 }
 
 func (b *broker) isHidden(path string) bool {
@@ -187,7 +200,7 @@ func (b *broker) isHidden(path string) bool {
 
 // mayRead reports whether the broker may open a file for a command to read.
 func (b *broker) mayRead(path string) bool {
-	return Within(b.view.Workspace, path) && !Within(string(b.view.Scratch), path) && !b.isHidden(path) && b.rules().Readable(path)
+	return b.inProject(path) && !b.isHidden(path) && b.rules().Readable(path)
 }
 
 // pinned reports whether a path leads to something that must stay where it is.

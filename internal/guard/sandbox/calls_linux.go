@@ -32,6 +32,12 @@ func handlers(o order) map[uint32]handler {
 		unix.SYS_UTIMENSAT: func(c *call) error { return c.touch(c.at(0), c.args[2], time.Nanosecond, c.int(3)) },
 	}
 	maps.Copy(calls, olderHandlers())
+	if o.Stopped != "" {
+		calls[unix.SYS_FTRUNCATE], calls[unix.SYS_FALLOCATE] = (*call).resize, (*call).resize
+	}
+	if len(o.foldersWithHidden()) > 0 {
+		calls[unix.SYS_GETDENTS64] = (*call).list
+	}
 	if o.brokersConnect() {
 		calls[unix.SYS_CONNECT] = (*call).connect
 	}

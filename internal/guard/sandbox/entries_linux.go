@@ -18,7 +18,10 @@ func (c *call) newEntry(n name) (entry, error) {
 	case e.kind() != 0:
 		return e, unix.EEXIST // `mkdir -p` passes through protected folders
 	}
-	return e, c.mayChange(e.path)
+	if err := c.mayChange(e.path); err != nil {
+		return e, err
+	}
+	return e, c.keep(Replace, e.path)
 }
 
 func (c *call) mkdir(n name, mode int) error { return c.mknod(n, mode&^unix.S_IFMT|unix.S_IFDIR) }
@@ -60,7 +63,7 @@ func (c *call) symlink(address uint64, n name) error {
 
 // mayLink reports whether a symlink may stand at a path: it must not put files of its choice at protected paths.
 func (b *broker) mayLink(path string) bool {
-	return !b.pinned(path) && (!Within(b.view.Workspace, path) || b.rules().Linkable(path))
+	return !b.pinned(path) && (!b.inProject(path) || b.rules().Linkable(path))
 }
 
 func (c *call) unlink(n name, flags int) error {
@@ -76,6 +79,9 @@ func (c *call) unlink(n name, flags int) error {
 	}
 	if c.pinned(e.path) {
 		return c.refuse(e.path)
+	}
+	if err := c.keep(Replace, e.path); err != nil {
+		return err
 	}
 	return unix.Unlinkat(e.dir, e.name, flags)
 }
@@ -98,6 +104,9 @@ func (c *call) link(from, to name, flags int) error {
 		return unix.EXDEV
 	case f.is(unix.S_IFLNK) && !c.mayLink(e.path):
 		return c.refuse(e.path)
+	}
+	if err := c.keep(Replace, f.path); err != nil { // a write under the new name would change it
+		return err
 	}
 	return unix.Linkat(unix.AT_FDCWD, f.handle(), e.dir, e.name, unix.AT_SYMLINK_FOLLOW)
 }
@@ -130,8 +139,18 @@ func (c *call) rename(from, to name, flags int) error {
 		if err := c.mayMove(target.path, source.path); err != nil {
 			return err
 		}
+		if err := c.keepMoved(target.path, source.path); err != nil {
+			return err
+		}
 	}
-	return unix.Renameat2(source.dir, source.name, target.dir, target.name, uint(flags))
+	if err := c.keepMoved(source.path, target.path); err != nil {
+		return err
+	}
+	move := func() error { return unix.Renameat2(source.dir, source.name, target.dir, target.name, uint(flags)) }
+	if c.standIns[target.path].marked != nil {
+		return c.replaceIndex(source, target.path, move)
+	}
+	return move()
 }
 
 // mayMove refuses to move a tree if anything in it is protected, where it is or where it would be.

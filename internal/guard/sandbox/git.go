@@ -39,3 +39,12 @@ func pointsTo(file, prefix, otherwise string) string {
 	}
 	return filepath.Join(filepath.Dir(file), target)
 }
+
+// IDSize returns how many bytes an object's id has in the repository that a Git folder belongs to.
+func IDSize(dir string) int {
+	config, _ := os.ReadFile(filepath.Join(pointsTo(filepath.Join(dir, "commondir"), "", dir), "config")) // the default is SHA-1
+	if strings.Contains(strings.ToLower(string(config)), "objectformat = sha256") {
+		return 32
+	}
+	return 20
+}

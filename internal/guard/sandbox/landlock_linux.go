@@ -5,6 +5,7 @@ package sandbox
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -86,7 +87,7 @@ func grants(o order) map[uint64][]string {
 
 // free lists the folders in which the command needs no broker.
 func (o order) free() []string {
-	dirs := []string{o.view.Scratch.Home(), o.view.Scratch.Temp()}
+	dirs := slices.Clone(o.view.Free)
 	if o.ownShm() {
 		dirs = append(dirs, "/dev/shm")
 	}

@@ -30,6 +30,9 @@ func (c *call) open(n name, flags, mode int) error {
 				if err := c.mayChange(f.path); err != nil {
 					return err
 				}
+				if err := c.keepOpened(f, flags); err != nil {
+					return err
+				}
 				return c.reopen(f, flags, mode)
 			}
 			if !errors.Is(err, unix.ENOENT) || flags&unix.O_CREAT == 0 {
@@ -75,6 +78,12 @@ func (c *call) create(e entry, flags, mode int) error {
 	}
 	permissions, err := c.permissions(mode)
 	if err != nil {
+		return err
+	}
+	if e.kind() != 0 {
+		return unix.EEXIST
+	}
+	if err := c.keep(Replace, e.path); err != nil {
 		return err
 	}
 	// O_EXCL follows no link, so this is the entry that was judged.

@@ -19,6 +19,7 @@ type call struct {
 	notification
 	held   []int
 	locked bool
+	value  int64 // what a call that succeeds returns
 }
 
 // name is a path argument: its address in the caller, and the caller's folder that it is relative to.

@@ -3,7 +3,6 @@
 package sandbox
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -147,7 +146,7 @@ func converse(line *os.File, o order, view func() (View, error)) (exit Exit, err
 	if _, err := line.Write(o.encode()); err != nil {
 		return Exit{}, errHungUp
 	}
-	return readReport(bufio.NewReader(line))
+	return readReport(line, o.Keep)
 }
 
 // failure is the error of a first stage that could not be started or could not set up its mounts.

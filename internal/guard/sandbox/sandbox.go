@@ -47,12 +47,34 @@ type Confinement struct {
 	ABI     int // the version of Landlock to use, at most what Available gives
 	// View is called while the first stage starts. Mode None has no use for it.
 	View func() (View, error)
+	// Keep, if set, is called before the command first changes a path of the workspace. False refuses the change.
+	Keep func(Change) bool
+	// Stopped is a file that the first stage makes if it has to end a command that Keep has heard of.
+	Stopped string
 }
+
+// Change is what a command is about to do to a path.
+type Change struct {
+	Kind     ChangeKind
+	Path, To string
+}
+
+// ChangeKind says how much of a file a change puts at risk.
+type ChangeKind string
+
+// The kinds of change.
+const (
+	Replace ChangeKind = "replace" // it is made, written or removed
+	Extend  ChangeKind = "extend"  // its bytes stay where they are
+	Move    ChangeKind = "move"    // to To, with all that is in it
+)
 
 // View is what a command sees of the file system. Its paths are absolute and free of symlinks.
 type View struct {
 	Workspace string
 	Scratch   Scratch
+	Free      []string          // the folders in which it may do as it likes
+	Git       []string          // Git's folders, wherever they lie, if the Rules let it write a part of them
 	Readable  []string          // trees and files besides the workspace
 	Hidden    []string          // what exists in those or in the workspace, and may not be read
 	StandIns  map[string]string // the text that is read in place of some of the hidden files, which may lie anywhere

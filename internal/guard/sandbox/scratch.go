@@ -8,7 +8,7 @@ import (
 	"praison/internal/dirtree"
 )
 
-// Scratch is the folder that the commands of one run share. They may do as they like in Home and Temp.
+// Scratch is the folder that the commands of one run share. Home and Temp are among their View.Free.
 type Scratch string
 
 // NewScratch makes an empty scratch folder in the system's folder for temporary files.

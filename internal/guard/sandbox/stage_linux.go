@@ -35,9 +35,8 @@ func Main(rules func([][]string) Rules) {
 	// The main thread never ends, so it must not be the one that start confines.
 	runtime.LockOSThread()
 	line := os.NewFile(lineFD, "praison")
-	reader := bufio.NewReader(line)
-	if o, err := readOrder(reader); err == nil {
-		report := supervise(o, rules, reader)
+	if o, err := readOrder(bufio.NewReader(line)); err == nil {
+		report := supervise(o, rules, line)
 		_, _ = unix.Close(1), unix.Close(2) // praison reads them to their end
 		_, _ = line.Write(report)           // if it has hung up, it wants no report
 	}
@@ -45,12 +44,13 @@ func Main(rules func([][]string) Rules) {
 }
 
 // supervise runs the command to its end and returns the report.
-func supervise(o order, rules func([][]string) Rules, line *bufio.Reader) []byte {
+func supervise(o order, rules func([][]string) Rules, line *os.File) []byte {
 	if err := seclude(); err != nil {
 		return encodeReport(Exit{}, ErrSetup, err)
 	}
 	o.standIns = standIns(o.view)
 	b := newBroker(o, rules)
+	b.keeper = newKeeper(line, o.Stopped)
 	if o.Mode == Namespaces {
 		if err := isolate(o); err != nil {
 			return encodeReport(Exit{}, ErrNamespaces, err)
@@ -71,12 +71,14 @@ func supervise(o order, rules func([][]string) Rules, line *bufio.Reader) []byte
 		go b.serve()
 	}
 	go func() {
-		_, _ = line.ReadByte() // it returns when praison hangs up or dies
+		b.keeper.listen()
 		endTree(o.Mode)
+		b.keeper.noteStop()
 		syscall.Exit(0)
 	}()
 	status, err := await(root)
 	endTree(o.Mode)
+	b.keeper.finish()
 	return encodeReport(Exit{exitCode(status), b.lastRefused()}, nil, err)
 }
 

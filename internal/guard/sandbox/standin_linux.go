@@ -3,8 +3,6 @@
 package sandbox
 
 import (
-	"bytes"
-	"encoding/binary"
 	"errors"
 	"os"
 	"path/filepath"
@@ -18,9 +16,10 @@ import (
 type standIn struct {
 	data    []byte
 	changed time.Time // zero for now
+	marked  []string  // of an index: the entries that Git is to skip in this copy alone
 }
 
-// standIns returns those of the view, and for each checkout an index in which the hidden files are "assumed unchanged".
+// standIns returns those of the view, and for each checkout an index in which Git is to skip the hidden files.
 // Otherwise Git would try to compare them, and `git diff` would fail or print what was committed.
 func standIns(v View) map[string]standIn {
 	all := map[string]standIn{}
@@ -44,11 +43,44 @@ func standIns(v View) map[string]standIn {
 		}
 		// Git tells by the index's own time which of its entries are too fresh to trust.
 		info, failure := os.Stat(path)
-		if index, err := os.ReadFile(path); errors.Join(err, failure) == nil && assumeUnchanged(index, names) {
-			all[path] = standIn{index, info.ModTime()}
+		if index, err := os.ReadFile(path); errors.Join(err, failure) == nil {
+			if index, marked := skipWorktree(index, IDSize(filepath.Dir(path)), names, true); marked != nil {
+				all[path] = standIn{index, info.ModTime(), marked}
+			}
 		}
 	}
 	return all
+}
+
+// replaceIndex lets Git put a new index in the place of one that has a stand-in. The marks stay out of the real file,
+// where they would keep the user's own later changes from Git.
+func (c *call) replaceIndex(source entry, path string, move func() error) error {
+	f, err := c.find(file{fd: source.dir}.handle()+"/"+source.name, unix.O_NOFOLLOW)
+	if err != nil || !f.is(unix.S_IFREG) {
+		return unix.EINVAL
+	}
+	index, err := os.ReadFile(f.handle())
+	if err != nil {
+		return err
+	}
+	idSize, s := IDSize(filepath.Dir(path)), standIn{changed: time.Unix(f.stat.Mtim.Unix()), marked: c.standIns[path].marked}
+	s.data, _ = skipWorktree(index, idSize, s.marked, true)
+	plain, _ := skipWorktree(index, idSize, s.marked, false)
+	if err := (standIn{data: plain, changed: s.changed}).writeTo(f.handle()); err != nil {
+		return err
+	}
+	if c.Mode == Namespaces {
+		if err := unix.Unmount(path, unix.MNT_DETACH|unix.UMOUNT_NOFOLLOW); err != nil {
+			return err
+		}
+	}
+	if err = move(); err == nil {
+		c.standIns[path] = s
+	}
+	if c.Mode == Namespaces {
+		return errors.Join(err, c.standIns[path].mount(path, c.view.Scratch))
+	}
+	return err
 }
 
 func (s standIn) writeTo(path string) error {
@@ -78,25 +110,4 @@ func (c *call) giveStandIn(s standIn, flags int) error {
 		return err
 	}
 	return c.reopen(file{fd: fd, stat: unix.Stat_t{Mode: unix.S_IFREG}}, flags, 0)
-}
-
-// assumeUnchanged marks the entries of the named files, and of all in the named folders, in an index of version 2 or 3.
-// There an entry's path follows 16 bits of flags, whose low 12 are its length. Only `git fsck` reads the checksum.
-func assumeUnchanged(index []byte, names []string) (found bool) {
-	const header, assumeValid, lengthBits = 12, 0x80, 0xfff
-	for _, name := range names {
-		for at := header; at < len(index); at++ {
-			offset := bytes.Index(index[at:], []byte(name))
-			if offset < 0 {
-				break
-			}
-			at += offset
-			path, _, _ := bytes.Cut(index[at:], []byte{0})
-			if int(binary.BigEndian.Uint16(index[at-2:])&lengthBits) == len(path) && Within(name, string(path)) {
-				index[at-2] |= assumeValid
-				found = true
-			}
-		}
-	}
-	return found
 }

@@ -6,11 +6,13 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strconv"
 )
 
-// praison sends the first stage one order, and the stage answers with one report. Closing the line ends the command.
+// praison sends the first stage one order, and the stage answers with one report. Before that it may announce
+// changes, each of which praison answers with one byte. Closing the line ends the command.
 // A message is lists of strings, which unlike JSON keep a file name that is not UTF-8:
 // each string stands between "+" and NUL, each list ends with ";" and the message with ".".
 
@@ -25,12 +27,12 @@ type order struct {
 
 func (o order) encode() []byte {
 	v := o.view
-	head := []string{string(o.Mode), strconv.FormatBool(o.Network), strconv.Itoa(o.ABI), o.Dir, v.Workspace, string(v.Scratch)}
+	head := []string{string(o.Mode), strconv.FormatBool(o.Network), strconv.Itoa(o.ABI), o.Dir, v.Workspace, string(v.Scratch), o.Stopped}
 	var texts []string
 	for path, text := range v.StandIns {
 		texts = append(texts, path, text)
 	}
-	return encode(append([][]string{head, o.Argv, o.Env, v.Readable, v.Hidden, texts, v.Pinned}, v.Rules...)...)
+	return encode(append([][]string{head, o.Argv, o.Env, v.Readable, v.Hidden, texts, v.Pinned, v.Free, v.Git}, v.Rules...)...)
 }
 
 func readOrder(line *bufio.Reader) (o order, err error) {
@@ -40,10 +42,12 @@ func readOrder(line *bufio.Reader) (o order, err error) {
 	}
 	head := lists[0]
 	o.Mode, o.Network, o.Dir, o.Argv, o.Env = Mode(head[0]), head[1] == "true", head[3], lists[1], lists[2]
-	o.view = View{head[4], Scratch(head[5]), lists[3], lists[4], map[string]string{}, lists[6], lists[7:]}
+	o.view = View{Workspace: head[4], Scratch: Scratch(head[5]), Readable: lists[3], Hidden: lists[4], StandIns: map[string]string{},
+		Pinned: lists[6], Free: lists[7], Git: lists[8], Rules: lists[9:]}
 	for pair := range slices.Chunk(lists[5], 2) {
 		o.view.StandIns[pair[0]] = pair[1]
 	}
+	o.Stopped = head[6]
 	o.ABI, err = strconv.Atoi(head[2])
 	return o, err
 }
@@ -59,8 +63,25 @@ func encodeReport(exit Exit, kind, cause error) []byte {
 	return encode([]string{kind.Error(), cause.Error()})
 }
 
-func readReport(line *bufio.Reader) (Exit, error) {
-	lists, err := decode(line)
+// The answers to a change.
+const (
+	changeRefused byte = iota
+	changeKept
+)
+
+func (c Change) encode() []byte { return encode([]string{"change", string(c.Kind), c.Path, c.To}) }
+
+// readReport answers the stage's changes until its report comes.
+func readReport(line io.ReadWriter, keep func(Change) bool) (Exit, error) {
+	reader := bufio.NewReader(line)
+	lists, err := decode(reader)
+	for ; err == nil && lists[0][0] == "change"; lists, err = decode(reader) {
+		answer := changeRefused
+		if change := lists[0]; keep(Change{ChangeKind(change[1]), change[2], change[3]}) {
+			answer = changeKept
+		}
+		_, _ = line.Write([]byte{answer}) // the next read finds out if the stage has gone
+	}
 	if err != nil {
 		return Exit{}, err
 	}

@@ -21,6 +21,7 @@ import (
 func families() []*tools.Tool {
 	return slices.Concat(
 		files.Tools(),
+		[]*tools.Tool{files.PatchTool()},
 		shell.Tools(),
 		web.Tools(),
 		memory.Tools(),

@@ -34,7 +34,7 @@ func (c *call) connect(db database) (*sqlite.Conn, error) {
 	if db.write {
 		c.run.Guard.NoteRead(db.path, guard.Database)
 		c.closed = append(c.closed, c.run.Guard.NoteChange(db.path, guard.Database))
-		conn, err = createDatabase(c.run.Guard, db.path)
+		conn, err = c.createDatabase(db.path)
 	} else {
 		conn, err = lookUp(c, db.path, folder.openDatabase)
 	}
@@ -69,19 +69,15 @@ func (db database) authorize(action sqlite.Action) sqlite.AuthResult {
 	return sqlite.AuthResultOK
 }
 
-func createDatabase(g *guard.Guard, name string) (*sqlite.Conn, error) {
+func (c *call) createDatabase(name string) (*sqlite.Conn, error) {
 	if err := changeable(name); err != nil {
 		return nil, err
 	}
-	abs, err := g.Resolve(name, true)
+	abs, done, err := c.run.Guard.WriteDatabase(name)
 	if err != nil {
 		return nil, err
 	}
-	dir, _, err := g.Parent(abs, true)
-	if err != nil {
-		return nil, guard.PathError(name, err)
-	}
-	dir.Close()
+	c.written = append(c.written, done)
 	return sqlite.OpenConn(abs, sqlite.OpenReadWrite, sqlite.OpenCreate)
 }
 
@@ -152,6 +148,9 @@ func (c *call) closeDatabases() error {
 				WithHint(`end it with db:exec("COMMIT")`))
 		}
 		errs = append(errs, conn.Close())
+	}
+	for _, done := range c.written {
+		done()
 	}
 	for _, done := range c.closed {
 		done()

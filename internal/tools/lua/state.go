@@ -76,14 +76,15 @@ func newState(source *Source, run *tools.Run) *state {
 // call is a tool call, or the top-level code.
 type call struct {
 	*state
-	run    *tools.Run // the state's, held to the step that calls
-	ctx    context.Context
-	stop   context.CancelCauseFunc
-	levels int
-	steps  uint
-	raised raised
-	opened map[database]*sqlite.Conn
-	closed []func() // tell the guard that a database has been changed
+	run     *tools.Run // the state's, held to the step that calls
+	ctx     context.Context
+	stop    context.CancelCauseFunc
+	levels  int
+	steps   uint
+	raised  raised
+	opened  map[database]*sqlite.Conn
+	written []func() // each tells the guard that a database has been closed
+	closed  []func() // tell the guard that a database has been changed
 }
 
 // enter waits for a turn and runs work in it.

@@ -20,6 +20,7 @@ import (
 	"praison/internal/fault"
 	"praison/internal/guard"
 	"praison/internal/tools"
+	"praison/internal/wildcard"
 )
 
 // The limits of grep's result.
@@ -126,12 +127,12 @@ func (s *search) folder(ctx context.Context, w *walk, top *os.File, rel, only st
 	if !doublestar.ValidatePattern(only) {
 		return badGlob(only)
 	}
-	wanted := newWildcard(strings.TrimPrefix(only, "./"), !strings.Contains(only, "/"))
+	wanted := wildcard.New(strings.TrimPrefix(only, "./"), !strings.Contains(only, "/"))
 	prefix := prefixOf(rel)
 	w.enters = func(rel string) bool { return !s.hits.tooLate(rel) }
 	w.wants = func(rel, name string) bool {
 		// Models write the glob from the folder that they search, or from the top.
-		return !s.hits.tooLate(rel) && (only == "" || except != (wanted.matches(rel[len(prefix):], name) || wanted.matches(rel, name)))
+		return !s.hits.tooLate(rel) && (only == "" || except != (wanted.Matches(rel[len(prefix):], name) || wanted.Matches(rel, name)))
 	}
 	scanners := sync.Pool{New: func() any { return s.newScanner() }}
 	w.visit = func(f found) error {

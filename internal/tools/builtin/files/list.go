@@ -16,6 +16,7 @@ import (
 	"praison/internal/fault"
 	"praison/internal/guard"
 	"praison/internal/tools"
+	"praison/internal/wildcard"
 )
 
 // maxNames is how many entries ls and glob show a model.
@@ -182,13 +183,13 @@ func findNames(ctx context.Context, w *walk, dir, pattern string, deep bool, hit
 		return nil
 	}
 	prefix := prefixOf(w.guard.Rel(abs))
-	wanted := newWildcard(rest, deep && !strings.Contains(pattern, "/"))
+	wanted := wildcard.New(rest, deep && !strings.Contains(pattern, "/"))
 	depth := strings.Count(prefix+rest, "/")
-	if wanted.byName || strings.Contains(rest, "**") {
+	if wanted.ByName() || strings.Contains(rest, "**") {
 		depth = endless
 	}
 	w.enters = func(rel string) bool { return strings.Count(rel, "/") < depth }
-	w.wants = func(rel, name string) bool { return wanted.matches(rel[len(prefix):], name) }
+	w.wants = func(rel, name string) bool { return wanted.Matches(rel[len(prefix):], name) }
 	w.visit = func(f found) error {
 		if w.keeps == nil || w.keeps(f) {
 			hits.add(hit{path: f.rel})

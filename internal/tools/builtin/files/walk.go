@@ -20,6 +20,7 @@ import (
 	"praison/internal/guard"
 	"praison/internal/plaintext"
 	"praison/internal/tools"
+	"praison/internal/wildcard"
 )
 
 // maxIgnoreFile is how much of a .gitignore is read.
@@ -59,7 +60,7 @@ type found struct {
 type visiting struct {
 	*guard.Folder
 	prefix  string // its path in the workspace, with a last slash; empty at the top
-	ignores *ignores
+	ignores *wildcard.Ignores
 	users   atomic.Int32
 }
 
@@ -98,7 +99,7 @@ func (w *walk) fork(task func()) {
 }
 
 // ignoresAbove returns the rules that reach a folder from those above it in the workspace.
-func (w *walk) ignoresAbove(prefix string) *ignores {
+func (w *walk) ignoresAbove(prefix string) *wildcard.Ignores {
 	rules := w.addIgnores(nil, "", ".git/info/exclude")
 	for at := 0; at < len(prefix); at += strings.IndexByte(prefix[at:], '/') + 1 {
 		rules = w.addIgnores(rules, prefix[:at], ".gitignore")
@@ -106,7 +107,7 @@ func (w *walk) ignoresAbove(prefix string) *ignores {
 	return rules
 }
 
-func (w *walk) addIgnores(rules *ignores, prefix, name string) *ignores {
+func (w *walk) addIgnores(rules *wildcard.Ignores, prefix, name string) *wildcard.Ignores {
 	if w.noIgnore {
 		return nil
 	}
@@ -116,10 +117,11 @@ func (w *walk) addIgnores(rules *ignores, prefix, name string) *ignores {
 	}
 	defer file.Close()
 	text, _ := io.ReadAll(io.LimitReader(file, maxIgnoreFile))
-	return rules.with(prefix, text)
+	text, _ = decode(text)
+	return rules.With(prefix, string(text))
 }
 
-func (w *walk) enter(dir *guard.Folder, prefix string, rules *ignores) {
+func (w *walk) enter(dir *guard.Folder, prefix string, rules *wildcard.Ignores) {
 	entries, err := dir.Entries()
 	w.miss(path.Clean(prefix), err)
 	if slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == ".gitignore" }) {
@@ -147,7 +149,7 @@ func (w *walk) each(in *visiting, entries []fs.DirEntry) {
 		case w.ctx.Err() != nil:
 			return
 		case entry.IsDir() && !w.enters(rel), !entry.IsDir() && !w.wants(rel, name), name == ".git", in.Hides(name):
-		case in.ignores.ignored(rel, name, entry.IsDir()):
+		case in.ignores.Ignored(rel, name, entry.IsDir()):
 			w.ignored.Store(true)
 		case entry.IsDir():
 			if dir, err := in.Enter(name); err != nil {

@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"praison/internal/fault"
 	"praison/internal/guard"
@@ -63,7 +64,7 @@ func execute(ctx context.Context, run *tools.Run, args arguments) (tools.Result,
 		command.MaxOutput = 2 * room
 	}
 	step, isStep := tools.StepCommandOf(ctx)
-	command.BeforeAgents = step.BeforeAgents
+	command.BeforeAgents, command.Check = step.BeforeAgents, step.Check
 	outcome, err := run.Guard.Exec(ctx, command)
 	if isStep && errors.Is(err, guard.ErrTimedOut) { // tests that hang have failed, and what they printed says where
 		outcome.ExitCode, outcome.Stderr = timedOut, fmt.Sprintf("%s\n%v and was stopped; %s\n", outcome.Stderr, err, hint)
@@ -89,6 +90,9 @@ func execute(ctx context.Context, run *tools.Run, args arguments) (tools.Result,
 		if outcome.Cut {
 			result.Incomplete = fmt.Sprintf("the output is over the limit of %d MiB; send it to a file", guard.DefaultMaxOutput>>20)
 			return result, nil
+		}
+		if outcome.ExitCode == 0 && !utf8.ValidString(outcome.Stdout) {
+			result.Incomplete = "the command's stdout is not UTF-8; pipe it through iconv or base64, or send it to a file"
 		}
 		if result.Value = &outcome.Stdout; isStep {
 			result.Exit = &tools.Exit{Code: outcome.ExitCode, Stderr: outcome.Stderr}

@@ -1,4 +1,5 @@
-package files
+// Package wildcard matches paths against wildcards, and against the rules of .gitignore files.
+package wildcard
 
 import (
 	"path"
@@ -7,8 +8,8 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 )
 
-// wildcard is a glob, with the commonest forms made quick: it is tried on every file of a walk.
-type wildcard struct {
+// Pattern is a glob, with the commonest forms made quick: it is tried on every file of a walk.
+type Pattern struct {
 	text   string
 	byName bool   // it is held against a path's last name, so it matches at any depth
 	suffix string // what every match ends with
@@ -16,17 +17,21 @@ type wildcard struct {
 	ending bool   // it is * and the suffix
 }
 
-func newWildcard(text string, byName bool) wildcard {
+// New returns the wildcard of a valid glob. With byName it matches at any depth.
+func New(text string, byName bool) Pattern {
 	if rest, ok := strings.CutPrefix(text, "**/"); ok && !strings.Contains(rest, "/") {
 		text, byName = rest, true
 	}
 	// A leading slash is no part of the suffix, because **/ also matches nothing.
 	suffix := text[strings.LastIndexAny(text, `*?[]{}\`)+1:]
-	return wildcard{text, byName, strings.TrimPrefix(suffix, "/"), suffix == text, byName && text == "*"+suffix}
+	return Pattern{text, byName, strings.TrimPrefix(suffix, "/"), suffix == text, byName && text == "*"+suffix}
 }
 
-// matches tries a path with slashes, whose last name is name.
-func (w *wildcard) matches(rel, name string) bool {
+// ByName reports whether the pattern matches at any depth.
+func (w *Pattern) ByName() bool { return w.byName }
+
+// Matches tries a path with slashes, whose last name is name.
+func (w *Pattern) Matches(rel, name string) bool {
 	if w.byName {
 		rel = name
 	}
@@ -36,24 +41,23 @@ func (w *wildcard) matches(rel, name string) bool {
 	return strings.HasSuffix(rel, w.suffix) && (w.ending || doublestar.MatchUnvalidated(w.text, rel))
 }
 
-// ignores is the rules of one .gitignore, over those of the folders above it. The nil value ignores nothing.
-type ignores struct {
-	parent *ignores
+// Ignores is the rules of one .gitignore, over those of the folders above it. The nil value ignores nothing.
+type Ignores struct {
+	parent *Ignores
 	prefix string // the folder's path in the workspace, with a last slash; empty at the top
 	rules  []ignoreRule
 }
 
 type ignoreRule struct {
-	wildcard
+	Pattern
 	keep        bool // it starts with !
 	foldersOnly bool
 }
 
-// with adds the rules of a .gitignore in the folder at prefix.
-func (ig *ignores) with(prefix string, file []byte) *ignores {
-	text, _ := decode(file)
-	added := &ignores{parent: ig, prefix: prefix}
-	for line := range strings.Lines(string(text)) {
+// With adds the rules of a .gitignore in the folder at prefix.
+func (ig *Ignores) With(prefix, text string) *Ignores {
+	added := &Ignores{parent: ig, prefix: prefix}
+	for line := range strings.Lines(text) {
 		line = strings.TrimRight(line, "\r\n")
 		if trimmed := strings.TrimRight(line, " "); strings.HasSuffix(trimmed, `\`) && trimmed != line {
 			line = trimmed + " "
@@ -73,18 +77,18 @@ func (ig *ignores) with(prefix string, file []byte) *ignores {
 			line += "/*"
 		}
 		if doublestar.ValidatePattern(line) { // for Git, too, a broken one matches nothing
-			rule.wildcard = newWildcard(line, byName)
+			rule.Pattern = New(line, byName)
 			added.rules = append(added.rules, rule)
 		}
 	}
 	return added
 }
 
-// ignored judges an entry by its path in the workspace. The last rule that matches decides.
-func (ig *ignores) ignored(rel, name string, isFolder bool) bool {
+// Ignored judges an entry by its path in the workspace. The last rule that matches decides.
+func (ig *Ignores) Ignored(rel, name string, isFolder bool) bool {
 	for ; ig != nil; ig = ig.parent {
 		for i := len(ig.rules) - 1; i >= 0; i-- {
-			if rule := &ig.rules[i]; (isFolder || !rule.foldersOnly) && rule.matches(rel[len(ig.prefix):], name) {
+			if rule := &ig.rules[i]; (isFolder || !rule.foldersOnly) && rule.Matches(rel[len(ig.prefix):], name) {
 				return !rule.keep
 			}
 		}
