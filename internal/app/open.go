@@ -79,7 +79,7 @@ func (a *App) boxed(r *recipe.Recipe, models runner.Models, workspace string) (*
 			o.Env, environ = box.Env, box.Env.Vars()
 		}
 	}
-	o.Models = runner.Models{Forced: cmp.Or(a.Settings.Model, models.Forced), None: models.None,
+	o.Models = runner.Models{Forced: cmp.Or(a.Settings.Model, models.Forced), None: models.None, NoFallback: models.NoFallback,
 		Default: cmp.Or(models.Default, r.DefaultModel(o.Boxes[r].Env.Get), a.Pool.Name(llm.Spec{}, o.Env))}
 	return o, nil
 }

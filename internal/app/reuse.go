@@ -33,7 +33,7 @@ func expandHome(dir string) string {
 
 // bindReuse opens the reply cache, if a step of the recipe uses it.
 func (a *App) bindReuse(o *runner.Opened) error {
-	ages := runner.ReuseAges(o.Recipe, a.Settings.Reuse.Default)
+	ages := runner.ReuseAges(o.Recipe, a.Settings.Reuse)
 	if len(ages) == 0 || o.Models.None || a.Settings.Reuse.Off {
 		return nil
 	}

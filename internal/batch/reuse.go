@@ -41,7 +41,7 @@ func (b *Batch) rowKeys() map[key]bool {
 
 // replies returns the reply cache, or nil if the recipe does not use it.
 func (b *Batch) replies() *reuse.Store {
-	if len(runner.ReuseAges(b.recipe, b.app.Settings.Reuse.Default)) == 0 || b.app.Replies.Open() != nil { // the engine reports that
+	if len(runner.ReuseAges(b.recipe, b.app.Settings.Reuse)) == 0 || b.app.Replies.Open() != nil { // the engine reports that
 		return nil
 	}
 	return b.app.Replies

@@ -21,6 +21,7 @@ import (
 type Options struct {
 	Default    recipe.Reuse // for the steps whose recipe does not say
 	Off        bool         // whatever the recipe says
+	Always     bool         // whatever the recipe says
 	Fresh      bool         // ask again, and store the new replies
 	KeepFailed bool         // keep the replies of a step that failed too
 	Salt       string       // requests with different salts share no reply
@@ -86,6 +87,9 @@ func (m *model) Complete(ctx context.Context, request *llm.Request) (*llm.Reply,
 	began := time.Now()
 	reply, err := m.inner.Complete(ctx, request)
 	if err != nil {
+		if m.Fresh && m.KeepFailed { // the old reply must not take the place of this failure
+			m.report(m.Store.remove(file))
+		}
 		return nil, err
 	}
 	if reply.Fallback || m.holdsSecret(reply.Message) {

@@ -152,3 +152,16 @@ func (s *Store) Note(fact ...string) error { return s.write(digest(fact...), tru
 
 // Knows reports whether a fact was noted.
 func (s *Store) Knows(fact ...string) bool { return s.read(digest(fact...), new(bool)) }
+
+// Put keeps a value under a key, for as long as a reply.
+func (s *Store) Put(value any, key ...string) error { return s.write(digest(key...), value) }
+
+// Get reads what Put kept, and reports whether it is still there.
+func (s *Store) Get(into any, key ...string) bool {
+	name := digest(key...)
+	if !s.read(name, into) {
+		return false
+	}
+	s.touch(name)
+	return true
+}

@@ -28,9 +28,10 @@ type Opened struct {
 
 // Models says which models a recipe's agents use.
 type Models struct {
-	Forced  string `json:"model,omitempty"`         // for every agent
-	Default string `json:"default_model,omitempty"` // for an agent that names none
-	None    bool   `json:"-"`                       // replies come from elsewhere, so no key is needed
+	Forced     string `json:"model,omitempty"`         // for every agent
+	Default    string `json:"default_model,omitempty"` // for an agent that names none
+	None       bool   `json:"-"`                       // replies come from elsewhere, so no key is needed
+	NoFallback bool   `json:"-"`                       // no other model answers in the place of one that fails
 
 	Secrets []string `json:"-"` // kept from them, besides those of the environment
 }
@@ -39,6 +40,9 @@ type Models struct {
 func (m Models) Spec(spec llm.Spec) llm.Spec {
 	if m.Forced != "" {
 		spec.Model, spec.BaseURL, spec.APIKey = m.Forced, "", ""
+	}
+	if m.NoFallback {
+		spec.Fallback = nil
 	}
 	spec.Model = cmp.Or(spec.Model, m.Default)
 	return spec

@@ -27,7 +27,8 @@ type Reuse struct {
 
 // ReuseAges returns the workers that reuse replies. The nearest reuse key counts: the step's, that of a step around it,
 // the agent's, the recipe's, that of what includes the recipe, and last the user's, whose age is also the greatest.
-func ReuseAges(r *recipe.Recipe, user recipe.Reuse) map[Worker]recipe.Reuse {
+func ReuseAges(r *recipe.Recipe, options reuse.Options) map[Worker]recipe.Reuse {
+	user := options.Default
 	ages := map[Worker]recipe.Reuse{}
 	var walk func(steps []*recipe.Step, around, outer recipe.Reuse)
 	walk = func(steps []*recipe.Step, around, outer recipe.Reuse) {
@@ -41,7 +42,9 @@ func ReuseAges(r *recipe.Recipe, user recipe.Reuse) map[Worker]recipe.Reuse {
 				continue
 			}
 			for _, member := range step.Task.Agent.Team() {
-				if age := cmp.Or(own, member.Reuse, outer); age > 0 {
+				if age := cmp.Or(own, member.Reuse, outer); options.Always {
+					ages[Worker{step.Task, member}] = recipe.Always
+				} else if age > 0 {
 					ages[Worker{step.Task, member}] = min(age, cmp.Or(max(user, 0), age))
 				}
 			}
