@@ -30,7 +30,8 @@ type Agent struct {
 	MaxIter    int
 	MaxTime    time.Duration // for one task; 0 is no limit
 	Compaction recipe.Compaction
-	ToolSearch *bool // if set, whether it searches for its tools, however many they are
+	Approval   *Approval // nil if no call needs it
+	ToolSearch *bool     // if set, whether it searches for its tools, however many they are
 }
 
 // Task is one piece of work.

@@ -79,11 +79,12 @@ type ToolCall struct {
 	Whole      bool
 	Limit      int  // otherwise, the bytes to show; 0 is the run's
 	Repeatable bool // a check: safe to make again, whatever the tool's effects, and its failure stands
+	Approval   *Approval
 }
 
 // Call makes a call at the context's address, or takes its end from an earlier attempt.
-// It returns an error only if the failure is fault.ErrFatal, or if the context ended first.
-// In that last case the journal has the call's start and no end.
+// It returns an error only if the failure is fault.ErrFatal, if the run has to wait, or if the context ended first.
+// In those last two cases the journal has no end of the call.
 func (r *Runner) Call(ctx context.Context, call ToolCall) (CallEnd, error) {
 	addr := journal.Where(ctx)
 	event := journal.Event{Addr: addr, Name: call.Tool.Name}
@@ -100,6 +101,10 @@ func (r *Runner) Call(ctx context.Context, call ToolCall) (CallEnd, error) {
 		if err := context.Cause(ctx); err != nil {
 			return CallEnd{}, err
 		}
+		if call.Tool, err = r.approved(ctx, call); err != nil {
+			return CallEnd{}, err
+		}
+		start = time.Now()
 		event.Type, event.Data = journal.ToolStart, CallStart{call.Args}
 		r.Journal.Emit(event)
 		if called, err = r.perform(ctx, call); err != nil && !called.Fatal {
@@ -155,6 +160,9 @@ func (r *Runner) perform(ctx context.Context, call ToolCall) (CallEnd, error) {
 	if err != nil {
 		if ctx.Err() != nil {
 			return CallEnd{}, context.Cause(ctx)
+		}
+		if fault.StatusOf(err) == fault.Waiting && isDelegate(call.Tool) { // a resume enters it again
+			return CallEnd{}, err
 		}
 		called = CallEnd{Result: tools.Result{Text: errorPrefix + err.Error()}, Status: statusOf(err)}
 		if called.Fatal = errors.Is(err, fault.ErrFatal); called.Fatal { // a model could only spend more on it

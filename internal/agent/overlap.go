@@ -23,21 +23,21 @@ const bytesPerToken = 4
 
 var errNoSuchTool = errors.New("unknown tool")
 
-// callAll runs a reply's calls and returns their results in call order. They overlap, except that a built-in
-// which changes something or asks the user waits for the calls before it and holds back those after it.
+// callAll runs a reply's calls and returns their results in call order. They overlap, except that one which needs
+// approval, or a built-in which changes something or asks the user, waits for the calls before it and holds back those after it.
 func (c *conversation) callAll(ctx context.Context, calls []llm.Call, used []*tools.Tool) ([]CallEnd, error) {
 	results := make([]CallEnd, len(calls))
 	var group errgroup.Group
 	group.SetLimit(maxOverlap)
 	for i, call := range calls {
 		tool := used[i]
-		addr := c.addr
+		addr, approval := c.addr, c.approval(tool)
 		addr.Call = i + 1
 		do := func(ctx context.Context) (err error) {
-			results[i], err = c.Call(journal.At(ctx, addr), ToolCall{Tool: tool, Args: call.Args, Limit: c.resultLimit(tool)})
+			results[i], err = c.Call(journal.At(ctx, addr), ToolCall{Tool: tool, Args: call.Args, Limit: c.resultLimit(tool), Approval: approval})
 			return err
 		}
-		if len(calls) == 1 || tool.Source == tools.FromBuiltin && tool.Has(tools.Changes|tools.Command|tools.Asks) {
+		if len(calls) == 1 || approval != nil || tool.Source == tools.FromBuiltin && tool.Has(tools.Changes|tools.Command|tools.Asks) {
 			if err := group.Wait(); err != nil {
 				return nil, err
 			}

@@ -56,6 +56,9 @@ type PlannedStep struct {
 	OutputFile string   `json:"output_file,omitempty"`
 
 	Checks       []string `json:"check,omitempty"`
+	Choices      []string `json:"choices,omitempty"`
+	Approval     []string `json:"approval,omitempty"` // the tools whose calls a person must allow
+	HumanInput   bool     `json:"human_input,omitempty"`
 	Protect      []string `json:"protect,omitempty"`
 	AllowFailure bool     `json:"allow_failure,omitempty"`
 }
@@ -222,6 +225,17 @@ func (p *planner) steps(r *recipe.Recipe, parent string, steps []*recipe.Step, v
 			offered, _ := listed(p.catalogs[r], task.Tools)
 			for _, tool := range offered {
 				planned.Tools = append(planned.Tools, tool.Name)
+			}
+			if planned.HumanInput = task.HumanInput; task.Agent.Approval.All {
+				planned.Approval = planned.Tools
+			}
+			for _, name := range task.Agent.Approval.Tools {
+				planned.Approval = append(planned.Approval, name.Name)
+			}
+		case step.Ask != nil:
+			planned.Kind, planned.Detail = "ask", fill(step.Ask.Question)
+			for _, choice := range step.Ask.Choices {
+				planned.Choices = append(planned.Choices, fill(choice))
 			}
 		case step.Run != nil:
 			planned.Kind, planned.Detail = "run", p.Env.Conceal(step.Run.Line)

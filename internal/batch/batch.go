@@ -35,8 +35,9 @@ type Options struct {
 	Jobs    int
 	Limit   int // 0 is all rows
 	Shard   Shard
-	Fresh   bool     // reuse nothing
-	Scoring *Scoring // set by an eval
+	Fresh   bool           // reuse nothing
+	Answers map[int]string // to the questions that rows wait on, by row
+	Scoring *Scoring       // set by an eval
 
 	RedoStale  bool   // run a stale row again even if that repeats what it did
 	EventsFile string // where Events goes, if to a file: it is no row, and makes none stale
@@ -55,7 +56,8 @@ type Tally struct {
 	Done     int  `json:"done"`   // whatever their outcome, the reused ones included
 	Reused   int  `json:"reused"` // from an earlier attempt
 	Failed   int  `json:"failed"`
-	Rejected int  `json:"rejected"`         // by fail_if
+	Rejected int  `json:"rejected"` // by fail_if
+	Waiting  int  `json:"waiting,omitempty"`
 	Stale    int  `json:"stale,omitempty"`  // those of Failed that wait for RedoStale
 	Unseen   int  `json:"unseen,omitempty"` // those of Reused that read what cannot be checked
 	Counted  bool `json:"-"`                // Total is final
@@ -96,6 +98,8 @@ type Batch struct {
 	slots    []slot
 	summary  Summary
 	finished bool // no more rows will end
+
+	answered sync.Map // by row, the error of giving it its answer
 }
 
 // slot is where a row of this attempt and its result are kept.
@@ -213,8 +217,13 @@ func (b *Batch) work(ctx, feeding context.Context) error {
 		return errors.Join(readErr, writeErr)
 	case tally.Stale > 0:
 		return staleRows(tally)
+	case b.unusedAnswers() != nil:
+		return b.unusedAnswers()
 	case tally.Failed > 0:
 		return fault.New(fault.Failed, "%d of %d rows failed", tally.Failed, tally.Total)
+	case tally.Waiting > 0:
+		return fault.New(fault.Waiting, "%d of %d rows are waiting", tally.Waiting, tally.Total).
+			WithHint("to answer their questions, give the same command at a terminal, or with --answer ROW=TEXT")
 	case tally.Rejected > 0:
 		return fault.New(fault.Rejected, "%d of %d rows were rejected by fail_if", tally.Rejected, tally.Total)
 	}

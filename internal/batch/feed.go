@@ -82,6 +82,8 @@ func (t *Tally) count(status fault.Status, reused bool) {
 	case fault.Success:
 	case fault.Rejected:
 		t.Rejected++
+	case fault.Waiting:
+		t.Waiting++
 	default:
 		t.Failed++
 	}
@@ -230,6 +232,7 @@ func (b *Batch) begin(e entry, earlier *history) (Row, error) {
 	}
 	input.Data = given
 	b.journal.Emit(input)
+	b.answer(&row)
 	return row, nil
 }
 

@@ -33,6 +33,13 @@ func (t *turn) runAgent(prompt string) (outcome agent.Outcome, err error) {
 	if err := t.makeCaller(); err != nil {
 		return outcome, err
 	}
+	if t.answers != nil {
+		note, next := t.goOn(ctx, t.answers, t.answerText)
+		if next != nil || ctx.Err() != nil {
+			return agent.Outcome{Question: next}, context.Cause(ctx)
+		}
+		prompt += note
+	}
 	var run *tools.Run
 	work := func(ctx context.Context, active *runner.Active) (_ flow.Outcome, err error) {
 		run = active.Tools(t.bot.box, t.caller)

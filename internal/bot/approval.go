@@ -1,19 +1,16 @@
 package bot
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
-	"unicode"
 
 	"praison/internal/fault"
 	"praison/internal/guard"
 	"praison/internal/tools"
-	"praison/internal/yamldoc"
 )
 
 const (
@@ -41,12 +38,12 @@ func (c *channel) shellAsks(kind Kind) string {
 
 // approveCall stands before every call of the turn, also those that other tools, agents and recipes make.
 func (t *turn) approveCall(ctx context.Context, tool *tools.Tool, args json.RawMessage) error {
-	asks := !t.actor().autoApprove && !tool.Has(tools.Asks) || tool.Has(tools.Delegates|tools.Instructs) ||
+	asks := tool.NeedsApproval || !t.actor().autoApprove && !tool.Has(tools.Asks) || tool.Has(tools.Delegates|tools.Instructs) ||
 		runsCommands(tool) && t.shellAsks(t.Kind) != ""
 	if !asks {
 		return nil
 	}
-	action := tool.Name + " " + readable(args)
+	action := tool.Name + " " + tools.Readable(args)
 	if len(action) > maxShown && (runsCommands(tool) || tool.Has(tools.Instructs)) { // what is not shown could be the harmful part
 		return fault.New(fault.Denied, "the call is too long to be shown for approval").WithHint("keep it under %d bytes", maxShown)
 	} else if len(action) > maxShown {
@@ -57,23 +54,6 @@ func (t *turn) approveCall(ctx context.Context, tool *tools.Tool, args json.RawM
 		return fault.New(fault.Denied, "this call was not approved").WithHint("do not try it again unless the user asks")
 	}
 	return err
-}
-
-// readable returns arguments with each key once, as the tool will read them, and with nothing that a screen would not show.
-func readable(args json.RawMessage) string {
-	var value any
-	decoder := json.NewDecoder(bytes.NewReader(args))
-	decoder.UseNumber()
-	_ = decoder.Decode(&value) // they have passed the tool's schema
-	var shown strings.Builder
-	for _, r := range yamldoc.Encode(value) {
-		if unicode.IsGraphic(r) {
-			shown.WriteRune(r)
-		} else {
-			fmt.Fprintf(&shown, `\u%04x`, r)
-		}
-	}
-	return shown.String()
 }
 
 // Approve implements guard.User: it posts the action with two buttons, and waits for an approver's press.

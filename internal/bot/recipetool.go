@@ -24,6 +24,7 @@ const recipeGroup = recipePrefix
 type recipeTool struct {
 	*tools.Tool
 	opened *runner.Opened
+	listed string // its name in the bot's file
 }
 
 func (b *Bot) openRecipe(ctx context.Context, name recipe.Name) (*tools.Tool, error) {
@@ -44,7 +45,7 @@ func (b *Bot) openRecipe(ctx context.Context, name recipe.Name) (*tools.Tool, er
 	if err != nil {
 		return nil, err
 	}
-	tool := &recipeTool{opened: opened}
+	tool := &recipeTool{opened: opened, listed: name.Name}
 	b.recipes[name.Name] = tool
 	schema, err := json.Marshal(opened.Schema())
 	tool.Tool = &tools.Tool{Name: mcp.ToolName(r.Name), Description: opened.Description(), Schema: tools.Fixed(schema),
@@ -63,17 +64,10 @@ func (r *recipeTool) call(ctx context.Context, run *tools.Run, args json.RawMess
 	if input.Private = run.Guard.Private(); input.Private {
 		caller.Vouch = t.vouch
 	}
-	result := r.opened.Run(ctx, runner.Options{Owner: caller, Input: input})
-	if result.Output == nil {
-		return tools.Result{}, result.Err
-	}
-	if result.Err != nil {
-		return tools.Textf("%s\n[%v]", result.Output.Text, result.Err)
-	}
-	return tools.Result{Text: result.Output.Text, JSON: result.Output.JSON}, nil
+	return r.result(r.opened.Run(ctx, runner.Options{Owner: caller, Input: input}))
 }
 
-// unasked is the user of a recipe's run, which cannot end its turn to wait for an answer.
+// unasked is the user of a recipe's run, which gets no answer within the turn: the run waits, or its agent goes on without.
 type unasked struct{ *turn }
 
 func (unasked) Ask(context.Context, string, []string) (string, error) { return "", guard.ErrNobody }

@@ -31,6 +31,9 @@ type turn struct {
 	asked   bool // the model was
 
 	caller toolbox.Owner
+
+	answers    *question // of a recipe, if the message comes after one
+	answerText string
 }
 
 // reply is what is sent for a message. Its JSON form is stored.
@@ -112,6 +115,9 @@ func (t *turn) answer() (text string, buttons []Button, err error) {
 			prompt += "\n[The message also has " + unread + ", which you cannot see. Tell the user so.]"
 		}
 	}
+	if open := t.state.Question; open != nil && open.Waiting != nil {
+		t.answers, t.answerText = open, prompt
+	}
 	t.state.Question = nil
 	if t.Kind != Direct {
 		prompt = "[" + plaintext.OneLine(cmp.Or(t.From.Name, t.From.ID)) + "] " + prompt
@@ -134,7 +140,7 @@ func (t *turn) converse(prompt string) (text string, buttons []Button, err error
 		return "", nil, err
 	}
 	if text = outcome.Answer; outcome.Question != nil {
-		t.state.Question = &question{ID: rand.Text()[:8], Choices: outcome.Question.Choices}
+		t.state.Question = &question{ID: rand.Text()[:8], Choices: outcome.Question.Choices, Waiting: outcome.Question.Waiting}
 		text, buttons = t.state.Question.show(outcome.Question.Text)
 	}
 	return text, buttons, nil
@@ -149,8 +155,9 @@ func (t *turn) removeButtons() {
 
 // question is the one that the conversation's next message answers.
 type question struct {
-	ID      string   `json:"id"`
-	Choices []string `json:"choices,omitempty"`
+	ID      string          `json:"id"`
+	Choices []string        `json:"choices,omitempty"`
+	Waiting json.RawMessage `json:"waiting,omitempty"` // a waitingRun, if a recipe asks
 }
 
 // show returns the question with its buttons. Choices that a button would cut short are also listed in the text.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -33,7 +34,7 @@ func (t *terminal) Ask(ctx context.Context, question string, choices []string) (
 		question += fmt.Sprintf("\n  %d. %s", i+1, oneLine(choice, 200))
 	}
 	answer, err := t.prompt(ctx, question, "> ")
-	if n, notNumber := strconv.Atoi(answer); notNumber == nil && n >= 1 && n <= len(choices) {
+	if n, notNumber := strconv.Atoi(answer); notNumber == nil && n >= 1 && n <= len(choices) && !slices.Contains(choices, answer) {
 		return choices[n-1], nil
 	}
 	return answer, err

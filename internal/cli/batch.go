@@ -117,6 +117,13 @@ func (c *cli) batchOptions(cmd *cobra.Command, a *app.App, r *recipe.Recipe, f *
 		preset = handedOut
 		options.Engine = func(ctx context.Context) (batch.Engine, error) { return c.temporalEngine(ctx, a, r, f.temporal) }
 	}
+	options.Answers = map[int]string{}
+	for _, pair := range f.answers {
+		number, text, paired := strings.Cut(pair, "=")
+		if err := parseCount(func(row int) { options.Answers[row] = text })(number); err != nil || !paired {
+			return options, fault.New(fault.Invalid, "--answer is %q, but with --each it must be ROW=TEXT", pair)
+		}
+	}
 	options.Columns = map[string]string{}
 	for _, pair := range f.columns {
 		name, title, err := splitPair("--column", pair, "HEADING")

@@ -99,7 +99,7 @@ func barText(summary batch.Summary, rate float64, width int) string {
 
 // tallied sums up the rows of a batch.
 func tallied(tally batch.Tally) string {
-	rows := report.Rows{Total: tally.Total, Done: tally.Done, Reused: tally.Reused, Failed: tally.Failed, Rejected: tally.Rejected}
+	rows := report.Rows{Total: tally.Total, Done: tally.Done, Reused: tally.Reused, Failed: tally.Failed, Rejected: tally.Rejected, Waiting: tally.Waiting}
 	return rows.String()
 }
 

@@ -156,10 +156,14 @@ func stepLines(step app.PlannedStep, prompts bool) []string {
 	}
 	for _, part := range [][2]string{{"tools: ", strings.Join(step.Tools, ", ")},
 		{"check: ", oneLine(strings.Join(step.Checks, ", "), 200)}, {"protects ", strings.Join(step.Protect, ", ")},
+		{"choices: ", strings.Join(step.Choices, ", ")}, {"asks before ", strings.Join(step.Approval, ", ")},
 		{"only if ", step.When}, {"writes ", step.OutputFile}} {
 		if part[1] != "" {
 			what += "; " + part[0] + part[1]
 		}
+	}
+	if step.HumanInput {
+		what += "; a person reviews the answer"
 	}
 	if step.AllowFailure {
 		what += "; may fail"

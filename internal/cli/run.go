@@ -15,6 +15,7 @@ import (
 	"praison/internal/app"
 	"praison/internal/atomicfile"
 	"praison/internal/fault"
+	"praison/internal/flow"
 	"praison/internal/guard"
 	"praison/internal/recipe"
 	"praison/internal/recording"
@@ -27,6 +28,7 @@ type runFlags struct {
 	inputFlags
 	batchFlags
 	dryRun                 bool
+	answers                []string
 	resume, from           string
 	events, record, replay string
 }
@@ -82,6 +84,7 @@ Exit status: 0 success, 1 rejected by fail_if, 2 bad recipe or call, 3 failed, 4
 	flags.BoolVar(&f.dryRun, "explain", false, "the same as --dry-run")
 	flags.StringVar(&f.resume, "resume", "", "go on with `RUN`, which may be last")
 	flags.StringVar(&f.from, "from", "", "with --resume, run `STEP` and all later ones again")
+	flags.StringArrayVar(&f.answers, "answer", nil, "with --resume, answer the question that the run waits on with `TEXT`; with --each, ROW=TEXT")
 	flags.StringVar(&f.record, "record", "", "write a recording to `FILE`")
 	flags.StringVar(&f.replay, "replay", "", "take the model's replies from the recording in `FILE`")
 	flags.StringVar(&f.events, "events", "", "write the journal to `FILE` as it grows; - is stdout")
@@ -98,6 +101,12 @@ func (c *cli) checkRunFlags(cmd *cobra.Command, f *runFlags) error {
 	if f.from != "" && f.resume == "" {
 		errs = append(errs, fault.New(fault.Invalid, "--from needs --resume").WithHint("add --resume last"))
 	}
+	if len(f.answers) > 1 && f.each == "" {
+		errs = append(errs, fault.New(fault.Invalid, "a run takes one --answer at a time").WithHint("it shows its next question once it has this answer"))
+	}
+	if f.answers != nil && f.resume == "" && f.each == "" {
+		errs = append(errs, fault.New(fault.Invalid, "--answer needs --resume").WithHint("run the recipe first; it stops at its question"))
+	}
 	if cmd.Flags().Changed("resume") && f.resume == "" {
 		errs = append(errs, fault.New(fault.Invalid, "--resume needs a run's id, or last"))
 	}
@@ -109,6 +118,9 @@ func (c *cli) checkRunFlags(cmd *cobra.Command, f *runFlags) error {
 
 func (c *cli) run(cmd *cobra.Command, a *app.App, r *recipe.Recipe, in runner.Input, f *runFlags) error {
 	request := runner.Options{Input: in, From: f.from}
+	if f.answers != nil {
+		request.Answer = &f.answers[0]
+	}
 	if f.replay != "" {
 		var err error
 		if request.Replay, err = readRecording(f.replay); err != nil {
@@ -203,6 +215,9 @@ func resumeCommand(cmd *cobra.Command, id string, cause error) string {
 			}
 		}
 	})
+	if _, asks := errors.AsType[*flow.Question](cause); asks {
+		words = append(words, "--answer", "TEXT")
+	}
 	return strings.Join(words, " ")
 }
 

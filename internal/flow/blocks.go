@@ -18,6 +18,7 @@ import (
 
 // sideBySide calls work for 0 to n-1, at most workers at once, and returns the first error in that order.
 // After a failure it starts no more, and lets those finish that have started: they are being paid for.
+// One that waits holds up only a single worker, whose order may matter, and any failure comes before it.
 func sideBySide(n, workers int, work func(i int) error) error {
 	errs := make([]error, n)
 	var next atomic.Int64
@@ -26,15 +27,20 @@ func sideBySide(n, workers int, work func(i int) error) error {
 	for range min(n, cmp.Or(workers, n)) {
 		group.Go(func() {
 			for i := int(next.Add(1)) - 1; i < n && (i < cmp.Or(workers, n) || !stop.Load()); i = int(next.Add(1)) - 1 {
-				if errs[i] = work(i); errs[i] != nil {
+				if errs[i] = work(i); fails(errs[i]) || errs[i] != nil && workers == 1 {
 					stop.Store(true)
 				}
 			}
 		})
 	}
 	group.Wait()
+	if i := slices.IndexFunc(errs, fails); i >= 0 {
+		return errs[i]
+	}
 	return cmp.Or(errs...)
 }
+
+func fails(err error) bool { return err != nil && fault.StatusOf(err) != fault.Waiting }
 
 func (w *walker) parallel(ctx context.Context, s *scope, at string, block *recipe.Parallel) (template.Value, error) {
 	var joined atomic.Bool

@@ -40,6 +40,21 @@ func (w *walker) checks(task *recipe.Task) func(context.Context, string) (string
 	}
 }
 
+// reviewed adds human_input to a task's checks. It comes last, so that nobody reads an answer that a check would reject.
+func (w *walker) reviewed(task *recipe.Task, checks func(context.Context, string) (string, error)) func(context.Context, string) (string, error) {
+	if !task.HumanInput {
+		return checks
+	}
+	return func(ctx context.Context, answer string) (_ string, err error) {
+		if checks != nil {
+			if answer, err = checks(ctx, answer); err != nil {
+				return "", err
+			}
+		}
+		return answer, w.review(ctx, task, answer)
+	}
+}
+
 // maxCheckOutput is how many bytes of a failed check's output the model gets, as its head and tail.
 const maxCheckOutput = 8 << 10
 

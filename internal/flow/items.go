@@ -136,7 +136,7 @@ func usesText(steps []*recipe.Step, item string, first bool) (used, asks bool) {
 			inner, innerAsks = step.Include.Recipe.Uses(item), true
 		}
 		used, asks = used || inner || first && step.Task != nil && !named, asks || innerAsks || step.Task != nil
-		first = first && (step.When != nil || step.Task == nil && step.Tool == nil && step.Run == nil)
+		first = first && (step.When != nil || step.Task == nil && step.Tool == nil && step.Run == nil && step.Ask == nil)
 	}
 	return used, asks
 }

@@ -57,5 +57,8 @@ func ToolsOf(step *recipe.Step) []recipe.Name {
 	for _, coworker := range step.Task.Agent.Team()[1:] {
 		names = append(names, coworker.Tools...)
 	}
+	for _, member := range step.Task.Agent.Team() { // a misspelt name here must not leave a tool unguarded
+		names = append(names, member.Approval.Tools...)
+	}
 	return names
 }

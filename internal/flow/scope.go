@@ -49,7 +49,7 @@ type scope struct {
 	previous *output
 	item     *output // the loop's item, until the round has an output of its own
 	looped   *output // the list that the loop is going over, which a round need not see whole
-	tasked   bool    // a step other than a tool's or a command's has ended
+	tasked   bool    // a step other than a tool, a command or a question has ended
 	results  []StepResult
 }
 
@@ -88,7 +88,7 @@ func (s *scope) finish(step *recipe.Step, value template.Value, isNew bool) {
 	} else if s.previous != nil && s.previous.value.Text == value.Text {
 		out.name, out.sets, out.parts = s.previous.name, slices.Concat(out.sets, s.previous.sets), s.previous.parts
 	}
-	s.named[step.Name], s.previous, s.item, s.tasked = out, out, nil, s.tasked || step.Tool == nil && step.Run == nil
+	s.named[step.Name], s.previous, s.item, s.tasked = out, out, nil, s.tasked || step.Tool == nil && step.Run == nil && step.Ask == nil
 }
 
 func (s *scope) find(name string) (template.Value, bool) {

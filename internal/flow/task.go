@@ -39,7 +39,8 @@ func (w *walker) task(ctx context.Context, s *scope, at string, task *recipe.Tas
 	}
 	w.vouch(task)
 	outcome, err := w.runner.Run(ctx, worker, agent.Task{Step: at, Prompt: prompt, Parts: parts, Images: images, ToolChoice: task.ToolChoice,
-		Schema: shape.Schema, Check: w.checks(task), Verify: w.verify(task, lookup), MaxRetries: task.MaxRetries, AllowToolErrors: task.AllowToolErrors, Shared: w.shared(s, task, worker.System, parts)})
+		Schema: shape.Schema, Check: w.reviewed(task, w.checks(task)), Verify: w.verify(task, lookup),
+		MaxRetries: task.MaxRetries, AllowToolErrors: task.AllowToolErrors, Shared: w.shared(s, task, worker.System, parts)})
 	switch {
 	case err != nil:
 		return template.Value{}, err
@@ -66,7 +67,8 @@ func (w *walker) team(task *recipe.Task, fill func(template.Text) string) *agent
 		goal, instructions := fill(member.Goal), fill(member.Instructions)
 		made[member] = &agent.Agent{Name: member.Name, Role: strings.TrimSpace(role), Model: model,
 			System: agent.SystemPrompt(role, goal, instructions), Persona: agent.Persona(role, goal, instructions), Tools: w.program.Offered(member.Tools),
-			MaxIter: member.MaxIter, MaxTime: member.MaxExecutionTime, Compaction: w.program.Recipe.Compaction, ToolSearch: member.ToolSearch}
+			MaxIter: member.MaxIter, MaxTime: member.MaxExecutionTime, Compaction: w.program.Recipe.Compaction, ToolSearch: member.ToolSearch,
+			Approval: w.approval(member)}
 	}
 	for _, member := range team {
 		for _, coworker := range member.Coworkers {

@@ -71,6 +71,7 @@ func (r *Run) Execute(ctx context.Context, program *Program, vars template.Looku
 		return Outcome{}, err
 	}
 	err := w.recipe(ctx, top, "")
+	r.noteWaiting(err)
 	outcome := Outcome{Steps: top.results}
 	if rejected, ok := errors.AsType[rejection](err); ok {
 		outcome.Output = rejected.output
@@ -203,6 +204,8 @@ func (w *walker) perform(ctx context.Context, s *scope, at string, step *recipe.
 	switch {
 	case step.Run != nil:
 		return w.run(ctx, s, at, step)
+	case step.Ask != nil:
+		return w.ask(ctx, s, at, step.Ask)
 	case step.Task != nil:
 		return w.task(ctx, s, at, step.Task)
 	case step.Tool != nil:

@@ -46,6 +46,8 @@ func stepFields(step *recipe.Step) fields {
 		}
 	case step.Tool != nil:
 		f["tool"], f["args"] = step.Tool.Tool.Name, step.Tool.Args.Source()
+	case step.Ask != nil:
+		f["ask"], f["choices"] = textSource(step.Ask.Question), textSource(step.Ask.Choices...)
 	case step.Run != nil:
 		f["run"] = commandFields(step.Run).hash()
 	case step.Parallel != nil:
@@ -134,7 +136,10 @@ func wiring(r *recipe.Recipe) []string {
 	for step := range r.Walk {
 		f := courseFields(step)
 		if f["sets"] = step.Sets; step.Task != nil {
-			f["output_json"] = string(step.Task.Schema)
+			f["output_json"], f["human_input"] = string(step.Task.Schema), step.Task.HumanInput
+			for _, member := range step.Task.Agent.Team() {
+				f["approval of all by "+member.Name], f["approval by "+member.Name] = member.Approval.All, listed(member.Approval.Tools)
+			}
 		}
 		hashes = append(hashes, f.hash())
 	}

@@ -25,7 +25,9 @@ const (
 	StepEnd    Type = "step.end"
 	StepFailed Type = "step.failed" // a failure that allow_failure lets the run go on from; it stands in a resume
 	Protect    Type = "protect"     // a step's protected files were open to what the guard cannot see, and whether they stayed the same
-	Prompt     Type = "prompt"      // messages of ours that go out with a round's request
+	Question   Type = "question"    // what the run waits for a person to answer
+	Answer     Type = "answer"
+	Prompt     Type = "prompt" // messages of ours that go out with a round's request
 	ModelReply Type = "model.reply"
 	ModelWaste Type = "model.waste" // tokens that were paid for a reply that could not be used
 	ToolStart  Type = "tool.start"

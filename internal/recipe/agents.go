@@ -45,6 +45,7 @@ func (d *decoder) agent(name string, f *yamldoc.Fields) *Agent {
 	if search := f.Get("tool_search"); search.Exists() {
 		a.ToolSearch = new(search.Bool())
 	}
+	a.Approval = d.approval(f)
 	if display := d.text(f.Get("name")); a.Role.Source == "" {
 		a.Role = display
 	}

@@ -38,6 +38,7 @@ func (d *decoder) praisonAI(root yamldoc.Node) {
 	d.settings(f)
 	d.defaultTools = d.names(f.Get("default_tools"))
 
+	d.approve(f.Get("approve"))
 	d.work(f)
 	manager := d.llm(f.Get("manager_llm"), d.model)
 	if f.Get("process").Choice("sequential", "workflow", "hierarchical") == "hierarchical" {
@@ -47,10 +48,9 @@ func (d *decoder) praisonAI(root yamldoc.Node) {
 }
 
 // inertRecipeKeys lists the top-level keys that cannot change the result.
-// Listing a tool is what approves it.
 func inertRecipeKeys() []string {
 	return []string{
-		"framework", "version", "author", "license", "tags", "verbose", "stream", "history", "approve",
+		"framework", "version", "author", "license", "tags", "verbose", "stream", "history",
 		"cli", "$schema",
 	}
 }

@@ -27,16 +27,9 @@ func (d *decoder) protect(n yamldoc.Node) (patterns []template.Text) {
 // Patterns fills in the step's protect.
 func (s *Step) Patterns(lookup template.Lookup) (patterns []string, err error) {
 	for _, text := range s.Protect {
-		value, err := text.Value(lookup)
+		filled, err := Fill(lookup, text)
 		if err != nil {
 			return nil, err
-		}
-		filled := []string{value.Text}
-		if list, ok := value.Data(); ok && list.IsArray() && list.Raw == strings.TrimSpace(value.Text) {
-			filled = nil
-			for _, item := range list.Array() {
-				filled = append(filled, item.String())
-			}
 		}
 		for _, pattern := range filled {
 			if err := checkPattern(pattern); err != nil {

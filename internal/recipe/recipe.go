@@ -88,6 +88,7 @@ type Agent struct {
 	LLM          llm.Spec
 	Tools        []Name
 	Coworkers    []*Agent // whom its delegate_task may hand work to; Tools then holds delegate_task
+	Approval     Approval
 
 	ToolSearch       *bool // nil leaves it to the number and size of its tools
 	MaxIter          int   // 0 is the default

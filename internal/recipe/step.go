@@ -25,6 +25,7 @@ type Step struct {
 	Task     *Task
 	Tool     *ToolCall
 	Run      *Command
+	Ask      *Ask
 	Parallel *Parallel
 	Loop     *Loop
 	Route    *Route
@@ -54,6 +55,7 @@ type Task struct {
 	Reads           [][]string      // paths into the output that later steps read; "*" is each item
 	Guardrail       Name
 	Checks          []*Command // each must exit 0 before an answer counts
+	HumanInput      bool       // a person accepts the answer, or sends it back
 	MaxRetries      int        // further attempts after a failed check, with the default filled in
 	AllowToolErrors bool
 
@@ -207,6 +209,8 @@ func (s *Step) workTexts() []template.Text {
 		return texts
 	case s.Tool != nil:
 		return s.Tool.Args.texts
+	case s.Ask != nil:
+		return append([]template.Text{s.Ask.Question}, s.Ask.Choices...)
 	case s.Run != nil:
 		return s.Run.texts()
 	case s.Loop != nil:

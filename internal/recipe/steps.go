@@ -36,7 +36,6 @@ func (d *decoder) step(n yamldoc.Node, owner *Agent) *Step {
 	f.Accept(inertStepKeys()...)
 	f.Refuse("allow_failure: true lets the run go on after a failed step", "skip_on_failure", "on_error")
 	f.Refuse("follow a run with --events instead", "callback")
-	f.Refuse("give the agent the clarify tool instead", "human_input")
 
 	when := f.Get("condition", "when")
 	if short := f.Peek("if"); short.IsScalar() && !f.Peek("then").Present() {
@@ -123,7 +122,7 @@ func (d *decoder) wrapped(f *yamldoc.Fields, owner *Agent) (step, inner *Step) {
 
 // stepKinds lists the keys that say what a step does.
 func stepKinds() []string {
-	return []string{"agent", "tool", "run", "parallel", "route", "if", "include"}
+	return []string{"agent", "tool", "run", "ask", "parallel", "route", "if", "include"}
 }
 
 // body reads what a step does.
@@ -143,12 +142,14 @@ func (d *decoder) body(f *yamldoc.Fields, owner *Agent) *Step {
 	}
 	f.Accept("description")
 	f.Refuse("it is for a step with an agent", "action", "expected_output", "context", "output_json", "output_pydantic",
-		"guardrail", "check", "max_retries", "tools", "tool_choice", "images", "allow_tool_errors", "async_execution")
+		"guardrail", "check", "human_input", "max_retries", "tools", "tool_choice", "images", "allow_tool_errors", "async_execution")
 	step := &Step{Name: kind, Pos: f.KeyPos()}
 	switch n := f.Get(kind); kind {
 	case "tool":
 		step.Tool = d.toolCall(f)
 		step.Name = step.Tool.Tool.Name
+	case "ask":
+		step.Ask = d.ask(f)
 	case "run":
 		step.Run = d.command(f)
 	case "parallel":

@@ -30,7 +30,7 @@ func (d *decoder) taskStep(f *yamldoc.Fields, agent *Agent) *Step {
 		agent = d.recipe.Agents[0]
 	case agent == nil:
 		agent = &Agent{}
-		_ = f.Errorf("this step does not say who does it").WithHint("add agent, or one of tool, run, parallel, loop, route, if, repeat and include")
+		_ = f.Errorf("this step does not say who does it").WithHint("add agent, or one of tool, run, ask, parallel, loop, route, if, repeat and include")
 	}
 	step := d.agentStep(agent, f.KeyPos())
 	if agent.refused {
@@ -72,7 +72,7 @@ func (d *decoder) task(step *Step, f *yamldoc.Fields) {
 		_ = d.errorAt(task.Guardrail.Pos, "a guardrail in words is not supported").
 			WithHint("name a tool that checks the output, or use a repeat step with a reviewing agent")
 	}
-	task.Checks = d.checks(f)
+	task.Checks, task.HumanInput = d.checks(f), f.Get("human_input").Bool()
 	if retries := f.Get("max_retries", "guardrail_max_retries"); retries.Exists() {
 		task.MaxRetries = retries.Int(0)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"praison/internal/fault"
+	"praison/internal/flow"
 	"praison/internal/guard"
 	"praison/internal/recipe"
 	"praison/internal/template"
@@ -62,7 +63,11 @@ func (r reader) stub(f *yamldoc.Fields) stub {
 	case s.tool.Name == hostHTTP:
 		s.result.Text = readResponse(result.Fields())
 	case s.tool.Name == hostCommand:
-		s.result.Text = readOutcome(result.Fields())
+		s.result.Text = yamldoc.Encode(readOutcome(result.Fields()))
+	case s.tool.Name == flow.CommandTool && result.IsMap() && result.Fields().Peek("code").Present():
+		ended := readOutcome(result.Fields())
+		s.result = tools.Result{Text: yamldoc.Encode(ended), Failed: ended.ExitCode != 0, Value: &ended.Stdout,
+			Exit: &tools.Exit{Code: ended.ExitCode, Stderr: ended.Stderr}}
 	default:
 		value := template.FromJSON(result.JSON())
 		s.result = tools.Result{Text: value.Text, JSON: value.JSON}
@@ -91,7 +96,7 @@ func readResponse(f *yamldoc.Fields) string {
 }
 
 // readOutcome returns an answer to Lua's sh.run, in the form that a recording keeps.
-func readOutcome(f *yamldoc.Fields) string {
+func readOutcome(f *yamldoc.Fields) guard.Outcome {
 	defer f.Done("a command's result")
-	return yamldoc.Encode(guard.Outcome{ExitCode: f.Get("code").Int(0), Stdout: f.Get("stdout").Text(), Stderr: f.Get("stderr").Text()})
+	return guard.Outcome{ExitCode: f.Get("code").Int(0), Stdout: f.Get("stdout").Text(), Stderr: f.Get("stderr").Text()}
 }

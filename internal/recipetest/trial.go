@@ -220,6 +220,9 @@ func (t *trial) verify(ended runner.Result) []Failure {
 		return append(t.failures, *t.unanswered)
 	}
 	failures := append(t.failures, t.expect.check(ended, t.world, t.workspace)...)
+	if t.expect.endedWell(ended) {
+		failures = append(failures, t.unusedAnswers()...)
+	}
 	if t.script != nil && t.expect.endedWell(ended) {
 		failures = append(failures, t.script.unused()...)
 	}

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"praison/internal/fault"
+	"praison/internal/flow"
 	"praison/internal/guard"
 	"praison/internal/llm"
 	"praison/internal/recipe"
@@ -27,7 +28,8 @@ type world struct {
 
 	mu         sync.Mutex
 	calls      []call
-	answered   map[int]int // by stub
+	answered   map[int]int    // by stub
+	asked      map[string]int // by step
 	failures   []Failure
 	unanswered *Failure  // the first time that the run asked for what the case could not give
 	outage     error     // the first error of a real model
@@ -80,6 +82,9 @@ func (w *world) intercept(tool *tools.Tool, args json.RawMessage, do func() (too
 
 // Exchange implements tools.Tape.
 func (w *world) Exchange(ctx context.Context, name string, effects tools.Effects, request json.RawMessage, do func() (json.RawMessage, error)) (json.RawMessage, error) {
+	if name == flow.AskExchange { // the case has the answers
+		return do()
+	}
 	taped := func() (json.RawMessage, error) {
 		if w.tape == nil {
 			fix := "give the case a stub for it" + unless(w.scripted, ", or record it with --update")

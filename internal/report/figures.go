@@ -35,7 +35,7 @@ func Cost(usage llm.Usage) string {
 
 // String says how many rows ended, and how.
 func (r *Rows) String() string {
-	text := strconv.Itoa(r.Done - r.Failed - r.Rejected)
+	text := strconv.Itoa(r.Done - r.Failed - r.Rejected - r.Waiting)
 	if r.Total > 0 {
 		text += " of " + strconv.Itoa(r.Total)
 	}
@@ -44,9 +44,9 @@ func (r *Rows) String() string {
 	} else {
 		text += " rows ok"
 	}
-	for i, count := range []int{r.Reused, r.Rejected, r.Failed, r.Total - r.Done} {
+	for i, count := range []int{r.Reused, r.Rejected, r.Waiting, r.Failed, r.Total - r.Done} {
 		if count > 0 {
-			text += fmt.Sprintf(", %d %s", count, []string{"reused", "rejected", "failed", "not done"}[i])
+			text += fmt.Sprintf(", %d %s", count, []string{"reused", "rejected", "waiting", "failed", "not done"}[i])
 		}
 	}
 	return text

@@ -66,6 +66,7 @@ type Rows struct {
 	Reused   int       `json:"reused"`
 	Failed   int       `json:"failed"`
 	Rejected int       `json:"rejected"`
+	Waiting  int       `json:"waiting,omitempty"`
 	Failures []Failure `json:"failures,omitempty"` // the first few
 }
 
@@ -198,6 +199,10 @@ func (r *Rows) take(end journal.Event) {
 	r.Done++
 	if end.Status == fault.Rejected {
 		r.Rejected++
+	}
+	if end.Status == fault.Waiting {
+		r.Waiting++
+		return
 	}
 	if journal.Finished(end.Status) {
 		return

@@ -1,6 +1,8 @@
 package runner
 
 import (
+	"errors"
+
 	"praison/internal/agent"
 	"praison/internal/fault"
 	"praison/internal/flow"
@@ -42,13 +44,15 @@ func (r *Result) fail(err error) {
 	r.OK, r.Status, r.Error, r.Err = false, fault.StatusOf(err), new(err.Error()), err
 	if r.Status == fault.Waiting {
 		r.Waiting = &Waiting{For: err.Error()}
+		r.Waiting.Question, _ = errors.AsType[*flow.Question](err)
 	}
 }
 
 // Waiting says why a run cannot go on until somebody else acts.
 type Waiting struct {
-	For     string `json:"for"`
-	Command string `json:"command,omitempty"` // the one that goes on; whoever started the run fills it in
+	For      string         `json:"for"`
+	Command  string         `json:"command,omitempty"`  // the one that goes on; whoever started the run fills it in
+	Question *flow.Question `json:"question,omitempty"` // if it waits for a person
 }
 
 // Metrics is what one attempt at a run consumed. It is also the data of a journal.RunEnd event.

@@ -21,6 +21,9 @@ type Options struct {
 
 	Resume *Claimed // the run to go on with
 	From   string   // with Resume, the step to run again from
+	// Answer, with Resume, answers the question that the run waits on: see Result.Waiting and Claimed.Question.
+	// If there is none, or this is not among its choices, the result is fault.Invalid and the run is left as it was.
+	Answer *string
 
 	// History is set by a caller that keeps the run's events itself, as a batch does for its rows. That caller gives
 	// the Clock and the owner's ID, and has asked Allowed. Any other run gets a journal of its own.
@@ -55,6 +58,9 @@ type Given struct {
 
 // Run runs the recipe once. Whatever goes wrong is in the result.
 func (o *Opened) Run(ctx context.Context, options Options) Result {
+	if err := o.keepAnswer(options); err != nil {
+		return NewResult(o.Recipe.Name, flow.Outcome{}, o.Env.RedactError(err))
+	}
 	options.Workspace = cmp.Or(options.Workspace, o.Host.Workspace)
 	attempt := Attempt{Name: o.Recipe.Name, Env: o.Env, Settings: o.Settings, Observers: options.Observers}
 	if options.History != nil {

@@ -6,6 +6,7 @@ import (
 
 	"praison/internal/atomicfile"
 	"praison/internal/fault"
+	"praison/internal/flow"
 	"praison/internal/guard"
 	"praison/internal/journal"
 	"praison/internal/llm"
@@ -39,7 +40,7 @@ func Header(clock *Clock, boxes []*toolbox.Toolbox) recording.Header {
 
 // replayed reports whether Taping.Replay answers an exchange.
 func (o *Opened) replayed(name string, effects tools.Effects) bool {
-	return effects == tools.Network && (name == "images" || o.Host.Builtins.Find(name) != nil)
+	return name == flow.AskExchange && effects == tools.Asks || effects == tools.Network && (name == "images" || o.Host.Builtins.Find(name) != nil)
 }
 
 // tape puts a run's models and tools behind a player, or has it recorded. finish takes the run's error and returns the final one.

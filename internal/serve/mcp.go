@@ -139,6 +139,10 @@ func (s *Server) call(ctx context.Context, tool *served, request *sdk.CallToolRe
 	if result.Err != nil {
 		reply = failed(fmt.Sprintf("%s: %v", result.Status, result.Err))
 	}
+	if result.Waiting != nil && result.Waiting.Question != nil && result.Resumable { // the caller is a model, which must not answer for the person
+		reply.Content = append(reply.Content, &sdk.TextContent{Text: fmt.Sprintf(
+			"A person goes on with: praison recipe run %q --resume %s --answer TEXT", toolbox.Identity(tool.Recipe), result.RunID)})
+	}
 	if output := result.Output; output != nil {
 		reply.Content = append(reply.Content, &sdk.TextContent{Text: output.Text})
 		if output.JSON && strings.HasPrefix(output.Text, "{") && json.Valid([]byte(output.Text)) {

@@ -69,7 +69,7 @@ func (r *Run) call(ctx context.Context, tool *Tool, args json.RawMessage) (Resul
 }
 
 func (r *Run) taped(ctx context.Context, tool *Tool, args json.RawMessage) (Result, error) {
-	if tool.NeedsApproval {
+	if tool.NeedsApproval && r.Approve == nil {
 		if err := r.askUser(ctx, tool, args); err != nil {
 			return Result{}, err
 		}
@@ -82,7 +82,7 @@ func (r *Run) taped(ctx context.Context, tool *Tool, args json.RawMessage) (Resu
 
 // askUser returns an error unless the user approves the call.
 func (r *Run) askUser(ctx context.Context, tool *Tool, args json.RawMessage) error {
-	yes, err := r.Guard.User.Approve(ctx, r.clean("call "+tool.Name+" with "+string(args)))
+	yes, err := r.Guard.User.Approve(ctx, r.clean("call "+tool.Name+" with "+Readable(args)))
 	switch {
 	case errors.Is(err, guard.ErrNobody):
 		return fault.New(fault.Denied, "%s needs approval, and %w", tool.Name, err).At(tool.Pos).

@@ -32,7 +32,7 @@ type Run struct {
 	// Find resolves any tool by name, for a tool that calls another through Call.
 	// With builtin set it looks only among the built-ins.
 	Find func(ctx context.Context, name string, builtin bool) (*Tool, error)
-	// Approve, if set, is asked before each call, and refuses it by returning an error.
+	// Approve, if set, is asked before each call, and refuses it by returning an error. It also sees to Tool.NeedsApproval.
 	Approve func(ctx context.Context, tool *Tool, args json.RawMessage) error
 	// Intercept, if set, stands around each call whose arguments fit. It may answer in place of call.
 	Intercept Interceptor

@@ -143,6 +143,8 @@ func IsImage(mime string) bool {
 type Question struct {
 	Text    string   `json:"text"`
 	Choices []string `json:"choices,omitempty"`
+	// Waiting, if set, says in the caller's own form which run the answer is for.
+	Waiting json.RawMessage `json:"waiting,omitempty"`
 }
 
 // Fixed makes a Tool.Schema of a schema that is already known.

@@ -16,7 +16,7 @@ func keysOf(kind string) keyKinds {
 	switch kind {
 	case agentsKey:
 		return keyKinds{
-			read: "role goal backstory llm tools max_iter max_rpm max_execution_time allow_delegation inject_date tool_choice allow_tool_errors",
+			read: "role goal backstory llm tools max_iter max_rpm max_execution_time allow_delegation inject_date approval tool_choice allow_tool_errors",
 			inert: `name verbose cache cache_handler use_system_prompt respect_context_window use_better_compaction max_retry_limit
 				code_execution_mode max_reasoning_attempts embedder knowledge_config guardrail_max_retries security_config checkpoint`,
 			refused: `memory knowledge knowledge_sources knowledge_storage reasoning planning planning_config allow_code_execution multimodal
@@ -26,9 +26,9 @@ func keysOf(kind string) keyKinds {
 	case tasksKey:
 		return keyKinds{
 			read: `description expected_output agent context tools async_execution output_file output_json output_pydantic guardrail
-				max_retries guardrail_max_retries markdown condition output_variable tool_choice allow_tool_errors check protect allow_failure`,
+				max_retries guardrail_max_retries markdown condition output_variable tool_choice allow_tool_errors check protect allow_failure human_input`,
 			inert:   "name verbose create_directory security_config allow_crewai_trigger_context",
-			refused: "human_input callback guardrails input_files artifact converter_cls response_model tool_failure_policy",
+			refused: "callback guardrails input_files artifact converter_cls response_model tool_failure_policy",
 		}
 	}
 	return keyKinds{
@@ -56,8 +56,6 @@ func insteadOf(key string) string {
 		return "ask for a plan in the task, or set reasoning_effort in llm"
 	case key == "allow_code_execution":
 		return "give the agent execute_command"
-	case key == "human_input":
-		return "give the agent the clarify tool"
 	case key == "mcps":
 		return "list the servers under mcp, and their names in the agent's tools"
 	}

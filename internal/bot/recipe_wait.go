@@ -1,0 +1,85 @@
+package bot
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"praison/internal/fault"
+	"praison/internal/runner"
+	"praison/internal/tools"
+)
+
+// maxButtons is as many as every platform shows under one message.
+const maxButtons = 25
+
+// waitingRun is a recipe's run whose question is open in a conversation. Its JSON form is stored.
+type waitingRun struct {
+	Recipe   string `json:"recipe"` // as the bot's file lists it
+	ID       string `json:"id"`
+	Question string `json:"question"` // its id
+}
+
+// result returns how a run ended as the result of a call. If it waits for a person, its question ends the turn.
+func (r *recipeTool) result(ended runner.Result) (tools.Result, error) {
+	switch {
+	case ended.Waiting != nil && ended.Waiting.Question != nil && ended.Resumable:
+		q := ended.Waiting.Question
+		question := &tools.Question{Text: q.Text, Choices: q.Choices, Waiting: encode(waitingRun{r.listed, ended.RunID, q.ID})}
+		if len(q.Choices) > maxButtons {
+			question.Text, question.Choices = q.Text+"\n"+strings.Join(q.Choices, "\n"), nil
+		}
+		return tools.Result{Text: "The recipe has asked the user this, and goes on with their answer: " + q.Text, Question: question}, nil
+	case ended.Output == nil:
+		return tools.Result{}, ended.Err
+	case ended.Err != nil:
+		return tools.Textf("%s\n[%v]", ended.Output.Text, ended.Err)
+	}
+	return tools.Result{Text: ended.Output.Text, JSON: ended.Output.JSON}, nil
+}
+
+// goOn gives a message to the run that waits for it. It returns what the model is told of that, or the run's next question.
+// A message that is not among the choices leaves the question open.
+func (t *turn) goOn(ctx context.Context, open *question, message string) (note string, next *tools.Question) {
+	result, err := t.resume(ctx, open, message)
+	if err != nil {
+		result.Text = "Error: " + err.Error()
+	}
+	text := tools.Clip(t.bot.box.Env.Conceal(result.Text), tools.DefaultMaxOutput)
+	return "\n[The recipe that asked was given this message as its answer. Its result, which the user has not seen:]\n" + text, result.Question
+}
+
+func (t *turn) resume(ctx context.Context, open *question, message string) (tools.Result, error) {
+	var waiting waitingRun
+	if err := json.Unmarshal(open.Waiting, &waiting); err != nil {
+		return tools.Result{}, err
+	}
+	tool := t.bot.recipes[waiting.Recipe]
+	if tool == nil {
+		return tools.Result{}, fault.New(fault.Invalid, "the bot no longer has %s", waiting.Recipe)
+	}
+	past, err := runner.Claim(tool.opened.Host.Runs, tool.opened.Recipe, waiting.ID)
+	if err != nil {
+		return tools.Result{}, err
+	}
+	defer past.Close()
+	options := runner.Options{Owner: t.caller}
+	if err := past.Restore(tool.opened.Env, &options); err != nil {
+		return tools.Result{}, err
+	}
+	if options.User = (unasked{t}); options.Private {
+		options.Vouch = t.vouch
+	}
+	// After a crash this message comes again, and must not answer the run's next question too.
+	if q, err := past.Question(); err != nil {
+		return tools.Result{}, err
+	} else if q != nil && q.ID == waiting.Question {
+		if _, err := q.Accept(message); err != nil {
+			t.state.Question = open
+			return tools.Result{}, fmt.Errorf("%w; it still waits for the user to give one", err)
+		}
+		options.Answer = &message
+	}
+	return tool.result(tool.opened.Run(ctx, options))
+}
