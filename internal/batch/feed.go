@@ -193,9 +193,6 @@ func (b *Batch) begin(e entry, earlier *history) (Row, error) {
 	var given rowInput
 	for _, field := range fieldsOf(e.Vars) {
 		given.Set(field.Name, field.Value)
-		if b.source.Limit != 1 {
-			row.Input.Columns = append(row.Input.Columns, field.Name)
-		}
 	}
 	input := journal.Event{Type: journal.RunInput, Row: e.Row, Hash: row.Key}
 	if earlier != nil && earlier.changes != nil {
