@@ -18,6 +18,9 @@ inputs:
   working-directory:
     description: The folder to run in, which is the tools' workspace
     default: .
+  carry-replies:
+    description: Whether GitHub's cache carries the reply cache between jobs, true or false. With auto it does in a private repository only, since forks can read it.
+    default: auto
 
 outputs:
   output:
@@ -89,6 +92,33 @@ runs:
         END
         printf %b "$(<"$scratch/escaped")" >"$scratch/stdin"
 
+    # Each job and recipe has a cache of its own, or the last to finish would replace the others'.
+    - name: Place the reply cache
+      id: replies
+      shell: bash
+      env:
+        CARRY: ${{ inputs.carry-replies }}
+        PRIVATE: ${{ github.event.repository.private }}
+        SCOPE: ${{ github.workflow }} ${{ github.job }} ${{ strategy.job-index }} ${{ inputs.working-directory }} ${{ inputs.recipe }}
+      run: |
+        case $CARRY in
+          true | false) ;;
+          auto) CARRY=$PRIVATE ;;
+          *) echo "::error title=praison::the input carry-replies must be true, false or auto"; exit 2 ;;
+        esac
+        if [[ $CARRY == true ]]; then
+          scope=praison-cache-$(git hash-object --stdin <<<"$SCOPE")
+          unique=$(od -An -N8 -tx1 /dev/urandom | tr -d ' \n') # a key can be saved only once
+          printf '%s\n' "dir=$RUNNER_TEMP/$scope" "prefix=$scope-" "key=$scope-$unique" >>"$GITHUB_OUTPUT"
+        fi
+
+    - if: steps.replies.outputs.dir != ''
+      uses: actions/cache/restore@v5
+      with:
+        key: ${{ steps.replies.outputs.key }}
+        restore-keys: ${{ steps.replies.outputs.prefix }}
+        path: ${{ steps.replies.outputs.dir }}
+
     - name: Run the recipe
       id: run
       shell: bash
@@ -96,6 +126,7 @@ runs:
       env:
         DIR: ${{ steps.source.outputs.dir }}
         SCRATCH: ${{ steps.scratch.outputs.dir }}
+        REPLIES: ${{ steps.replies.outputs.dir }}
         INPUT_RECIPE: ${{ inputs.recipe }}
         INPUT_VARS: ${{ inputs.vars }}
         INPUT_VAR_FILES: ${{ inputs.var-files }}
@@ -114,6 +145,7 @@ runs:
         each --var "$INPUT_VARS"
         each --var-file "$INPUT_VAR_FILES"
         each --model "$INPUT_MODEL"
+        each --cache-dir "$REPLIES"
         if [[ $INPUT_ARGS == *[![:space:]]* ]]; then
           if ! xargs printf '%s\0' <<<"$INPUT_ARGS" >"$SCRATCH/args"; then
             echo "::error title=praison::the input args has a quote that is not closed"
@@ -122,10 +154,21 @@ runs:
           while IFS= read -r -d '' word; do words+=("$word"); done <"$SCRATCH/args"
         fi
 
+        touch "$SCRATCH/began"
         code=0
         "$DIR/praison" "${words[@]}" -- "$INPUT_RECIPE" <"$SCRATCH/stdin" >"$SCRATCH/output" || code=$?
+
+        # A folder changes when a reply is stored or dropped, and not when one is used.
+        if [[ ! -d $REPLIES || -z $(find "$REPLIES" -type d -newer "$SCRATCH/began") ]]; then echo "same-replies=true" >>"$GITHUB_OUTPUT"; fi
 
         # The output is a model's text. It cannot guess this line, so it cannot end its value and set another.
         end=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
         printf '%s\n' "exit-code=$code" "output-file=$SCRATCH/output" "output<<$end" "$(<"$SCRATCH/output")" "$end" >>"$GITHUB_OUTPUT"
         exit "$code"
+
+    # Also after a rejection, a failure or a cancellation: those replies are paid for too.
+    - if: always() && steps.replies.outputs.dir != '' && steps.run.outputs.same-replies != 'true'
+      uses: actions/cache/save@v5
+      with:
+        key: ${{ steps.replies.outputs.key }}
+        path: ${{ steps.replies.outputs.dir }}

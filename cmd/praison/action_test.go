@@ -30,12 +30,13 @@ type job struct {
 
 	source, workspace, temp, model string
 	cached                         bool // the binary is built, so the steps with a condition are skipped
+	private                        bool // the repository is
 }
 
 // use runs the action, and returns its outputs, its exit status and its log.
 func (j *job) use(t *testing.T, with map[string]string) (outputs map[string]string, code int, log string) {
 	t.Helper()
-	context := map[string]string{}
+	context := map[string]string{"github.event.repository.private": strconv.FormatBool(j.private)}
 	for name, input := range j.Inputs {
 		context["inputs."+name] = cmp.Or(with[name], input.Default)
 		context["toJSON(inputs."+name+")"] = toJSON(context["inputs."+name])
@@ -73,7 +74,7 @@ func (j *job) use(t *testing.T, with map[string]string) (outputs map[string]stri
 			context["steps."+step.ID+".outputs."+name] = value
 		}
 	}
-	j.cached, outputs = true, map[string]string{}
+	j.cached, outputs = true, map[string]string{"saves": strconv.FormatBool(context["steps.replies.outputs.dir"] != "" && context["steps.run.outputs.same-replies"] != "true")}
 	for name, output := range j.Outputs {
 		outputs[name] = expand(output.Value)
 	}
@@ -156,6 +157,17 @@ fail_if: a == "bad"`)
 	}
 	if outputs, code, log := j.use(t, map[string]string{"recipe": "./r", "args": "--var 'a"}); code != 2 || outputs["exit-code"] != "" {
 		t.Errorf("an open quote gave exit %d with the outputs %q\n%s", code, outputs, log)
+	}
+	for i, c := range []struct {
+		private      bool
+		carry, saves string
+		reused       bool
+	}{{false, "auto", "false", false}, {true, "auto", "true", false}, {false, "true", "false", true}, {true, "auto", "false", true}} {
+		j.private = c.private
+		outputs, _, log := j.use(t, map[string]string{"recipe": "./r", "working-directory": "a b", "args": "--reuse", "carry-replies": c.carry})
+		if outputs["saves"] != c.saves || strings.Contains(log, "1 reply reused") != c.reused {
+			t.Errorf("job %d, %+v, has the outputs %q\n%s", i+1, c, outputs, log)
+		}
 	}
 	mustHave(t, shell(t, j.workspace, `test ! -e "a b/ran"; "$(tail -n 1 "$1/path")/praison" version`, j.temp), "praison dev")
 }

@@ -39,7 +39,7 @@ func (f *batchFlags) register(cmd *cobra.Command) {
 	flags.String("jobs", "", "with --each, work on `N` rows at once (default 8)")
 	flags.StringVar(&f.limit, "limit", "", "with --each, try only the first `N` rows")
 	flags.StringVar(&f.shard, "shard", "", "with --each, do part `I/N` of the rows, from 1")
-	flags.BoolVar(&f.fresh, "fresh", false, "with --each, reuse no earlier result")
+	flags.BoolVar(&f.fresh, "fresh", false, "reuse no cached reply and no finished row; store the new replies")
 	flags.BoolVar(&f.redoStale, "redo-stale", false, "with --each, run a stale row again even if that repeats what it did")
 	flags.StringVar(&f.temporal, "temporal", "", "with --each, hand the rows to workers through the Temporal server at `ADDR`")
 }
@@ -55,7 +55,7 @@ func (c *cli) checkBatchFlags(cmd *cobra.Command, f *runFlags) error {
 		}
 	}
 	if !cmd.Flags().Changed("each") {
-		refuse("--%s needs --each", "name the rows, as in --each tickets.csv", "out", "column", "jobs", "limit", "shard", "fresh", "redo-stale", "temporal")
+		refuse("--%s needs --each", "name the rows, as in --each tickets.csv", "out", "column", "jobs", "limit", "shard", "redo-stale", "temporal")
 		return errors.Join(errs...)
 	}
 	refuse("--%s cannot be used with --each", "the same command again goes on with a batch", "resume", "from")

@@ -26,6 +26,7 @@ func (c *cli) mcpServe() *cobra.Command {
 	}
 	cmd.Flags().SortFlags = false
 	modelFlags(cmd)
+	reuseFlags(cmd)
 	guardFlags(cmd)
 	cmd.Flags().String("jobs", "", "run at most `N` calls of a recipe at once (default 8)")
 	c.noiseFlags(cmd)

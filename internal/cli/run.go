@@ -62,6 +62,7 @@ Exit status: 0 success, 1 rejected by fail_if, 2 bad recipe or call, 3 failed, 4
 				if cmd.SetContext(ctx); a.Settings.Timeout > 0 {
 					c.holdTo(ctx)
 				}
+				a.Settings.Reuse.Fresh = f.fresh
 				in, err := f.read(ctx, r, optional(args, 1))
 				switch {
 				case err != nil:
@@ -79,6 +80,7 @@ Exit status: 0 success, 1 rejected by fail_if, 2 bad recipe or call, 3 failed, 4
 	flags.SortFlags = false
 	f.inputFlags.register(cmd)
 	modelFlags(cmd)
+	reuseFlags(cmd)
 	guardFlags(cmd)
 	flags.BoolVar(&f.dryRun, "dry-run", false, "show the plan, prompts and tools; no model, no key")
 	flags.BoolVar(&f.dryRun, "explain", false, "the same as --dry-run")
@@ -201,6 +203,8 @@ func resumeCommand(cmd *cobra.Command, id string, cause error) string {
 	words := []string{cmd.CommandPath(), shellWord(packages.Shown(cmd.Flags().Arg(0))), "--resume", id}
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
 		switch flag.Name {
+		case "reuse", "cache-dir", "fresh":
+			words = append(words, "--"+flag.Name+"="+shellWord(flag.Value.String()))
 		case "allow-host":
 			for _, host := range flag.Value.(pflag.SliceValue).GetSlice() {
 				words = append(words, "--allow-host", shellWord(host))

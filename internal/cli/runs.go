@@ -23,7 +23,7 @@ import (
 
 func (c *cli) runs() *cobra.Command {
 	return group("runs", "List, inspect, undo and prune past runs", "  praison runs list\n  praison runs show last --html run.html",
-		c.runsList(), c.runsShow(), c.runsDiff(), c.runsUndo(), c.runsPrune())
+		c.runsList(), c.runsShow(), c.runsWhy(), c.runsDiff(), c.runsUndo(), c.runsPrune())
 }
 
 func (c *cli) runsList() *cobra.Command {

@@ -63,6 +63,9 @@ func (s *settings) table() []setting {
 		{"max_cost", "", parseDollars(&s.Limits.MaxCost)},
 		{"rpm", "", parseCount(func(n int) { s.Limits.RPM = n })},
 		{"jobs", "8", parseCount(func(n int) { s.jobs = n })},
+		{"reuse", "", parseReuse(&s.Reuse.Default)},
+		{"cache_dir", "", func(text string) error { s.CacheDir = text; return nil }},
+		{"cache_mb", strconv.Itoa(app.DefaultCacheMB), parseCount(func(n int) { s.CacheBytes = int64(min(n, math.MaxInt32)) << 20 })},
 		{"keep_days", "30", parseCount(func(n int) { s.Keep.Age = time.Duration(min(n, 36500)) * 24 * time.Hour })},
 		{"undo_mb", "1000", func(text string) error {
 			n, err := strconv.ParseUint(text, 10, 32)
