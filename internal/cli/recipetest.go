@@ -45,7 +45,7 @@ as for lack of a key with --live, gives the status that recipe run would.`,
 				return fault.New(fault.Invalid, "--update writes into the recipe's folder, and %s is no folder of yours", args[0]).
 					WithHint("clone it, or copy a ready recipe with praison recipe init DIR --from NAME")
 			}
-			cases, err := recipetest.Load(suite.Recipe)
+			cases, err := recipetest.Load(cmd.Context(), c.home.Documents, suite.Recipe)
 			if err == nil {
 				cases, err = recipetest.Pick(cases, args[1:])
 			}

@@ -3,12 +3,14 @@
 package recipetest
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"path"
 	"slices"
 	"strings"
 
+	"praison/internal/document"
 	"praison/internal/fault"
 	"praison/internal/recipe"
 	"praison/internal/runner"
@@ -41,7 +43,7 @@ type Case struct {
 }
 
 // Load reads a recipe's cases, and reports all their mistakes at once. Having none is one.
-func Load(r *recipe.Recipe) ([]*Case, error) {
+func Load(ctx context.Context, documents *document.Reader, r *recipe.Recipe) ([]*Case, error) {
 	dir := path.Join(r.Folder.Label, Dir)
 	entries, err := fs.ReadDir(r.Folder.FS, Dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -56,7 +58,7 @@ func Load(r *recipe.Recipe) ([]*Case, error) {
 		}
 		doc, err := yamldoc.Read(r.Folder.FS, path.Join(Dir, name), path.Join(dir, name))
 		if err == nil {
-			cases = append(cases, reader{r}.file(strings.TrimSuffix(name, ext), doc.Root())...)
+			cases = append(cases, reader{recipe: r, ctx: ctx, documents: documents}.file(strings.TrimSuffix(name, ext), doc.Root())...)
 			err = doc.Err()
 		}
 		errs = append(errs, err)
@@ -117,7 +119,12 @@ func (c *Case) named(pattern string) bool {
 }
 
 // reader reads the cases of one recipe. Its methods leave mistakes in the node's document.
-type reader struct{ recipe *recipe.Recipe }
+type reader struct {
+	recipe *recipe.Recipe
+
+	ctx       context.Context // with documents, for var_files
+	documents *document.Reader
+}
 
 func (r reader) file(name string, root yamldoc.Node) []*Case {
 	fields := root.Fields()
@@ -172,7 +179,7 @@ func (r reader) input(c *Case, f *yamldoc.Fields) {
 	}
 	for _, entry := range f.Get("var_files").Entries() {
 		if data, ok := r.read(entry); ok {
-			if err := c.input.SetFile(r.recipe, entry.Key(), entry.Text(), data); err != nil {
+			if err := c.input.SetFromFile(r.ctx, r.documents, r.recipe, entry.Key(), entry.Text(), data); err != nil {
 				_ = entry.Errorf("%w", err)
 			}
 		}

@@ -21,9 +21,9 @@ type Scene struct {
 
 // ReadScene reads the keys files and stubs, and leaves mistakes in their document.
 func ReadScene(r *recipe.Recipe, f *yamldoc.Fields) *Scene {
-	s := &Scene{files: reader{r}.fixtures(f.Get("files"))}
+	s := &Scene{files: reader{recipe: r}.fixtures(f.Get("files"))}
 	for _, item := range f.Get("stubs").List() {
-		s.stubs = append(s.stubs, reader{r}.stub(item.Fields()))
+		s.stubs = append(s.stubs, reader{recipe: r}.stub(item.Fields()))
 	}
 	return s
 }
