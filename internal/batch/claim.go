@@ -14,6 +14,7 @@ import (
 	"praison/internal/fault"
 	"praison/internal/flow"
 	"praison/internal/journal"
+	"praison/internal/runner"
 	"praison/internal/toolbox"
 )
 
@@ -165,6 +166,9 @@ func (p *claimedRun) resume(runs journal.Runs, earlier []string, stream, fresh b
 		choices = own
 	}
 	for _, id := range choices {
+		if runner.NotUndone(runs, id) != nil { // what its rows wrote is gone
+			break
+		}
 		file, err := runs.Open(id)
 		if err != nil {
 			continue

@@ -97,6 +97,7 @@ func (d *decoder) permissions(n yamldoc.Node) {
 	d.recipe.Permissions = Permissions{
 		Hosts:   plainNames(d.names(f.Get("hosts"))),
 		Network: f.Get("network").Bool(),
+		Git:     f.Get("git").Bool(),
 		Env:     plainNames(d.names(f.Get("env"))),
 	}
 	d.done(f, "permissions")

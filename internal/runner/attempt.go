@@ -114,7 +114,7 @@ func (a Attempt) Do(ctx context.Context, work func(context.Context, *Active) (fl
 	// A variable can reach an output without passing a model or a tool.
 	outcome.Output.Text = a.Env.Redact(outcome.Output.Text)
 	result := NewResult(a.Name, outcome, a.Env.RedactError(err))
-	_ = changed
+	result.Changes = changed
 	metrics.Seconds = journal.SecondsSince(began)
 	if a.Start != nil {
 		end := journal.Event{Type: journal.RunEnd, Name: a.Name, Data: metrics}.Ended(began, result.Err)

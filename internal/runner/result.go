@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"praison/internal/agent"
+	"praison/internal/changes"
 	"praison/internal/fault"
 	"praison/internal/flow"
 	"praison/internal/journal"
@@ -22,6 +23,7 @@ type Result struct {
 	Error   *string           `json:"error"`
 	Steps   []flow.StepResult `json:"steps"`
 	Metrics Metrics           `json:"metrics"`
+	Changes []changes.File    `json:"changes,omitempty"` // of the whole run
 	Waiting *Waiting          `json:"waiting,omitempty"`
 
 	Err       error `json:"-"`
