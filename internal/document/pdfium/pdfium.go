@@ -21,6 +21,7 @@ import (
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/api"
 	"github.com/tetratelabs/wazero/experimental"
+	"github.com/wasilibs/wazero-helpers/allocator"
 
 	"praison/internal/document"
 )
@@ -72,8 +73,10 @@ func serve(cacheDir string, in *bufio.Reader, out *json.Encoder) {
 func load(dir string) (pdfium.Pool, error) {
 	config := wazero.NewRuntimeConfig().WithCoreFeatures(api.CoreFeaturesV2 | experimental.CoreFeaturesExceptionHandling).
 		WithMemoryLimitPages(maxMemory / wasmPage).WithDebugInfoEnabled(false)
+	// By default memory grows by copying, which takes several times the limit.
+	ctx := experimental.WithMemoryAllocator(context.Background(), allocator.NewNonMoving())
 	start := func(config wazero.RuntimeConfig) (pdfium.Pool, error) {
-		return webassembly.Init(webassembly.Config{Context: context.Background(), MaxTotal: 1, RuntimeConfig: config,
+		return webassembly.Init(webassembly.Config{Context: ctx, MaxTotal: 1, RuntimeConfig: config,
 			FSConfig: wazero.NewFSConfig(), Stdout: io.Discard, Stderr: io.Discard})
 	}
 	for range 2 {
