@@ -105,7 +105,9 @@ type Tape interface {
 // The request and the reply must survive a trip through JSON. The pipeline already does this for whole tools
 // that have the Network or Command effect; it is for the host calls of a tool that itself always runs.
 func Outside[Reply any](ctx context.Context, run *Run, name string, effects Effects, request any, do func() (Reply, error)) (Reply, error) {
-	run.Guard.NoteUnseen(name)
+	if effects != Asks { // an answer does not go out of date
+		run.Guard.NoteUnseen(name)
+	}
 	if run.Tape == nil {
 		return do()
 	}
