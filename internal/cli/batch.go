@@ -189,7 +189,12 @@ func (c *cli) batch(cmd *cobra.Command, a *app.App, r *recipe.Recipe, in runner.
 // previewBatch checks every row, says which would run, and shows the plan of the first.
 func (c *cli) previewBatch(ctx context.Context, a *app.App, r *recipe.Recipe, options batch.Options) error {
 	const shown = 20
-	preview, err := batch.New(a, r, options).Preview(ctx, nil)
+	estimator, err := a.Estimator(ctx, r)
+	if err != nil {
+		return err
+	}
+	defer estimator.Close()
+	preview, err := batch.New(a, r, options).Preview(ctx, estimator.Add)
 	switch {
 	case err != nil:
 		return err
@@ -213,5 +218,5 @@ func (c *cli) previewBatch(ctx context.Context, a *app.App, r *recipe.Recipe, op
 			delete(preview.First.Vars, name) // a column need not be used
 		}
 	}
-	return c.dryRun(ctx, a, r, preview.First, &preview)
+	return c.dryRun(ctx, a, r, preview.First, &preview, estimator.Estimate)
 }

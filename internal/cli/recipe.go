@@ -81,7 +81,18 @@ func (c *cli) recipeInfo() *cobra.Command {
 	})
 }
 
-func (c *cli) dryRun(ctx context.Context, a *app.App, r *recipe.Recipe, in runner.Input, rows *batch.Preview) error {
+// previewRun shows the plan of one run, and what it would cost.
+func (c *cli) previewRun(ctx context.Context, a *app.App, r *recipe.Recipe, in runner.Input) error {
+	estimator, err := a.Estimator(ctx, r)
+	if err != nil {
+		return err
+	}
+	defer estimator.Close()
+	estimator.Add(in)
+	return c.dryRun(ctx, a, r, in, nil, estimator.Estimate)
+}
+
+func (c *cli) dryRun(ctx context.Context, a *app.App, r *recipe.Recipe, in runner.Input, rows *batch.Preview, estimate app.Estimate) error {
 	plan, err := a.Plan(ctx, r, in, false)
 	if err := errors.Join(in.Check(r), err); err != nil {
 		return err
@@ -97,9 +108,13 @@ func (c *cli) dryRun(ctx context.Context, a *app.App, r *recipe.Recipe, in runne
 	result.Status, result.Output = fault.DryRun, nil
 	return c.report(struct {
 		runner.Result
-		Plan *app.Plan      `json:"plan"`
-		Rows *batch.Preview `json:"rows,omitempty"`
-	}{result, plan, rows}, func(w io.Writer) { writePlan(w, plan, true) })
+		Plan     *app.Plan      `json:"plan"`
+		Rows     *batch.Preview `json:"rows,omitempty"`
+		Estimate app.Estimate   `json:"estimate"`
+	}{result, plan, rows, estimate}, func(w io.Writer) {
+		writePlan(w, plan, true)
+		writeEstimate(w, estimate)
+	})
 }
 
 func writePlan(w io.Writer, plan *app.Plan, prompts bool) {

@@ -70,7 +70,7 @@ Exit status: 0 success, 1 rejected by fail_if, 2 bad recipe or call, 3 failed, 4
 				case f.each != "":
 					return c.batch(cmd, a, r, in, &f)
 				case f.dryRun:
-					return c.dryRun(ctx, a, r, in, nil)
+					return c.previewRun(ctx, a, r, in)
 				}
 				return c.run(cmd, a, r, in, &f)
 			})
