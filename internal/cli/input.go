@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"praison/internal/document"
 	"praison/internal/fault"
 	"praison/internal/plaintext"
 	"praison/internal/recipe"
@@ -26,12 +27,12 @@ type inputFlags struct {
 
 func (f *inputFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&f.vars, "var", nil, "a variable, as `K=V`")
-	cmd.Flags().StringArrayVar(&f.files, "var-file", nil, "a variable from a text or image file, as `K=PATH`; - is stdin")
+	cmd.Flags().StringArrayVar(&f.files, "var-file", nil, "a variable from a text file, a document or an image, as `K=PATH`; - is stdin")
 	cmd.Flags().StringVarP(&f.text, "input", "i", "", "a JSON object of variables, or `TEXT` for input, task and topic")
 }
 
 // read returns the variables. Those that are named win over those of the input, which may also be an argument.
-func (f *inputFlags) read(ctx context.Context, r *recipe.Recipe, argument string) (in runner.Input, err error) {
+func (f *inputFlags) read(ctx context.Context, documents *document.Reader, r *recipe.Recipe, argument string) (in runner.Input, err error) {
 	if f.text != "" && argument != "" {
 		return in, fault.New(fault.Invalid, "the input is given twice, as an argument and with --input").WithHint("quote text that has spaces")
 	}
@@ -47,7 +48,7 @@ func (f *inputFlags) read(ctx context.Context, r *recipe.Recipe, argument string
 			data, err = awaitFile(ctx, "--var-file", path)
 		}
 		if err == nil {
-			err = in.SetFile(r, name, path, data)
+			err = in.SetFromFile(ctx, documents, r, name, path, data)
 		}
 		errs = append(errs, err)
 	}

@@ -63,7 +63,7 @@ Exit status: 0 success, 1 rejected by fail_if, 2 bad recipe or call, 3 failed, 4
 					c.holdTo(ctx)
 				}
 				a.Settings.Reuse.Fresh = f.fresh
-				in, err := f.read(ctx, r, optional(args, 1))
+				in, err := f.read(ctx, c.home.Documents, r, optional(args, 1))
 				switch {
 				case err != nil:
 					return err
