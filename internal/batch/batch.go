@@ -29,6 +29,7 @@ import (
 // Options describe a batch.
 type Options struct {
 	Each    string // the file of rows, or a folder or glob of files; - is Stdin
+	Sheet   string // of the workbook that Each names
 	Out     string // the file of results; empty is Stdout
 	Input   runner.Input
 	Columns map[string]string // headings, by the variable that they are to give

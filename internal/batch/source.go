@@ -75,7 +75,9 @@ func (b *Batch) open(ctx context.Context) (err error) {
 			b.own[filepath.ToSlash(rel)] = true
 		}
 	}
-	if namesFiles(b.Each) {
+	if namesFiles(b.Each) && b.Sheet != "" {
+		err = fault.New(fault.Invalid, "--sheet needs --each to name one .xlsx file")
+	} else if namesFiles(b.Each) {
 		err = b.openFiles(ctx)
 	} else {
 		err = b.source.open(ctx)
@@ -115,7 +117,11 @@ func (s *source) open(ctx context.Context) error {
 		reader, s.closer = pipe, append(s.closer, pipe)
 	}
 	var err error
-	if s.table, err = rows.Open(reader, s.name, s.wanted()); err != nil {
+	wanted := s.wanted()
+	if wanted.Sheet = s.Sheet; s.Sheet != "" && s.path != "" {
+		s.path += "#" + strings.ToLower(s.Sheet) // each sheet is a batch of its own
+	}
+	if s.table, err = rows.Open(reader, s.name, wanted); err != nil {
 		return err
 	}
 	for row := range s.table.All() {

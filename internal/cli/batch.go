@@ -26,14 +26,15 @@ const maxJobs = 10000
 
 // batchFlags are the flags of recipe run that go with --each.
 type batchFlags struct {
-	each, out, limit, shard, temporal string
-	fresh, redoStale                  bool
-	columns                           []string
+	each, sheet, out, limit, shard, temporal string
+	fresh, redoStale                         bool
+	columns                                  []string
 }
 
 func (f *batchFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&f.each, "each", "", "run once for each row of `ROWS`: CSV, TSV, JSON Lines or a JSON array, or each file of a folder or glob; - is stdin")
+	flags.StringVar(&f.each, "each", "", "run once for each row of `ROWS`: CSV, TSV, .xlsx, JSON Lines or a JSON array, or each file of a folder or glob; - is stdin")
+	flags.StringVar(&f.sheet, "sheet", "", "with --each, take the rows from the sheet `NAME` of an .xlsx")
 	flags.StringVar(&f.out, "out", "", "with --each, write the results to `FILE`: JSON Lines, .csv or .tsv")
 	flags.StringArrayVar(&f.columns, "column", nil, "with --each, take a variable from a column of another name, as `NAME=HEADING`")
 	flags.String("jobs", "", "with --each, work on `N` rows at once (default 8)")
@@ -55,7 +56,7 @@ func (c *cli) checkBatchFlags(cmd *cobra.Command, f *runFlags) error {
 		}
 	}
 	if !cmd.Flags().Changed("each") {
-		refuse("--%s needs --each", "name the rows, as in --each tickets.csv", "out", "column", "jobs", "limit", "shard", "redo-stale", "temporal")
+		refuse("--%s needs --each", "name the rows, as in --each tickets.csv", "sheet", "out", "column", "jobs", "limit", "shard", "redo-stale", "temporal")
 		return errors.Join(errs...)
 	}
 	refuse("--%s cannot be used with --each", "the same command again goes on with a batch", "resume", "from")
@@ -106,7 +107,7 @@ func (s *settings) jobsOr(preset int) (int, error) {
 }
 
 func (c *cli) batchOptions(cmd *cobra.Command, a *app.App, r *recipe.Recipe, f *runFlags) (options batch.Options, err error) {
-	options = batch.Options{Each: f.each, Out: f.out, Fresh: f.fresh, RedoStale: f.redoStale, EventsFile: f.events, Stdin: os.Stdin, Stdout: c,
+	options = batch.Options{Each: f.each, Sheet: f.sheet, Out: f.out, Fresh: f.fresh, RedoStale: f.redoStale, EventsFile: f.events, Stdin: os.Stdin, Stdout: c,
 		Engine: func(ctx context.Context) (batch.Engine, error) { return batch.Open(ctx, a, r, runner.Models{}) }}
 	s, err := c.readSettings(cmd, r.Folder)
 	if err != nil {
