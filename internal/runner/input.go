@@ -14,7 +14,6 @@ import (
 	"praison/internal/document"
 	"praison/internal/fault"
 	"praison/internal/flow"
-	"praison/internal/plaintext"
 	"praison/internal/recipe"
 	"praison/internal/template"
 	"praison/internal/tools"
@@ -53,29 +52,6 @@ func (in *Input) SetInput(text string) error {
 	for name, value := range object {
 		in.Set(name, value)
 	}
-	return nil
-}
-
-// SetFile gives a variable a file's text or, if the file is an image, attaches it.
-func (in *Input) SetFile(r *recipe.Recipe, name, path string, data []byte) error {
-	in.Private = true
-	if mime := files.ImageType(data); mime != "" {
-		if len(data) > files.MaxImage {
-			return fault.New(fault.Invalid, "%s is larger than the %d MB that an image may have", path, files.MaxImage>>20)
-		}
-		label := "[attached image: " + name + "]"
-		in.Images = append(in.Images, flow.Attachment{Image: tools.Image{MIME: mime, Data: data}, Label: label, Unused: !r.Uses(name)})
-		in.Set(name, template.Value{Text: label})
-		return nil
-	}
-	text, err := plaintext.Decode(path, data)
-	if err != nil && slices.Contains(data, 0) {
-		return fault.New(fault.Invalid, "%s is neither text nor a PNG, JPEG, GIF or WebP image", path).
-			WithHint("give its path with --var, and let the agent open it with read_file")
-	} else if err != nil {
-		return err
-	}
-	in.Set(name, template.Value{Text: text})
 	return nil
 }
 
