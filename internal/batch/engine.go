@@ -49,6 +49,7 @@ type Row struct {
 	Key   string
 	Began time.Time // of the batch, for the built-in variables
 	Since time.Time // Began as it was when the row's Past began, for its memories
+	Fresh bool      `json:",omitempty"` // no cached reply is reused, on whichever machine it runs
 	Input runner.Input
 	Past  []journal.Event // of the row's earlier attempts
 	Redo  int64           // differs each time that the row is found stale
@@ -193,7 +194,9 @@ func (l *Local) Run(ctx context.Context, common *Common, row Row, emit func(jour
 		watcher.Also(row.File)
 	}
 	common.host.Store(l.opened.Host)
-	ended := l.opened.Run(ctx, runner.Options{Input: row.Input, Clock: clock, History: &runner.History{Row: row.Row, Past: row.Past}, Observers: runner.Observers{Watch: watcher.Event},
+	opened := *l.opened
+	opened.Settings.Reuse.Fresh = opened.Settings.Reuse.Fresh || row.Fresh
+	ended := opened.Run(ctx, runner.Options{Input: row.Input, Clock: clock, History: &runner.History{Row: row.Row, Past: row.Past}, Observers: runner.Observers{Watch: watcher.Event},
 		Owner: toolbox.Owner{ID: row.Batch, Workspace: l.workspace, Store: common.store, Protected: common.protected,
 			Watcher: watcher, Intercept: watcher.Intercept,
 			Scope: "row " + row.Key + " of " + row.Since.UTC().Format(time.RFC3339Nano)},

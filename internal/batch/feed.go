@@ -189,7 +189,7 @@ func (b *Batch) hold(why error) Result {
 
 // begin journals that a row begins, and returns it without its variables. It goes on from its history as a resumed run does.
 func (b *Batch) begin(e entry, earlier *history) (Row, error) {
-	row := Row{Batch: b.run.id, Row: e.Row, Key: e.Key.String(), Began: b.run.Began, Since: b.run.Began}
+	row := Row{Batch: b.run.id, Row: e.Row, Key: e.Key.String(), Began: b.run.Began, Since: b.run.Began, Fresh: b.Fresh}
 	var given rowInput
 	for _, field := range fieldsOf(e.Vars) {
 		given.Set(field.Name, field.Value)

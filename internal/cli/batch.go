@@ -68,7 +68,7 @@ func (c *cli) checkBatchFlags(cmd *cobra.Command, f *runFlags) error {
 	}
 	if f.temporal != "" {
 		refuse("--%s cannot be used with --temporal", "rows run on the workers, so give it to praison worker",
-			"rpm", "workspace", "allow-host", "allow-network", "no-sandbox")
+			"rpm", "workspace", "allow-host", "allow-network", "no-sandbox", "reuse", "cache-dir")
 		errs = append(errs, temporalLinked())
 	}
 	if f.out == "-" || f.out == "/dev/stdout" {
