@@ -30,3 +30,12 @@ func TestTheTableGivesTheWindow(t *testing.T) {
 		}
 	}
 }
+
+func TestLlamaCppGivesTheWindow(t *testing.T) {
+	r := replying(t, llmtest.Reply{Text: "ok"})
+	r.server.PlayLlamaCpp(`{"default_generation_settings":{"n_ctx":16000}}`)
+	request := &Request{Messages: []Message{{Role: User, Text: "hi"}}, Tools: []ToolSpec{{Name: "f", Schema: []byte(`{"type":"object"}`)}}}
+	if got := r.complete(r.open(Spec{Model: "llamacpp/x"}), request); got.Room != 15000 {
+		t.Errorf("got %+v", got)
+	}
+}
