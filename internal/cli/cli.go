@@ -27,6 +27,7 @@ type cli struct {
 	json bool // the command reports in JSON, on failure too
 
 	ran      *runner.Result // set by a command that was to run a recipe
+	summary  string         // more HTML for the step summary of GitHub Actions
 	farewell string         // shown after the command's errors
 	reported bool           // stdout already has the command's JSON
 }
@@ -70,6 +71,7 @@ func (c *cli) root() *cobra.Command {
 			c.recipeValidate(),
 			c.recipeInfo(),
 			c.recipeTest(),
+			c.recipeEval(),
 			c.recipeList(),
 			c.recipeInit(),
 			c.recipeSchema(),

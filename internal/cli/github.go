@@ -99,7 +99,7 @@ func (c *cli) stepSummary(result runner.Result, status fault.Status, errs []erro
 		fmt.Fprintf(&page, "<pre>%s</pre>\n", text(explain(err)))
 	}
 	if result.RunID == "" {
-		return page.String() + "\n"
+		return page.String() + c.summary + "\n"
 	}
 	r, err := report.Read(c.home.Runs(), result.RunID, 0)
 	if err != nil || r.Status != result.Status { // the user has been told that the journal is missing or cut short

@@ -35,6 +35,7 @@ type Recipe struct {
 	Presets     []Preset
 	Compaction  Compaction
 	ToolTimeout time.Duration  // 0 is the default
+	Eval        yamldoc.Node   // as it is written; the eval package reads it
 	Warnings    []*fault.Error // what validate shows, though it does not stop a run
 
 	declared map[string]*Variable

@@ -84,6 +84,7 @@ func recipeShape() shape {
 		property{"permissions", defined("permissions"), "What the model may reach beyond the defaults."},
 		property{"mcp", defined("mcp"), "MCP servers whose tools agents may list."},
 		property{"context", anyOf(flagShape(), defined("context")), "How a long conversation is shrunk."},
+		property{"eval", ofType("object"), "How recipe eval scores the answers, and what the scores must come to."},
 		property{"metadata", defined("metadata"), "The recipe's name, description and needs."},
 		property{"requires", defined("requires"), "What a run needs."},
 		property{"workflow", defined("workflow"), "PraisonAI's settings block."},

@@ -35,9 +35,8 @@ type Case struct {
 
 	scripted  bool
 	replies   []reply
-	offline   bool                      // its replies stand even in a live run
-	recording string                    // in the recipe's folder; it need not exist
-	answers   map[string][]yamldoc.Node // what a person says, by step
+	offline   bool   // its replies stand even in a live run
+	recording string // in the recipe's folder; it need not exist
 
 	expect expectation
 }
@@ -152,7 +151,6 @@ func (r reader) one(name string, f *yamldoc.Fields) *Case {
 		c.tool, c.args = nameAt(f.Need("tool")), arguments(f.Get("args"))
 	} else {
 		r.input(c, f)
-		c.answers = readAnswers(f.Get("answers"))
 		replies, live := f.Get("replies"), f.Get("live")
 		c.scripted, c.replies, c.offline = replies.Present(), readReplies(replies), live.Exists() && !live.Bool()
 		if c.offline && !c.scripted {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"praison/internal/fault"
+	"praison/internal/guard"
 	"praison/internal/recipe"
 	"praison/internal/runner"
 	"praison/internal/toolbox"
@@ -13,15 +14,16 @@ import (
 	"praison/internal/yamldoc"
 )
 
-// Scene is the files and the stubs that a case starts with, or each row of an eval.
+// Scene is the files, the stubs and the answers that a case starts with, or each row of an eval.
 type Scene struct {
-	files []fixture
-	stubs []stub
+	files   []fixture
+	stubs   []stub
+	answers map[string][]yamldoc.Node // what a person says, by step
 }
 
-// ReadScene reads the keys files and stubs, and leaves mistakes in their document.
+// ReadScene reads the keys files, stubs and answers, and leaves mistakes in their document.
 func ReadScene(r *recipe.Recipe, f *yamldoc.Fields) *Scene {
-	s := &Scene{files: reader{recipe: r}.fixtures(f.Get("files"))}
+	s := &Scene{files: reader{recipe: r}.fixtures(f.Get("files")), answers: readAnswers(f.Get("answers"))}
 	for _, item := range f.Get("stubs").List() {
 		s.stubs = append(s.stubs, reader{recipe: r}.stub(item.Fields()))
 	}
@@ -47,9 +49,10 @@ type Stage struct {
 	workspace string
 }
 
-// Stage fills the owner's workspace, and has its calls stubbed and noted. checks may be nil.
+// Stage fills the owner's workspace, and has its calls stubbed and noted. Its User gets only the warnings. checks may be nil.
 func (s *Scene) Stage(ctx context.Context, owner *toolbox.Owner, boxes []*toolbox.Toolbox, checks *Checks) (*Stage, error) {
 	w := &world{Case: &Case{Scene: *s}, answered: map[int]int{}, tape: untaped{}}
+	owner.User = warned{w, owner.User}
 	if checks != nil {
 		w.expect = checks.expect
 	}
@@ -79,6 +82,14 @@ func (s *Stage) Check(ended runner.Result) string {
 	}
 	return strings.Join(messages, "; ")
 }
+
+// warned is a world whose warnings reach a real user.
+type warned struct {
+	*world
+	user guard.User
+}
+
+func (w warned) Notify(message string) { w.user.Notify(message) }
 
 // untaped is the tools.Tape that lets each exchange happen.
 type untaped struct{}
