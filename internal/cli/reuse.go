@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"praison/internal/fault"
 	"praison/internal/recipe"
 )
 
@@ -14,6 +15,16 @@ func reuseFlags(cmd *cobra.Command) {
 	flags.String("reuse", "", "answer repeated requests from the reply cache; --reuse=7d limits their `AGE`")
 	flags.Lookup("reuse").NoOptDefVal = "true"
 	flags.String("cache-dir", "", "keep the reply cache in `DIR` (default: your cache folder)")
+}
+
+// checkReuse refuses --reuse 7d, whose age would become the recipe's input.
+func checkReuse(cmd *cobra.Command) error {
+	flag, input := cmd.Flags().Lookup("reuse"), cmd.Flags().Arg(1)
+	if _, isAge := recipe.ParseReuse(input); isAge && flag.Value.String() == flag.NoOptDefVal {
+		return fault.New(fault.Invalid, "%s could be the value of --reuse, or the recipe's input", input).
+			WithHint("write --reuse=%s, or --var input=%[1]s", input)
+	}
+	return nil
 }
 
 func parseReuse(into *recipe.Reuse) func(string) error {

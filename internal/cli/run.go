@@ -99,7 +99,7 @@ Exit status: 0 success, 1 rejected by fail_if, 2 bad recipe or call, 3 failed, 4
 }
 
 func (c *cli) checkRunFlags(cmd *cobra.Command, f *runFlags) error {
-	errs := []error{c.checkBatchFlags(cmd, f), excludes(cmd, "record", "replay", "resume"), excludes(cmd, "resume", "replay", "dry-run", "explain")}
+	errs := []error{checkReuse(cmd), c.checkBatchFlags(cmd, f), excludes(cmd, "record", "replay", "resume"), excludes(cmd, "resume", "replay", "dry-run", "explain")}
 	if f.from != "" && f.resume == "" {
 		errs = append(errs, fault.New(fault.Invalid, "--from needs --resume").WithHint("add --resume last"))
 	}

@@ -42,7 +42,7 @@ func refuseTracked(dir string) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
-		return fault.New(fault.Invalid, "the reply cache cannot be used: %w", err).WithHint("--cache-dir names another folder for it")
+		return fault.New(fault.Invalid, "the reply cache %s cannot be used: %w", dir, err).WithHint("--cache-dir names another folder for it")
 	}
 	repo, ok := sandbox.FindRepository(resolved)
 	if !ok {
