@@ -168,6 +168,10 @@ func (d *desk) tryRecipe(t *testing.T, folder, text string) {
 	if strings.Contains(text, "git ") {
 		d.run(t, d.read(t, "project.sh"))
 	}
+	if strings.Contains(text, "ask:") {
+		d.run(t, command+" || test $? = 8")
+		command += " --resume last --answer yes"
+	}
 	mustHave(t, d.run(t, command+" --json"), `"status":"success"`)
 }
 

@@ -145,6 +145,7 @@ func settingShapes() shape {
 		"workflow": construct(inertWorkflowKeys(), property{"llm default_llm", defined("llm"), "The model of agents that name none."}),
 		"permissions": construct(nil,
 			property{"hosts", namesShape(), "Hosts that web tools may reach, private ones too."},
+			property{"git", flagShape(), "Whether commands may add, commit, stash and branch."},
 			property{"network", flagShape(), "Whether commands may use the network."},
 			property{"env", namesShape(), "Secret variables that commands receive."},
 		),
