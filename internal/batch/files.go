@@ -184,20 +184,14 @@ func (f *fileRows) load(ctx context.Context, r *recipe.Recipe, fields []rows.Fie
 func (b *Batch) original(earlier *history, in *runner.Input) (*touch.Touch, error) {
 	name, shared := b.source.files.text.Name, len(b.Input.Images)
 	if earlier == nil || earlier.kept == (journal.Span{}) || earlier.reread() {
-		keep := &touch.Touch{Kind: touch.Kept, Text: in.Vars[name].Text}
-		if len(in.Images) > shared {
-			keep.Image = &in.Images[shared]
-		}
-		return keep, nil
+		return &touch.Touch{Kind: touch.Kept, Text: in.Vars[name].Text, Images: in.Images[shared:]}, nil
 	}
 	event, err := b.run.file.Event(earlier.kept)
 	if err != nil {
 		return nil, err
 	}
 	kept, err := journal.Payload[touch.Touch](event)
-	if in.Images = in.Images[:shared:shared]; kept.Image != nil {
-		in.Images = append(in.Images, *kept.Image)
-	}
+	in.Images = append(in.Images[:shared:shared], kept.Images...)
 	in.Set(name, template.Value{Text: kept.Text})
 	return nil, err
 }

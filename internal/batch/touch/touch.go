@@ -48,8 +48,8 @@ type Touch struct {
 	Created  string `json:"created,omitempty"` // the topmost part of the path that a write created
 	Used     bool   `json:"used,omitempty"`    // the row's file is its text or its image
 
-	Text  string           `json:"text,omitempty"` // that is kept
-	Image *flow.Attachment `json:"image,omitempty"`
+	Text   string            `json:"text,omitempty"` // that is kept
+	Images []flow.Attachment `json:"images,omitempty"`
 
 	Search guard.Search      `json:"search,omitzero"`
 	Found  map[string]string `json:"found,omitempty"` // as files.Survey gives it
