@@ -23,8 +23,9 @@ import (
 // cli is what the commands share.
 type cli struct {
 	*terminal
-	home app.Home
-	json bool // the command reports in JSON, on failure too
+	home    app.Home
+	signals *signals
+	json    bool // the command reports in JSON, on failure too
 
 	ran      *runner.Result // set by a command that was to run a recipe
 	summary  string         // more HTML for the step summary of GitHub Actions
@@ -38,6 +39,7 @@ func Main() int {
 	c := &cli{terminal: newTerminal(home.Environ), home: home}
 	ctx, signals := watchSignals()
 	defer signals.stop()
+	c.signals = signals
 	ctx, stopTracing := trace.Start(ctx, home.Environ, c.Notify)
 	cmd, err := c.root().ExecuteContextC(ctx)
 	stopTracing()

@@ -17,6 +17,7 @@ const exitGrace = 900 * time.Millisecond
 // signals ends a command on SIGINT or SIGTERM.
 type signals struct {
 	terminated atomic.Bool
+	drain      atomic.Int64 // the time.Duration that a command gets for its work after SIGTERM, on top of exitGrace
 	done       chan struct{}
 }
 
@@ -37,11 +38,18 @@ func watchSignals() (context.Context, *signals) {
 		select {
 		case <-s.done:
 			return
-		case <-time.After(exitGrace):
+		case <-time.After(exitGrace + s.drainTime()):
 		}
 		os.Exit(s.exitCode())
 	}()
 	return ctx, s
+}
+
+func (s *signals) drainTime() time.Duration {
+	if s.terminated.Load() {
+		return time.Duration(s.drain.Load())
+	}
+	return 0
 }
 
 func (s *signals) stop() { close(s.done) }

@@ -19,13 +19,37 @@ const (
 // so the limits stop a request before it is sent.
 type Budget struct {
 	limits Limits
+	day    func() string // if set, what is used counts only on the day that this names
+	meter  func(Usage)   // if set, is told of all that is used
 
 	mu            sync.Mutex
 	used, pending Usage
+	usedOn        string // the day
 }
 
 // NewBudget returns a budget of which nothing is used.
 func NewBudget(limits Limits) *Budget { return &Budget{limits: limits} }
+
+// NewDailyBudget returns a budget of dollars that begins anew whenever day names another day. Today, used are gone.
+func NewDailyBudget(dollars, used float64, day func() string) *Budget {
+	return &Budget{limits: Limits{MaxCostPerDay: dollars}, day: day, used: Usage{Cost: used}, usedOn: day()}
+}
+
+// NewMeter returns a budget without limits, which tells meter what each request has used.
+func NewMeter(meter func(Usage)) *Budget { return &Budget{meter: meter} }
+
+// Exhausted returns the error that any request would get, if nothing is left.
+func (b *Budget) Exhausted() error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.admit(Usage{}, Usage{})
+}
+
+func (b *Budget) turnDay() {
+	if b.day != nil && b.day() != b.usedOn {
+		b.used, b.usedOn = Usage{}, b.day()
+	}
+}
 
 // budgets are those that a request counts against: its run's first, then those that the run shares with others.
 type budgets []*Budget
@@ -63,8 +87,12 @@ func (all budgets) settle(reserved, used Usage) {
 		b.mu.Lock()
 		b.pending.Input -= reserved.Input
 		b.pending.Cost -= reserved.Cost
+		b.turnDay()
 		b.used.Add(used)
 		b.mu.Unlock()
+		if b.meter != nil {
+			b.meter(used)
+		}
 	}
 }
 
@@ -72,16 +100,27 @@ func (all budgets) settle(reserved, used Usage) {
 func (b *Budget) reserve(prompt Usage) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	err := b.admit(b.pending, prompt)
+	if err == nil {
+		b.pending.Add(prompt)
+	}
+	return err
+}
+
+// admit refuses a prompt that does not fit beside what is used and what is pending.
+func (b *Budget) admit(pending, prompt Usage) error {
+	b.turnDay()
 	tokens := b.used.Input + b.used.Output
 	switch {
-	case b.limits.MaxTokens > 0 && tokens+b.pending.Input+prompt.Input >= b.limits.MaxTokens:
+	case b.limits.MaxTokens > 0 && tokens+pending.Input+prompt.Input >= b.limits.MaxTokens:
 		return spent("--max-total-tokens", fmt.Sprintf("the budget of %d tokens ran out: %d are used, and the next request needs about %d",
-			b.limits.MaxTokens, tokens+b.pending.Input, prompt.Input))
-	case b.limits.MaxCost > 0 && b.used.Cost+b.pending.Cost+prompt.Cost >= b.limits.MaxCost:
+			b.limits.MaxTokens, tokens+pending.Input, prompt.Input))
+	case b.limits.MaxCost > 0 && b.used.Cost+pending.Cost+prompt.Cost >= b.limits.MaxCost:
 		return spent("--max-cost", fmt.Sprintf("the budget of $%g ran out: $%.4f is used, and the next request needs about $%.4f",
-			b.limits.MaxCost, b.used.Cost+b.pending.Cost, prompt.Cost))
+			b.limits.MaxCost, b.used.Cost+pending.Cost, prompt.Cost))
+	case b.day != nil && b.used.Cost+pending.Cost+prompt.Cost >= b.limits.MaxCostPerDay:
+		return spent("--max-cost-per-day", fmt.Sprintf("the day's budget of $%g ran out: $%.4f is used", b.limits.MaxCostPerDay, b.used.Cost+pending.Cost))
 	}
-	b.pending.Add(prompt)
 	return nil
 }
 
@@ -89,8 +128,19 @@ func spent(flag, text string) error {
 	return &fault.Error{Status: fault.Timeout, Err: &failure{text: text, kind: ErrFatal}, Hint: "raise " + flag}
 }
 
-func noPrice(e *endpoint) error {
-	return &fault.Error{Status: fault.Invalid, Err: &failure{text: "--max-cost cannot be kept, because " + e.Name + " has no known price", kind: ErrFatal},
+// costFlag names a limit that needs the models' prices, if there is one.
+func (l Limits) costFlag() string {
+	switch {
+	case l.MaxCost > 0:
+		return "--max-cost"
+	case l.MaxCostPerDay > 0:
+		return "--max-cost-per-day"
+	}
+	return ""
+}
+
+func (l Limits) noPrice(e *endpoint) error {
+	return &fault.Error{Status: fault.Invalid, Err: &failure{text: l.costFlag() + " cannot be kept, because " + e.Name + " has no known price", kind: ErrFatal},
 		Hint: "add it to prices in config.yaml, or use --max-total-tokens"}
 }
 

@@ -18,6 +18,8 @@ type Limits struct {
 	RPM       int
 	MaxTokens int
 	MaxCost   float64
+
+	MaxCostPerDay float64 // kept only by a NewDailyBudget
 }
 
 // Pool owns a process's connections to models, its limits, and the backoff after a 429.
@@ -88,8 +90,8 @@ func (p *Pool) Check(spec Spec, env *guard.Env) error {
 // admit resolves one model, and holds it to the pool's limits.
 func (p *Pool) admit(spec Spec, env *guard.Env) (*endpoint, error) {
 	e, err := p.resolve(spec, env)
-	if fault.StatusOf(err) != fault.Invalid && p.limits.MaxCost > 0 && !e.Priced {
-		return nil, noPrice(e)
+	if fault.StatusOf(err) != fault.Invalid && p.limits.costFlag() != "" && !e.Priced {
+		return nil, p.limits.noPrice(e)
 	}
 	return e, err
 }

@@ -162,8 +162,8 @@ func (r *retrying) attempt(ctx context.Context, request *Request, total *Usage, 
 	if err != nil {
 		return Message{}, err
 	}
-	if usage.Unpriced && r.pool.limits.MaxCost > 0 {
-		return Message{}, noPrice(r.client.endpoint)
+	if usage.Unpriced && r.pool.limits.costFlag() != "" {
+		return Message{}, r.pool.limits.noPrice(r.client.endpoint)
 	}
 	r.gate.accept()
 	return message, nil

@@ -62,7 +62,13 @@ func typed(variable *recipe.Variable, text string) json.RawMessage {
 }
 
 // Arguments turns a call's arguments into variables, and reports all that is wrong with them at once. A null is left out.
-func (o *Opened) Arguments(arguments json.RawMessage) (in Input, err error) {
+func (o *Opened) Arguments(arguments json.RawMessage) (Input, error) {
+	return o.TextAndArguments("", arguments)
+}
+
+// TextAndArguments is Arguments for a caller that may also give what INPUT is on the command line.
+func (o *Opened) TextAndArguments(text string, arguments json.RawMessage) (in Input, err error) {
+	in.Text = text
 	var given map[string]*template.Value
 	if len(arguments) > 0 && json.Unmarshal(arguments, &given) != nil {
 		return in, errors.New("the arguments must be a JSON object")

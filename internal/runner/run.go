@@ -26,7 +26,7 @@ type Options struct {
 	Answer *string
 
 	// History is set by a caller that keeps the run's events itself, as a batch does for its rows. That caller gives
-	// the Clock and the owner's ID, and has asked Allowed. Any other run gets a journal of its own.
+	// the Clock and the owner's ID, and has asked Allowed. Any other run gets a journal of its own, under that ID if it is set.
 	History *History
 	Clock   *Clock
 
@@ -82,7 +82,7 @@ func (o *Opened) runAlone(ctx context.Context, attempt Attempt, options Options)
 	given := o.given(options.Input)
 	past := options.Resume
 	if past == nil {
-		past = &Claimed{id: journal.NewID(), Start: Start{Began: time.Now()}}
+		past = &Claimed{id: cmp.Or(options.ID, journal.NewID()), Start: Start{Began: time.Now()}}
 	}
 	first, stale, err := flow.Stale(past.Marks, given.Marks, options.From, past.unfinished(options.From))
 	if err != nil {
