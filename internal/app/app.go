@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 
 	"praison/internal/agent"
 	"praison/internal/dirtree"
@@ -100,7 +101,8 @@ func (a *App) host(dir string) (*toolbox.Host, error) {
 	var err error
 	access.Workspace, err = a.Workspace(dir)
 	return &toolbox.Host{Access: access, Environ: a.Environ, OwnDirs: []string{a.Config, a.State, a.Cache, a.Replies.Dir()}, Cache: a.Cache, Packages: a.Packages(),
-		Runs: a.Runs(), LLM: a.Settings.LLM, User: a.User, Store: a.Store, Documents: a.Documents, Builtins: a.Builtins, Servers: a.servers}, err
+		Logins: filepath.Join(a.Config, "logins"),
+		Runs:   a.Runs(), LLM: a.Settings.LLM, User: a.User, Store: a.Store, Documents: a.Documents, Builtins: a.Builtins, Servers: a.servers}, err
 }
 
 // Toolbox returns the tools of a recipe, of which a bot fills in only the folder, agents, permissions and servers.

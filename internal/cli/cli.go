@@ -94,7 +94,7 @@ func (c *cli) root() *cobra.Command {
 		),
 		c.runs(),
 		c.doctor(),
-		group("mcp", "Offer recipes to MCP clients", "  praison mcp serve ./my-recipe", c.mcpServe()),
+		group("mcp", "Offer recipes to MCP clients, and log in to MCP servers", "  praison mcp serve ./my-recipe", c.mcpServe(), c.mcpLogin(), c.mcpLogout()),
 		c.version(),
 	)
 	root.SilenceErrors, root.SilenceUsage = true, true

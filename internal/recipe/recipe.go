@@ -141,6 +141,7 @@ type MCPServer struct {
 	Env     map[string]string
 	URL     string
 	Headers map[string]string
+	OAuth   map[string]string // client_id, client_secret and redirect_port
 	Pos     fault.Pos
 }
 

@@ -123,6 +123,16 @@ func (d *decoder) mcpServer(n yamldoc.Node) {
 		URL: d.fixed(f.Get("url")), Headers: f.Get("headers").TextMap(),
 	}
 	server.Args = f.Get("args").Texts()
+	if oauth := f.Get("oauth"); oauth.Exists() {
+		keys := oauth.Fields()
+		server.OAuth = map[string]string{}
+		for _, key := range []string{"client_id", "client_secret", "redirect_port"} {
+			server.OAuth[key] = keys.Get(key).Text()
+		}
+		if d.done(keys, "oauth"); server.OAuth["client_id"] == "" && server.OAuth["client_secret"] != "" {
+			_ = oauth.Errorf("a client_secret needs its client_id")
+		}
+	}
 	if kind := f.Get("type", "transport"); strings.EqualFold(kind.Text(), "sse") {
 		_ = kind.Errorf("the sse transport is not supported").WithHint("use the server's streamable HTTP address")
 	} else {
@@ -137,8 +147,8 @@ func (d *decoder) mcpServer(n yamldoc.Node) {
 		_ = n.Errorf("the MCP server %s needs either command or url", server.Name)
 	case server.URL != "" && (server.Args != nil || server.Env != nil):
 		_ = n.Errorf("args and env go with command, and the MCP server %s has a url", server.Name)
-	case server.Command != "" && server.Headers != nil:
-		_ = n.Errorf("headers go with url, and the MCP server %s has a command", server.Name)
+	case server.Command != "" && (server.Headers != nil || server.OAuth != nil):
+		_ = n.Errorf("headers and oauth go with url, and the MCP server %s has a command", server.Name)
 	}
 	d.recipe.MCP = append(d.recipe.MCP, server)
 }

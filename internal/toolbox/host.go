@@ -42,6 +42,7 @@ type Host struct {
 	OwnDirs   []string // praison's own folders, which tools may not see
 	Cache     string
 	Packages  string // the folder of installed tool packages
+	Logins    string // the folder of MCP servers' tokens
 	Runs      journal.Runs
 	Changes   changes.Logs
 	LLM       llm.Config // its keys are secrets

@@ -87,16 +87,10 @@ func (t *Toolbox) outerSources() ([]tools.Source, error) {
 		own, _ := t.ownSources(&recipe.Recipe{Folder: folder}, tools.FromPackage)
 		sources = append(sources, own...)
 	}
-	var servers []mcp.Server
-	for _, server := range t.recipe.MCP {
-		servers = append(servers, mcp.Server(server))
-	}
-	if servers != nil && t.Host.Servers != nil {
+	if t.recipe.MCP != nil && t.Host.Servers != nil {
 		sources = append(sources, t.Host.Servers)
-	} else if servers != nil {
-		sources = append(sources, mcp.New(mcp.Options{Servers: servers, Dir: t.recipe.Folder.Dir, Env: t.Env, Warn: t.Host.User.Notify,
-			Log:   t.Host.User.Detail,
-			Taken: func(name string) bool { return t.Host.Builtins.Find(name) != nil }}))
+	} else if t.recipe.MCP != nil {
+		sources = append(sources, t.Servers())
 	}
 	// Last, because asking it for any name starts Python.
 	return append(sources, python.Installed(t.pythonOptions(t.recipe.Folder, tools.FromPackage))), nil
@@ -214,4 +208,15 @@ func (t *Toolbox) Class(ctx context.Context, class recipe.Name) (*python.Class, 
 // Interpreter describes the Python that the recipe's tools would run in.
 func (t *Toolbox) Interpreter() (string, error) {
 	return python.Interpreter(t.pythonOptions(t.recipe.Folder, tools.FromRecipe))
+}
+
+// Servers returns the recipe's MCP servers, none of them started. The caller closes the result.
+func (t *Toolbox) Servers() *mcp.Source {
+	options := mcp.Options{Dir: t.recipe.Folder.Dir, Recipe: t.recipe.Folder.Label, Logins: t.Host.Logins, Env: t.Env,
+		Hosts: slices.Concat(t.recipe.Permissions.Hosts, t.Host.Hosts), Warn: t.Host.User.Notify, Log: t.Host.User.Detail,
+		Taken: func(name string) bool { return t.Host.Builtins.Find(name) != nil }}
+	for _, server := range t.recipe.MCP {
+		options.Servers = append(options.Servers, mcp.Server(server))
+	}
+	return mcp.New(options)
 }

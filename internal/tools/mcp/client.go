@@ -6,12 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/auth"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"praison/internal/fault"
+	"praison/internal/guard"
 	"praison/internal/tools"
 	"praison/internal/trace"
 )
@@ -56,6 +59,9 @@ type client struct {
 	expansion
 	options *Options
 
+	loggingIn auth.OAuthHandler      // set during a login
+	token     atomic.Pointer[string] // the latest that was sent
+
 	turn    chan struct{} // held while current is read or replaced
 	current *connection
 	life    context.Context
@@ -74,10 +80,15 @@ func (s Server) fail(status fault.Status, format string, args ...any) *fault.Err
 }
 
 // scrub readies for people a text that the server, the system or the SDK wrote.
-func (c *client) scrub(text string) string { return c.options.Env.Redact(c.hide.Replace(text)) }
+func (c *client) scrub(text string) string { return c.redact(c.hide.Replace(text)) }
 
 // redact masks the secrets in a text that goes to a model without passing through a call.
-func (c *client) redact(text string) string { return c.keys.Redact(c.options.Env.Redact(text)) }
+func (c *client) redact(text string) string {
+	if token := c.token.Load(); token != nil {
+		text = guard.NewEnv(nil, *token).Redact(text)
+	}
+	return c.keys.Redact(c.options.Env.Redact(text))
+}
 
 // broke returns the error of a request that got no proper answer.
 func (c *client) broke(ctx context.Context, l link, what string, err error) error {
@@ -86,6 +97,10 @@ func (c *client) broke(ctx context.Context, l link, what string, err error) erro
 	}
 	if _, answered := errors.AsType[*jsonrpc.Error](err); !answered || c.URL != "" {
 		err = l.explain(err)
+	}
+	if errors.Is(err, errNoLogin) {
+		return c.fail(fault.MissingDeps, "%s: %w", what, fault.Reword(fault.ErrFatal, func(string) string { return err.Error() })).
+			WithHint("run: praison mcp login %s %s; in CI, give it oauth with a client_id and a client_secret", c.Name, c.options.Recipe)
 	}
 	return c.fail(fault.Failed, "%s: %w", what, fault.Reword(err, c.scrub))
 }

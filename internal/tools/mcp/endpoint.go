@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/auth"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"praison/internal/fault"
@@ -26,26 +27,39 @@ type endpoint struct {
 	client  *http.Client
 	next    http.RoundTripper
 	queue   *retry.Queue
-	sse     bool         // speaks the older transport, HTTP with SSE
-	status  atomic.Int32 // of the last reply to a POST, which the SDK's errors leave out
+	tokens  auth.OAuthHandler       // nil without OAuth
+	sent    *atomic.Pointer[string] // the latest token
+	authErr atomic.Pointer[error]   // why there is no token, which the SDK's errors leave out
+	sse     bool                    // speaks the older transport, HTTP with SSE
+	status  atomic.Int32            // of the last reply to a POST, which the SDK's errors leave out
 
 	life context.Context // of its requests
 	end  context.CancelFunc
 }
 
-func (c *client) endpoint(sse bool) (*endpoint, error) {
+// reach returns the server's address, and a network for it and its authorization service.
+func (c *client) reach() (*url.URL, *guard.Network, error) {
 	address, ok := guard.WebAddress(strings.TrimSpace(c.filled.URL))
 	if !ok {
-		return nil, c.fail(fault.Invalid, "has the url %q, which is no http:// or https:// address", c.URL)
+		return nil, nil, c.fail(fault.Invalid, "has the url %q, which is no http:// or https:// address", c.URL)
 	}
-	network, err := guard.NewNetwork(c.options.Env, nil)
+	network, err := guard.NewNetwork(c.options.Env, append([]string{address.Hostname()}, c.options.Hosts...))
+	return address, network, err
+}
+
+func (c *client) endpoint(sse bool) (*endpoint, error) {
+	address, network, err := c.reach()
+	if err != nil {
+		return nil, err
+	}
+	tokens, err := c.tokens(network)
 	if err != nil {
 		return nil, err
 	}
 	// A service's client follows no redirect to another host, so the headers go nowhere else.
 	client := guard.New(guard.Policy{Net: network}, c.options.Env, nil).ServiceHTTP(address)
 	e := &endpoint{url: address, headers: c.filled.Headers, network: network, client: client, next: client.Transport,
-		queue: retry.NewQueue(retry.MaxWait), sse: sse}
+		queue: retry.NewQueue(retry.MaxWait), sse: sse, tokens: tokens, sent: &c.token}
 	e.life, e.end = context.WithCancel(context.Background())
 	client.Transport = e
 	return e, nil
@@ -63,7 +77,7 @@ func (e *endpoint) RoundTrip(request *http.Request) (response *http.Response, er
 		if response != nil {
 			response.Body.Close()
 		}
-		if response, err = e.send(request.Context(), request); err != nil {
+		if response, err = e.authorized(request); err != nil {
 			return false, nil
 		}
 		return response.StatusCode == http.StatusTooManyRequests, response.Header
@@ -80,6 +94,46 @@ func (e *endpoint) RoundTrip(request *http.Request) (response *http.Response, er
 	return response, err
 }
 
+// authorized sends a request, and once more with a new token if the server asks for one. It has then not taken the first.
+func (e *endpoint) authorized(request *http.Request) (*http.Response, error) {
+	ctx := request.Context()
+	response, err := e.send(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	challenge := response.Header.Get("WWW-Authenticate")
+	switch unauthorized := response.StatusCode == http.StatusUnauthorized; {
+	case !unauthorized && (response.StatusCode != http.StatusForbidden || !strings.Contains(challenge, "insufficient_scope")):
+		return response, nil
+	case e.tokens == nil:
+		if unauthorized && response.Request.Header.Get("Authorization") == "" && strings.Contains(strings.ToLower(challenge), "bearer") {
+			e.authErr.Store(&errNoLogin)
+		}
+		return response, nil
+	}
+	refused := response.Request.Clone(ctx)
+	refused.URL = e.url // a token is for the server, also where the older transport posts to another path
+	if err := e.tokens.Authorize(ctx, refused, response); err != nil {
+		e.authErr.Store(&err)
+		return nil, err
+	}
+	return e.send(ctx, request)
+}
+
+// bearer gives a request the current token, if there is one.
+func (e *endpoint) bearer(request *http.Request) error {
+	source, err := e.tokens.TokenSource(request.Context())
+	if source == nil || err != nil {
+		return err
+	}
+	token, err := source.Token()
+	if err == nil {
+		e.sent.Store(&token.AccessToken)
+		request.Header.Set("Authorization", "Bearer "+token.AccessToken)
+	}
+	return err
+}
+
 func (e *endpoint) send(ctx context.Context, request *http.Request) (*http.Response, error) {
 	request = request.Clone(ctx)
 	if request.GetBody != nil {
@@ -87,6 +141,12 @@ func (e *endpoint) send(ctx context.Context, request *http.Request) (*http.Respo
 	}
 	for name, value := range e.headers {
 		request.Header.Set(name, strings.TrimSpace(value))
+	}
+	if e.tokens != nil {
+		if err := e.bearer(request); err != nil {
+			e.authErr.Store(&err)
+			return nil, err
+		}
 	}
 	return e.next.RoundTrip(request)
 }
@@ -107,12 +167,15 @@ func (e *endpoint) mayWantSSE() bool {
 }
 
 func (e *endpoint) explain(err error) error {
+	if cause := e.authErr.Swap(nil); cause != nil {
+		return *cause
+	}
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		return failure.Err // without the URL, which may hold a key
 	}
 	switch status := int(e.status.Load()); status {
 	case http.StatusUnauthorized, http.StatusForbidden:
-		return fmt.Errorf("it answered %d %s; check its headers", status, http.StatusText(status))
+		return fmt.Errorf("it answered %d %s; check its headers or its login", status, http.StatusText(status))
 	case http.StatusTooManyRequests:
 		return errors.New("it still answers 429 Too Many Requests, or asks for too long a wait; try again later")
 	case http.StatusNotFound, http.StatusMethodNotAllowed:

@@ -48,7 +48,7 @@ func expand(server Server, env *guard.Env) expansion {
 		}
 		return values
 	}
-	filled := Server{Headers: fillAll(server.Headers)}
+	filled := Server{Headers: fillAll(server.Headers), OAuth: fillAll(server.OAuth)}
 	var keys []string
 	for _, name := range used {
 		keys = append(keys, strings.TrimSpace(env.Get(name)))

@@ -73,7 +73,7 @@ func (c *client) result(reply *sdk.CallToolResult) (tools.Result, error) {
 	if reply.IsError {
 		return tools.Result{}, errors.New(c.scrub(cmp.Or(result.Prose(), "the tool failed and did not say why")))
 	}
-	result.Text, result.Note, result.Incomplete = c.keys.Redact(result.Text), c.keys.Redact(result.Note), c.keys.Redact(result.Incomplete)
+	result.Text, result.Note, result.Incomplete = c.redact(result.Text), c.redact(result.Note), c.redact(result.Incomplete)
 	return result, nil
 }
 

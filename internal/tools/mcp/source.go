@@ -24,13 +24,17 @@ type Server struct {
 	Env     map[string]string
 	URL     string
 	Headers map[string]string
+	OAuth   map[string]string
 	Pos     fault.Pos
 }
 
 // Options says which servers there are, and what surrounds them. The functions may be nil.
 type Options struct {
 	Servers []Server
-	Dir     string // where commands run: the recipe's folder
+	Dir     string   // where commands run: the recipe's folder
+	Recipe  string   // as the user typed it
+	Logins  string   // the folder of stored logins
+	Hosts   []string // the private ones that may be asked for a token
 	Env     *guard.Env
 	Warn    func(message string)   // for what the user should know
 	Log     func(line string)      // for what servers print, which is often much

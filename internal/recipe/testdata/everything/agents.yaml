@@ -16,6 +16,7 @@ permissions: {hosts: [localhost], network: true, env: [SERVICE_TOKEN]}
 mcp:
   servers:
     notes: {command: notes-server, args: [--port, 80], env: {KEY: "${SERVICE_TOKEN}"}}
+    tickets: {url: "https://mcp.example.com/mcp", oauth: {client_id: nightly}}
 context: {enabled: true, max_tool_output_tokens: 500, tool_summarize_limits: {web_crawl: 100}}
 agents:
   lead: {role: Lead, allow_delegation: true, max_iter: 5, max_rpm: 30, max_execution_time: 90}
