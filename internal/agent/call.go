@@ -161,7 +161,7 @@ func (r *Runner) perform(ctx context.Context, call ToolCall) (CallEnd, error) {
 		if ctx.Err() != nil {
 			return CallEnd{}, context.Cause(ctx)
 		}
-		if fault.StatusOf(err) == fault.Waiting && isDelegate(call.Tool) { // a resume enters it again
+		if fault.StatusOf(err) == fault.Waiting && call.Tool.Has(tools.Delegates) { // a resume enters it again
 			return CallEnd{}, err
 		}
 		called = CallEnd{Result: tools.Result{Text: errorPrefix + err.Error()}, Status: statusOf(err)}

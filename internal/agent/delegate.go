@@ -30,7 +30,9 @@ func DelegateTool() *tools.Tool {
 	return tool
 }
 
-func isDelegate(tool *tools.Tool) bool { return tool.Has(tools.Delegates) }
+func isDelegate(tool *tools.Tool) bool {
+	return tool.Has(tools.Delegates) && tool.Source == tools.FromBuiltin
+}
 
 // offered returns an agent's tools, with its coworkers named in the description of delegate_task.
 func offered(agent *Agent) []*tools.Tool {

@@ -19,7 +19,7 @@ func (a *App) Call(ctx context.Context, t *toolbox.Toolbox, owner toolbox.Owner,
 		return called, err
 	}
 	who := &agent.Agent{Name: "caller", Tools: []*tools.Tool{tool}}
-	if tool.Has(tools.Delegates) {
+	if tool.Has(tools.Delegates) && tool.Source == tools.FromBuiltin {
 		if who.Model, err = a.Pool.Open(llm.Spec{Model: a.Settings.Model}, t.Env); err != nil {
 			return called, err
 		}

@@ -2,6 +2,7 @@ package app
 
 import (
 	"cmp"
+	"context"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -17,6 +18,8 @@ type Home struct {
 	State   string // runs and the store
 	Cache   string // checkouts of shared recipes, and the compiled PDF reader
 	Environ map[string]string
+	// FetchLimit, if set, bounds the time that fetching a recipe may take.
+	FetchLimit func(context.Context) (context.Context, context.CancelFunc)
 
 	Documents *document.Reader // for the whole process, so that its runs share the children that read PDFs
 }

@@ -46,6 +46,7 @@ func (t *turn) runAgent(prompt string) (outcome agent.Outcome, err error) {
 		if t.vouch(run.Guard); t.state.Private {
 			run.Guard.SawPrivate()
 		}
+		ctx = toolbox.WithRecipeCaller(ctx, t.callRecipe)
 		agents := &agent.Runner{Tools: run, Journal: active.Journal}
 		outcome, err = agents.Run(ctx, t.actor().Agent, agent.Task{Step: "turn", History: t.state.History, Prompt: prompt, AllowToolErrors: true})
 		return flow.Outcome{}, err
@@ -73,7 +74,7 @@ func (t *turn) vouch(g *guard.Guard) { g.Vouch(strings.Join(t.state.Vouched, " "
 func (t *turn) makeCaller() (err error) {
 	t.caller = toolbox.Owner{ID: journal.NewID(), Workspace: t.root, Scope: t.scope(t.Chat), User: t, Approve: t.approveCall,
 		Chat:   &tools.Chat{Address: t.entry.Address, Origin: t.origin(), Scheduled: t.Schedule != ""},
-		Hidden: slices.Clone(t.bot.hidden), Fixed: t.bot.recipeFolders()}
+		Hidden: slices.Clone(t.bot.hidden)}
 	if t.root != "" && !t.allowed.everyone() {
 		return nil
 	}

@@ -17,6 +17,7 @@ import (
 	"praison/internal/fault"
 	"praison/internal/journal"
 	"praison/internal/llm"
+	"praison/internal/runner"
 	"praison/internal/toolbox"
 )
 
@@ -36,25 +37,29 @@ type Bot struct {
 	app     *app.App
 	config  *Config
 	console Console
+	opened  *runner.Opened // the config's recipe, which has no steps, with those that it lists as tools
 	box     *toolbox.Toolbox
 
 	channels []*channel
-	recipes  map[string]*recipeTool // by the name that lists it
-	hidden   []string               // from every chat's tools
-	quiet    *time.Timer            // fires when no message has come for idleAfter
-	turns    chan struct{}          // one for each turn at work
+	hidden   []string      // from every chat's tools
+	quiet    *time.Timer   // fires when no message has come for idleAfter
+	turns    chan struct{} // one for each turn at work
 }
 
 // Open resolves the tools and opens the models of the agents on some of a config's channels, and tells the console of them.
 // connect gives each channel its platform. What can fail without a connection fails here. The caller closes the result.
 func Open(ctx context.Context, a *app.App, config *Config, channels []*Channel, connect func(*Channel) Platform, console Console) (_ *Bot, err error) {
-	b := &Bot{app: a, config: config, console: console, recipes: map[string]*recipeTool{}, turns: make(chan struct{}, config.Gateway.maxTurns)}
+	b := &Bot{app: a, config: config, console: console, turns: make(chan struct{}, config.Gateway.maxTurns)}
 	if config.Path != "" {
 		b.hidden = []string{config.Path}
 	}
-	if b.box, err = a.Toolbox(config.Recipe, config.secrets()...); err != nil {
+	if err := b.loadRecipes(ctx, channels); err != nil {
+		return nil, fault.WithoutSnippets(err)
+	}
+	if b.opened, err = a.Open(ctx, config.Recipe, runner.Models{Secrets: config.secrets()}); err != nil {
 		return nil, err
 	}
+	b.box = b.opened.Boxes[config.Recipe]
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, b.Close())
@@ -114,13 +119,7 @@ func (b *Bot) Serve(ctx context.Context) error {
 }
 
 // Close stops all that the tools started.
-func (b *Bot) Close() error {
-	errs := []error{b.box.Close()}
-	for _, tool := range b.recipes {
-		errs = append(errs, tool.opened.Close())
-	}
-	return errors.Join(errs...)
-}
+func (b *Bot) Close() error { return b.opened.Close() }
 
 // Failures counts the messages whose turn ended in an error, and returns the first such error.
 func (b *Bot) Failures() (count int, first error) {

@@ -95,7 +95,7 @@ func (c *channel) equip(ctx context.Context, p *agentConfig, a *actor) error {
 	if c.shell {
 		names = append(names, recipe.Name{Name: shellTool})
 	}
-	found, err := c.bot.resolve(ctx, names)
+	found, err := c.bot.box.Resolve(ctx, names)
 	if err != nil {
 		return err
 	}
@@ -104,8 +104,6 @@ func (c *channel) equip(ctx context.Context, p *agentConfig, a *actor) error {
 	for _, name := range names {
 		for _, tool := range found[name.Name] {
 			switch i := slices.IndexFunc(a.Tools, func(other *tools.Tool) bool { return other.Name == tool.Name }); {
-			case i >= 0 && a.Tools[i] != tool && (tool.Group == recipeGroup || a.Tools[i].Group == recipeGroup):
-				errs = append(errs, fault.New(fault.Invalid, "agent %s has two tools named %s", p.Name, tool.Name).At(name.Pos).WithHint("give the recipe another name"))
 			case i >= 0:
 			case writesFiles(tool) && c.root == "" && p.listed:
 				errs = append(errs, fault.New(fault.Invalid, "agent %s lists %s, and the bot has no folder to write in", p.Name, tool.Name).
@@ -127,28 +125,6 @@ func (c *channel) equip(ctx context.Context, p *agentConfig, a *actor) error {
 	}
 	caller := toolbox.Owner{Workspace: cmp.Or(c.root, c.bot.emptyFolders()), User: &turn{channel: c}}
 	return errors.Join(append(errs, c.bot.box.Allowed(caller, a.Tools))...)
-}
-
-// resolve is Toolbox.Resolve for names among which are recipes.
-func (b *Bot) resolve(ctx context.Context, names []recipe.Name) (map[string][]*tools.Tool, error) {
-	isRecipe := func(name recipe.Name) bool { return strings.HasPrefix(name.Name, recipePrefix) }
-	found, err := b.box.Resolve(ctx, slices.DeleteFunc(slices.Clone(names), isRecipe))
-	if err != nil {
-		return nil, err
-	}
-	if found == nil {
-		found = map[string][]*tools.Tool{}
-	}
-	for _, name := range names {
-		if isRecipe(name) {
-			tool, err := b.openRecipe(ctx, name)
-			if err != nil {
-				return nil, err
-			}
-			found[name.Name] = []*tools.Tool{tool}
-		}
-	}
-	return found, nil
 }
 
 // introduce tells the owner what each agent can do on the channel.

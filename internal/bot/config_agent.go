@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"praison/internal/agent"
+	"praison/internal/fault"
 	"praison/internal/recipe"
-	"praison/internal/toolbox"
 	"praison/internal/yamldoc"
 )
 
@@ -79,23 +79,19 @@ func (r *reader) readAgent(key string, n yamldoc.Node) {
 	r.agents, r.Recipe.Agents = append(r.agents, p), append(r.Recipe.Agents, p.Agent)
 }
 
-// recipePrefix marks a name among tools as a recipe's.
-const recipePrefix = "recipe:"
-
 // toolNames reads a list of tools, in which a recipe is a path, ready:NAME or {recipe: PATH}.
 func (r *reader) toolNames(n yamldoc.Node) []recipe.Name {
 	names := []recipe.Name{}
 	for _, item := range n.List() {
 		if item.IsMap() {
 			f := item.Fields()
-			names = append(names, recipe.Name{Name: recipePrefix + f.Need("recipe").Text(), Pos: item.Pos()})
+			names = append(names, recipeName(f.Need("recipe").Text(), item.Pos()))
 			f.Done("a tool")
 			continue
 		}
 		for _, name := range r.Names(item) {
-			path := strings.ContainsAny(name.Name, `/\`) || strings.HasSuffix(name.Name, ".yaml") || strings.HasPrefix(name.Name, toolbox.ReadyPrefix)
-			if path && !strings.HasPrefix(name.Name, recipePrefix) {
-				name.Name = recipePrefix + name.Name
+			if ref, marked := strings.CutPrefix(name.Name, "recipe:"); marked {
+				name = recipeName(strings.TrimSpace(ref), name.Pos)
 			}
 			names = append(names, name)
 		}
@@ -112,4 +108,12 @@ func (r *reader) findAgent(n yamldoc.Node) *agentConfig {
 	}
 	_ = n.Errorf("there is no agent %q", n.Text()).WithHint("the agents are %s", strings.Join(names, ", ")).Suggest(n.Text(), names)
 	return r.agents[0]
+}
+
+// recipeName makes a path of a bare name, which would otherwise be a tool's.
+func recipeName(ref string, pos fault.Pos) recipe.Name {
+	if !recipe.IsRecipeRef(ref) {
+		ref = "./" + ref
+	}
+	return recipe.Name{Name: ref, Pos: pos}
 }

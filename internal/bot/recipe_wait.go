@@ -21,22 +21,17 @@ type waitingRun struct {
 	Question string `json:"question"` // its id
 }
 
-// result returns how a run ended as the result of a call. If it waits for a person, its question ends the turn.
-func (r *recipeTool) result(ended runner.Result) (tools.Result, error) {
-	switch {
-	case ended.Waiting != nil && ended.Waiting.Question != nil && ended.Resumable:
-		q := ended.Waiting.Question
-		question := &tools.Question{Text: q.Text, Choices: q.Choices, Waiting: encode(waitingRun{r.listed, ended.RunID, q.ID})}
-		if len(q.Choices) > maxButtons {
-			question.Text, question.Choices = q.Text+"\n"+strings.Join(q.Choices, "\n"), nil
-		}
-		return tools.Result{Text: "The recipe has asked the user this, and goes on with their answer: " + q.Text, Question: question}, nil
-	case ended.Output == nil:
-		return tools.Result{}, ended.Err
-	case ended.Err != nil:
-		return tools.Textf("%s\n[%v]", ended.Output.Text, ended.Err)
+// recipeResult returns how a run ended as the result of a call. If it waits for a person, its question ends the turn.
+func recipeResult(listed string, ended runner.Result) (tools.Result, error) {
+	if ended.Waiting == nil || ended.Waiting.Question == nil || !ended.Resumable {
+		return ended.AsCall()
 	}
-	return tools.Result{Text: ended.Output.Text, JSON: ended.Output.JSON}, nil
+	q := ended.Waiting.Question
+	question := &tools.Question{Text: q.Text, Choices: q.Choices, Waiting: encode(waitingRun{listed, ended.RunID, q.ID})}
+	if len(q.Choices) > maxButtons {
+		question.Text, question.Choices = q.Text+"\n"+strings.Join(q.Choices, "\n"), nil
+	}
+	return tools.Result{Text: "The recipe has asked the user this, and goes on with their answer: " + q.Text, Question: question}, nil
 }
 
 // goOn gives a message to the run that waits for it. It returns what the model is told of that, or the run's next question.
@@ -45,6 +40,8 @@ func (t *turn) goOn(ctx context.Context, open *question, message string) (note s
 	result, err := t.resume(ctx, open, message)
 	if err != nil {
 		result.Text = "Error: " + err.Error()
+	} else if result.Note != "" {
+		result.Text += "\n[" + result.Note + "]"
 	}
 	text := tools.Clip(t.bot.box.Env.Conceal(result.Text), tools.DefaultMaxOutput)
 	return "\n[The recipe that asked was given this message as its answer. Its result, which the user has not seen:]\n" + text, result.Question
@@ -55,17 +52,18 @@ func (t *turn) resume(ctx context.Context, open *question, message string) (tool
 	if err := json.Unmarshal(open.Waiting, &waiting); err != nil {
 		return tools.Result{}, err
 	}
-	tool := t.bot.recipes[waiting.Recipe]
-	if tool == nil {
+	r := t.bot.config.Recipe.Calls(waiting.Recipe)
+	if r == nil {
 		return tools.Result{}, fault.New(fault.Invalid, "the bot no longer has %s", waiting.Recipe)
 	}
-	past, err := runner.Claim(tool.opened.Host.Runs, tool.opened.Recipe, waiting.ID)
+	opened := t.bot.opened.Called(r)
+	past, err := runner.Claim(opened.Host.Runs, opened.Recipe, waiting.ID)
 	if err != nil {
 		return tools.Result{}, err
 	}
 	defer past.Close()
 	options := runner.Options{Owner: t.caller}
-	if err := past.Restore(tool.opened.Env, &options); err != nil {
+	if err := past.Restore(opened.Env, &options); err != nil {
 		return tools.Result{}, err
 	}
 	if options.User = (unasked{t}); options.Private {
@@ -81,5 +79,5 @@ func (t *turn) resume(ctx context.Context, open *question, message string) (tool
 		}
 		options.Answer = &message
 	}
-	return tool.result(tool.opened.Run(ctx, options))
+	return recipeResult(waiting.Recipe, opened.Run(ctx, options))
 }

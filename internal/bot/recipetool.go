@@ -3,82 +3,58 @@ package bot
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"praison/internal/fault"
 	"praison/internal/guard"
 	"praison/internal/recipe"
 	"praison/internal/runner"
-	"praison/internal/toolbox"
 	"praison/internal/tools"
-	"praison/internal/tools/mcp"
 	"praison/internal/tools/packages"
 )
 
-// recipeGroup marks the tools that are recipes. No name in a list can stand for it.
-const recipeGroup = recipePrefix
-
-// recipeTool is a recipe that an agent lists as a tool. Each call is a run with a journal of its own.
-type recipeTool struct {
-	*tools.Tool
-	opened *runner.Opened
-	listed string // its name in the bot's file
+// loadRecipes loads the recipes that the agents and the channels list as tools.
+func (b *Bot) loadRecipes(ctx context.Context, channels []*Channel) error {
+	var names []recipe.Name
+	for _, p := range b.config.agents {
+		names = slices.Concat(names, p.Tools, p.extra)
+	}
+	for _, c := range channels {
+		names = append(names, c.defaultTools...)
+	}
+	for _, name := range names {
+		if !recipe.IsRecipeRef(name.Name) || b.config.Recipe.Calls(name.Name) != nil {
+			continue
+		}
+		ref := name.Name
+		if !filepath.IsAbs(ref) && !strings.HasPrefix(ref, recipe.ReadyPrefix) && !packages.IsGit(ref) {
+			ref = b.config.Recipe.Folder.Label + "/" + strings.TrimPrefix(ref, "./")
+		}
+		r, err := b.app.Load(ctx, ref, true)
+		if fault.StatusOf(err) == fault.NotFound {
+			return fault.New(fault.Invalid, "there is no recipe %s", ref).At(name.Pos).WithHint("give a path from this file's folder, or ready:NAME")
+		} else if err != nil {
+			return err
+		}
+		b.config.Recipe.Called = append(b.config.Recipe.Called, recipe.Called{Ref: name, Recipe: r})
+	}
+	return nil
 }
 
-func (b *Bot) openRecipe(ctx context.Context, name recipe.Name) (*tools.Tool, error) {
-	if known := b.recipes[name.Name]; known != nil {
-		return known.Tool, nil
+// callRecipe is the turn's toolbox.RecipeCaller. Each call is a run with a journal of its own, since it may wait past the turn's end.
+func (t *turn) callRecipe(ctx context.Context, r *recipe.Recipe, caller *tools.Run, args json.RawMessage) (tools.Result, error) {
+	opened, options := t.bot.opened.Called(r), runner.Options{Owner: t.caller}
+	options.User = unasked{t}
+	if err := opened.TakeCall(&options, caller, args); err != nil {
+		return tools.Result{}, err
 	}
-	ref := strings.TrimSpace(strings.TrimPrefix(name.Name, recipePrefix))
-	if !filepath.IsAbs(ref) && !strings.HasPrefix(ref, toolbox.ReadyPrefix) && !packages.IsGit(ref) {
-		ref = b.config.Recipe.Folder.Label + "/" + strings.TrimPrefix(ref, "./")
-	}
-	r, err := b.app.Load(ctx, ref, true)
-	if fault.StatusOf(err) == fault.NotFound {
-		return nil, fault.New(fault.Invalid, "there is no recipe %s", ref).At(name.Pos).WithHint("give a path from this file's folder, or ready:NAME")
-	} else if err != nil {
-		return nil, err
-	}
-	opened, err := b.app.Open(ctx, r, runner.Models{Secrets: b.config.secrets()})
-	if err != nil {
-		return nil, err
-	}
-	tool := &recipeTool{opened: opened, listed: name.Name}
-	b.recipes[name.Name] = tool
-	schema, err := json.Marshal(opened.Schema())
-	tool.Tool = &tools.Tool{Name: mcp.ToolName(r.Name), Description: opened.Description(), Schema: tools.Fixed(schema),
-		Effects: tools.Reads | tools.Changes, Pos: name.Pos, Group: recipeGroup, Timeout: -1, Source: tools.FromRecipe, Call: tool.call}
-	return tool.Tool, err
-}
-
-func (r *recipeTool) call(ctx context.Context, run *tools.Run, args json.RawMessage) (tools.Result, error) {
-	input, err := r.opened.Arguments(args)
-	if err != nil {
-		return tools.Result{}, fmt.Errorf("%w: %w", tools.ErrArguments, err)
-	}
-	t := run.Guard.User.(*turn)
-	caller := t.caller
-	caller.User = unasked{t}
-	if input.Private = run.Guard.Private(); input.Private {
-		caller.Vouch = t.vouch
-	}
-	return r.result(r.opened.Run(ctx, runner.Options{Owner: caller, Input: input}))
+	i := slices.IndexFunc(t.bot.config.Recipe.Called, func(called recipe.Called) bool { return called.Recipe == r })
+	return recipeResult(t.bot.config.Recipe.Called[i].Ref.Name, opened.Run(ctx, options))
 }
 
 // unasked is the user of a recipe's run, which gets no answer within the turn: the run waits, or its agent goes on without.
 type unasked struct{ *turn }
 
 func (unasked) Ask(context.Context, string, []string) (string, error) { return "", guard.ErrNobody }
-
-// recipeFolders lists where the bot's recipes lie. No tool may change what another would load.
-func (b *Bot) recipeFolders() (dirs []string) {
-	dirs = append(dirs, b.config.Recipe.Folder.Dir)
-	for _, tool := range b.recipes {
-		for member := range tool.opened.Program.Included {
-			dirs = append(dirs, member.Folder.Dir)
-		}
-	}
-	return dirs
-}

@@ -16,7 +16,6 @@ import (
 	"praison/internal/flow"
 	"praison/internal/recipe"
 	"praison/internal/runner"
-	"praison/internal/tools/packages"
 	"praison/internal/trace"
 )
 
@@ -174,16 +173,17 @@ func (c *cli) withRecipe(cmd *cobra.Command, ref string, fetch bool, use func(co
 
 // load reads a recipe. A fetch is held to the timeout that is set outside the recipe, whose .env is not here yet.
 func (c *cli) load(cmd *cobra.Command, ref string, fetch bool) (*recipe.Recipe, error) {
-	if !fetch || !packages.IsGit(ref) {
-		return c.home.Load(cmd.Context(), ref, fetch)
+	home, began := c.home, time.Now()
+	home.FetchLimit = func(ctx context.Context) (context.Context, context.CancelFunc) {
+		s, err := c.readSettings(cmd, recipe.Folder{})
+		if err != nil {
+			ctx, cancel := context.WithCancelCause(ctx)
+			cancel(err)
+			return ctx, func() {}
+		}
+		return s.Limit(ctx, began)
 	}
-	s, err := c.readSettings(cmd, recipe.Folder{})
-	if err != nil {
-		return nil, err
-	}
-	ctx, cancel := s.Limit(cmd.Context(), time.Now())
-	defer cancel()
-	return c.home.Load(ctx, ref, fetch)
+	return home.Load(cmd.Context(), ref, fetch)
 }
 
 // withApp calls use with an app that has the settings of a recipe's folder, which may be zero.

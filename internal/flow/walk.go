@@ -23,6 +23,7 @@ type Run struct {
 	Tools   func(*Program) *tools.Run // called once for the recipe, and once for each included recipe that runs
 	Input   string                    // the caller's text, which the first task sees even if no placeholder asks for it
 	Images  []Attachment
+	Under   string // the path that all steps lie under, where a call runs the recipe as a tool
 	// Untrusted says that a model wrote the variables, so they vouch for no URL.
 	Untrusted bool
 	// OtherRow is set for a row of a batch. It returns the variables with Varying for those that another row gives.
@@ -70,8 +71,11 @@ func (r *Run) Execute(ctx context.Context, program *Program, vars template.Looku
 	if err := CheckOutputFiles(w.runner.Tools.Guard, program.Recipe, vars); err != nil {
 		return Outcome{}, err
 	}
-	err := w.recipe(ctx, top, "")
-	r.noteWaiting(err)
+	r.modelBegan.Store(r.Under != "")
+	err := w.recipe(ctx, top, r.Under)
+	if r.Under == "" {
+		r.noteWaiting(err)
+	}
 	outcome := Outcome{Steps: top.results}
 	if rejected, ok := errors.AsType[rejection](err); ok {
 		outcome.Output = rejected.output

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"path"
 	"reflect"
+	"slices"
 	"strings"
 
 	"praison/internal/agent"
@@ -85,6 +86,10 @@ func agentFields(a *recipe.Agent) fields {
 // toolFields describes a tool that is no built-in.
 func (p *Program) toolFields(tool *tools.Tool) fields {
 	f := fields{"name": tool.Name, "description": tool.Description, "schema": string(tool.Schema()), "code": tool.Code}
+	if called := slices.IndexFunc(p.Recipe.Called, func(c recipe.Called) bool { return slices.Contains(tool.Also, c.Ref.Name) }); called >= 0 {
+		f["recipe"] = p.Included[p.Recipe.Called[called].Recipe].Fingerprint()
+		return f
+	}
 	switch tool.Source {
 	case tools.FromMCP:
 		f["server"] = serverFields(p.Recipe)[tool.Group]

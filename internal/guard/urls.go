@@ -31,6 +31,16 @@ func (g *Guard) Vouch(text string) {
 	g.urls.vouched = append(g.urls.vouched, text)
 }
 
+// VouchTo gives another guard all that this one was vouched for.
+func (g *Guard) VouchTo(other *Guard) {
+	g.urls.mu.Lock()
+	texts := slices.Clone(g.urls.vouched)
+	g.urls.mu.Unlock()
+	for _, text := range texts {
+		other.Vouch(text)
+	}
+}
+
 // Links returns the words of a text that may be URLs, which is all of it that Vouch needs.
 func Links(text string) (links []string) {
 	const longest = 4096

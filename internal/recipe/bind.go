@@ -35,7 +35,7 @@ func (r *Recipe) Inputs() []*Variable {
 		}
 		return byName[v.Name]
 	}
-	all := r.WithIncluded()
+	all := r.reachable(false)
 	for _, each := range all {
 		for _, v := range each.Variables {
 			add(*v)

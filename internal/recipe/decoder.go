@@ -33,6 +33,7 @@ func newDecoder(l *loader, src source) *decoder {
 
 // finish checks what only the whole recipe can show, and returns it or every mistake.
 func (d *decoder) finish() (*Recipe, error) {
+	d.loadCalled()
 	d.check()
 	var errs []error
 	for _, doc := range d.docs {

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"praison/internal/fault"
 	"praison/internal/template"
 	"praison/internal/yamldoc"
 )
@@ -167,7 +166,7 @@ func (d *decoder) includeStep(n yamldoc.Node) *Step {
 	}
 	included, err := d.loader.include(d.source, name)
 	if err != nil {
-		d.includeFailed(target, err)
+		d.failedAt(target.Pos(), err)
 		return step
 	}
 	for _, entry := range variables { // the run would go on with the default of the one that was meant
@@ -185,21 +184,13 @@ func (d *decoder) includeStep(n yamldoc.Node) *Step {
 		step.Include.Input = template.Text{Source: "{{" + d.loopVar + "}}", Pos: n.Pos()}
 	}
 	step.Name, step.Include.Recipe = included.Name, included
+	if strings.Contains(name, ":") { // ready:NAME or a git address
+		name = included.Name
+	}
 	step.set(outputName(name))
 	return step
 }
 
 func (d *decoder) namesItem(text template.Text) bool {
 	return slices.ContainsFunc(text.Refs(), func(ref template.Ref) bool { return ref.Name == d.loopVar })
-}
-
-// includeFailed reports at the include what has no position of its own.
-func (d *decoder) includeFailed(target yamldoc.Node, err error) {
-	for _, each := range fault.Split(err) {
-		if e, ok := fault.Outermost(each); ok && e.Pos.File == "" {
-			_ = target.Errorf("%w", e.Err).WithHint("%s", e.Hint)
-		} else if !slices.ContainsFunc(d.nested, func(seen error) bool { return seen.Error() == each.Error() }) {
-			d.nested = append(d.nested, each)
-		}
-	}
 }

@@ -34,9 +34,19 @@ func LoadFS(files fs.FS, dir string) (*Recipe, error) {
 	return (&loader{embedded: files}).load(location{path: dir, label: dir})
 }
 
+// Finder locates a recipe that is named otherwise than by a path: in embedded files or, if those are nil, on the disk.
+// For a path it returns no folder.
+type Finder func(ref string) (embedded fs.FS, dir string, err error)
+
+// Load is the package's Load or LoadFS, for a recipe that may name others as the Finder takes them.
+func (find Finder) Load(embedded fs.FS, path string) (*Recipe, error) {
+	return (&loader{embedded: embedded, find: find}).load(location{path: path, label: path})
+}
+
 // loader reads a recipe and all that it includes, each once.
 type loader struct {
 	embedded fs.FS    // nil for the disk
+	find     Finder   // nil if only paths are known
 	open     []source // the chain of includes that is being read
 	loaded   map[string]outcome
 	onKeys   func(what string, keys []string) // hears which keys each construct takes
@@ -194,6 +204,15 @@ func (l *loader) entries(dir string) []string {
 // include loads the recipe that a step of from names: a bare name is a sibling folder,
 // and a path, or a name that no sibling has, starts in from's own folder.
 func (l *loader) include(from source, name string) (*Recipe, error) {
+	if l.find != nil {
+		if embedded, dir, err := l.find(name); err != nil {
+			return nil, err
+		} else if dir != "" {
+			defer func(outer fs.FS) { l.embedded = outer }(l.embedded)
+			l.embedded = embedded
+			return l.load(location{dir, dir})
+		}
+	}
 	candidates := []string{name, name + ".yaml"}
 	if !strings.ContainsAny(name, `/\`) && name != "." && name != ".." {
 		candidates = append([]string{filepath.Join("..", name)}, candidates...)

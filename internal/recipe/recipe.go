@@ -31,6 +31,7 @@ type Recipe struct {
 	Reuse       Reuse
 	Requires    Requires
 	MCP         []MCPServer
+	Called      []Called
 	Python      Python
 	Presets     []Preset
 	Compaction  Compaction
@@ -54,14 +55,22 @@ type Preset = crewai.Preset
 // It does not enter included recipes.
 func (r *Recipe) Walk(yield func(*Step) bool) { walk(r.Steps, yield) }
 
-// WithIncluded lists r and then the recipes that it includes, at any depth, each once.
-func (r *Recipe) WithIncluded() []*Recipe {
+// WithIncluded lists r and then the recipes that it includes or lists as tools, at any depth, each once.
+func (r *Recipe) WithIncluded() []*Recipe { return r.reachable(true) }
+
+func (r *Recipe) reachable(asTools bool) []*Recipe {
 	all, seen := []*Recipe{r}, map[*Recipe]bool{}
+	add := func(other *Recipe) {
+		if !seen[other] {
+			seen[other], all = true, append(all, other)
+		}
+	}
 	for i := 0; i < len(all); i++ {
 		for _, each := range all[i].usage.includes {
-			if !seen[each.recipe] {
-				seen[each.recipe], all = true, append(all, each.recipe)
-			}
+			add(each.recipe)
+		}
+		for j := 0; asTools && j < len(all[i].Called); j++ {
+			add(all[i].Called[j].Recipe)
 		}
 	}
 	return all

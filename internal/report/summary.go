@@ -106,6 +106,8 @@ func (t *tally) take(e journal.Event) {
 		t.end(e)
 	case e.Type == journal.RunEnd && t.Rows != nil:
 		t.Rows.take(e)
+	case (e.Type == journal.StepStart || e.Type == journal.StepEnd) && strings.Contains(e.Step, "/#"):
+		// A recipe that is called as a tool counts towards the step that calls it.
 	case e.Type == journal.StepStart:
 		step := t.step(e.Step)
 		if _, reached := t.Open[step.Name]; !reached {

@@ -10,56 +10,15 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"praison/internal/fault"
-	"praison/internal/recipe"
 	"praison/internal/template"
+	"praison/internal/toolbox"
 )
 
-// freeText is the one argument of a recipe that has no variables. It is what INPUT is on the command line.
-const freeText = "input"
-
 // Description tells a model what the recipe does as a tool.
-func (o *Opened) Description() string {
-	r := o.Recipe
-	if r.Description != "" {
-		return o.Env.Redact(r.Description)
-	}
-	var steps []string
-	for _, step := range r.Steps {
-		steps = append(steps, step.Name)
-	}
-	return "Run the recipe " + r.Name + ", whose steps are: " + strings.Join(steps, ", ") + "."
-}
+func (o *Opened) Description() string { return toolbox.RecipeDescription(o.Recipe, o.Env) }
 
 // Schema gives the recipe's variables as a tool's arguments.
-func (o *Opened) Schema() *jsonschema.Schema {
-	inputs := o.Recipe.Inputs()
-	schema := &jsonschema.Schema{Type: "object", Properties: map[string]*jsonschema.Schema{}}
-	if len(inputs) == 0 {
-		schema.Properties[freeText] = &jsonschema.Schema{Type: "string", Description: "Text for the recipe to work on"}
-	}
-	for _, variable := range inputs {
-		property := &jsonschema.Schema{Type: variable.Type, Description: variable.Description}
-		if variable.Type == "array" {
-			property.Items = &jsonschema.Schema{Description: "Any value"} // providers refuse a list without items
-		}
-		for _, choice := range variable.Choices {
-			property.Enum = append(property.Enum, typed(variable, choice))
-		}
-		if text := variable.Default; text != nil && text.Source != "" && len(text.Refs()) == 0 {
-			property.Default = typed(variable, o.Env.Redact(text.Source))
-		}
-		if variable.Required {
-			schema.Required = append(schema.Required, variable.Name)
-		}
-		schema.Properties[variable.Name], schema.PropertyOrder = property, append(schema.PropertyOrder, variable.Name)
-	}
-	return schema
-}
-
-// typed returns a value that the recipe wrote as JSON of its variable's type.
-func typed(variable *recipe.Variable, text string) json.RawMessage {
-	return json.RawMessage(template.Value{Text: text, JSON: variable.Type != "string" && json.Valid([]byte(text))}.Raw())
-}
+func (o *Opened) Schema() *jsonschema.Schema { return toolbox.RecipeSchema(o.Recipe, o.Env) }
 
 // Arguments turns a call's arguments into variables, and reports all that is wrong with them at once. A null is left out.
 func (o *Opened) Arguments(arguments json.RawMessage) (Input, error) {

@@ -9,6 +9,7 @@ import (
 	"praison/internal/guard"
 	"praison/internal/journal"
 	"praison/internal/llm"
+	"praison/internal/recipe"
 	"praison/internal/toolbox"
 )
 
@@ -33,6 +34,9 @@ type Options struct {
 	OnText func(step, delta string)   // if set, gets the model's text as it streams
 	Wrap   func(llm.Model) llm.Model  // if set, stands between each agent and its model
 	Claim  func(absPath string) error // if set, may refuse an output_file that another run writes
+
+	under string                                                 // the journal's path of the call that runs the recipe as a tool
+	cache func(*recipe.Task, *recipe.Agent, llm.Model) llm.Model // which such a recipe shares with its caller
 }
 
 // Start is the data of a journal.RunStart event.

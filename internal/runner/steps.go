@@ -20,8 +20,11 @@ func (o *Opened) walk(ctx context.Context, active *Active, options Options) (flo
 	if err != nil {
 		return flow.Outcome{}, err
 	}
-	engine := flow.Run{Journal: active.Journal, Input: options.FreeText(o.Recipe), Images: options.Images, OnText: options.OnText,
-		Wrap: options.Wrap, Cache: o.cache(ctx, active.Journal, options), Claim: options.Claim, Untrusted: options.Vouch != nil, OtherRow: options.otherRow(o.Recipe, options.Clock),
+	if options.under == "" {
+		options.cache = o.cache(ctx, active.Journal, options)
+	}
+	engine := flow.Run{Journal: active.Journal, Under: options.under, Input: options.FreeText(o.Recipe), Images: options.Images, OnText: options.OnText,
+		Wrap: options.Wrap, Cache: options.cache, Claim: options.Claim, Untrusted: options.Vouch != nil, OtherRow: options.otherRow(o.Recipe, options.Clock),
 		FileText: func(ctx context.Context, path string, data []byte) (template.Value, []flow.Attachment, error) {
 			var in Input
 			err := in.SetFromFile(ctx, o.Host.Documents, o.Recipe, path, path, data)
@@ -41,8 +44,8 @@ func (o *Opened) walk(ctx context.Context, active *Active, options Options) (flo
 			}
 			return r
 		}}
-	outcome, err := engine.Execute(ctx, o.Program, vars)
-	if err == nil {
+	outcome, err := engine.Execute(o.calling(ctx, active, options), o.Program, vars)
+	if err == nil && options.under == "" {
 		var asked []string
 		for _, value := range given {
 			asked = append(asked, value.Text)

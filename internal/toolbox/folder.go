@@ -10,9 +10,6 @@ import (
 	"praison/internal/recipe"
 )
 
-// ReadyPrefix marks the name of a ready recipe, where a folder has the same name.
-const ReadyPrefix = "ready:"
-
 // FolderAt returns a folder on disk as a recipe's.
 func FolderAt(dir string) (recipe.Folder, error) {
 	abs, err := dirtree.Real(dir)
@@ -34,7 +31,7 @@ func has(folder recipe.Folder, name string) bool {
 // Identity tells a recipe from every other on this machine, however its path was typed.
 func Identity(r *recipe.Recipe) string {
 	if r.Folder.Dir == "" {
-		return ReadyPrefix + r.Name
+		return recipe.ReadyPrefix + r.Name
 	}
 	return r.Path
 }

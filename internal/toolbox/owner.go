@@ -25,7 +25,6 @@ type Owner struct {
 	Hidden    []string     // more folders that tools may not see, besides a workspace within them
 	Protected []string     // more files that tools may not change
 	Store     *store.Store // default: the app's
-	Fixed     []string     // more folders that recipes are loaded from, which are read-only as the recipe's own is
 	Tape      tools.Tape
 	Watcher   guard.Watcher
 	Intercept tools.Interceptor
@@ -40,7 +39,7 @@ func (t *Toolbox) NewRun(owner Owner) *tools.Run {
 	policy := guard.Policy{Workspace: cmp.Or(owner.Workspace, h.Workspace), RecipeDir: r.Folder.Dir,
 		OwnDirs: slices.Concat(h.OwnDirs, owner.Hidden), Net: t.network,
 		Network: h.Network || r.Permissions.Network, NoSandbox: h.NoSandbox, PassEnv: r.Permissions.Env,
-		Git: r.Permissions.Git, BuildCaches: filepath.Join(h.Cache, "builds"), RelatedDirs: slices.Clone(owner.Fixed), Watcher: owner.Watcher}
+		Git: r.Permissions.Git, BuildCaches: filepath.Join(h.Cache, "builds"), Watcher: owner.Watcher}
 	if owner.Chat != nil { // a skill outlasts the conversation, and the page that the model may have had it from
 		policy.Skills = skills.Folders(policy.Workspace)
 	}

@@ -1,6 +1,7 @@
 package toolbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path"
@@ -72,13 +73,16 @@ func (t *Toolbox) pythonOptions(folder recipe.Folder, kind tools.Kind) python.Op
 		Label: path.Join(folder.Label, pythonFile), Kind: kind, Env: t.Env, Warn: t.Host.User.Notify, Log: t.Host.User.Log}
 }
 
-// outerSources returns what is searched after the built-ins: packages, then MCP servers.
+// outerSources returns what is searched after the built-ins: listed recipes, packages, then MCP servers.
 func (t *Toolbox) outerSources() ([]tools.Source, error) {
 	installed, err := packages.Installed(t.Host.Packages)
 	if err != nil {
 		return nil, err
 	}
 	var sources []tools.Source
+	if t.recipe.Called != nil {
+		sources = append(sources, t.called())
+	}
 	for _, pkg := range installed {
 		folder, err := FolderAt(pkg.Dir)
 		if err != nil {
@@ -112,7 +116,7 @@ func (t *Toolbox) Resolve(ctx context.Context, names []recipe.Name) (map[string]
 	wanted = slices.Compact(wanted)
 	found, err := t.Open(ctx, wanted)
 	if err != nil || len(found) == len(wanted) {
-		return found, err
+		return found, cmp.Or(err, t.checkCalled(found))
 	}
 	catalog, err := t.Catalog(ctx, false)
 	errs := []error{err}
