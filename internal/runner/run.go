@@ -20,6 +20,7 @@ type Options struct {
 	Taping
 	Observers
 
+	NewID  string   // of a new run with a journal of its own, if the caller has made it known already
 	Resume *Claimed // the run to go on with
 	From   string   // with Resume, the step to run again from
 	// Answer, with Resume, answers the question that the run waits on: see Result.Waiting and Claimed.Question.
@@ -27,7 +28,7 @@ type Options struct {
 	Answer *string
 
 	// History is set by a caller that keeps the run's events itself, as a batch does for its rows. That caller gives
-	// the Clock and the owner's ID, and has asked Allowed. Any other run gets a journal of its own, under that ID if it is set.
+	// the Clock and the owner's ID, and has asked Allowed. Any other run gets a journal of its own.
 	History *History
 	Clock   *Clock
 
@@ -86,7 +87,7 @@ func (o *Opened) runAlone(ctx context.Context, attempt Attempt, options Options)
 	given := o.given(options.Input)
 	past := options.Resume
 	if past == nil {
-		past = &Claimed{id: cmp.Or(options.ID, journal.NewID()), Start: Start{Began: time.Now()}}
+		past = &Claimed{id: cmp.Or(options.NewID, journal.NewID()), Start: Start{Began: time.Now()}}
 	}
 	first, stale, err := flow.Stale(past.Marks, given.Marks, options.From, past.unfinished(options.From))
 	if err != nil {
