@@ -7,12 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"strconv"
 
 	"praison/internal/batch"
 	"praison/internal/batch/touch"
-	"praison/internal/dirtree"
 	"praison/internal/fault"
 	"praison/internal/flow"
 	"praison/internal/journal"
@@ -52,11 +50,11 @@ func (e *engine) Close() error { return nil }
 
 // Run implements batch.Engine. A row always starts from its first step, since its workspace is new.
 func (e *engine) Run(ctx context.Context, _ *batch.Common, row batch.Row, emit func(journal.Event)) (batch.Result, error) {
-	workspace, err := os.MkdirTemp(e.scratch, "")
+	workspace, err := e.workspaces.take()
 	if err != nil {
 		return batch.Result{}, err
 	}
-	defer func() { _ = dirtree.Remove(workspace) }() // the eval removes what is left
+	defer e.workspaces.release(workspace)
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	t := &trial{engine: e, row: row, stop: stop, emit: emit, meter: meter{delegated: map[string]bool{}},

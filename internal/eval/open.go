@@ -28,7 +28,7 @@ type shared struct {
 	judge         llm.Model
 	judgeIdentity func(*llm.Request) string
 
-	scratch     string       // holds the rows' workspaces
+	workspaces  workspaces
 	store       *store.Store // for the rows' memories
 	hidden      []string
 	fingerprint string // of all that shapes a score, besides the variant
@@ -55,14 +55,14 @@ func termsOf(opened *runner.Opened) string {
 // open fails on all that would fail each row of some variant, before the first is paid for. The caller closes the result in any case.
 func (e *Eval) open(ctx context.Context, scratch string) (s *shared, err error) {
 	s = &shared{Eval: e, store: store.At(filepath.Join(scratch, "store.db"))}
-	if s.scratch, err = dirtree.Real(scratch); err != nil {
+	if s.workspaces.parent, err = dirtree.Real(scratch); err != nil {
 		return s, err
 	}
 	e.App.Settings.Reuse = reuse.Options{Always: true, KeepFailed: true, Fresh: e.Batch.Fresh}
 	if err := e.App.Replies.Open(); err != nil {
 		return s, err
 	}
-	s.hidden = []string{s.scratch}
+	s.hidden = []string{s.workspaces.parent}
 	for _, file := range e.Hidden {
 		if real, err := dirtree.Real(file); err == nil && file != "" { // there is nothing to hide in a file that is not there
 			s.hidden = append(s.hidden, real)
@@ -79,7 +79,7 @@ func (e *Eval) open(ctx context.Context, scratch string) (s *shared, err error) 
 			return s, err
 		}
 		s.variants, v.Model = append(s.variants, &openVariant{local, termsOf(local.Opened())}), modelsOf(local.Opened())
-		if sample, err = os.MkdirTemp(s.scratch, ""); err != nil {
+		if sample, err = s.workspaces.take(); err != nil {
 			return s, err
 		}
 		if _, err := e.scene.Stage(ctx, &toolbox.Owner{Workspace: sample, User: e.App.User}, local.Opened().Toolboxes(), checks); err != nil {
