@@ -166,6 +166,8 @@ func (t *tally) endStep(e journal.Event) {
 	t.Open[step.Name]--
 	step.Metrics.Seconds += e.Seconds
 	switch {
+	case e.Status == fault.Waiting:
+		step.Status = e.Status
 	case e.Status != fault.Success:
 		step.Status = e.Status
 		step.Failed++
