@@ -26,8 +26,8 @@ type signals struct {
 func watchSignals() (context.Context, *signals) {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	s, received := &signals{done: make(chan struct{})}, make(chan os.Signal, 1)
+	signal.Notify(received, os.Interrupt, syscall.SIGTERM)
 	go func() {
-		signal.Notify(received, os.Interrupt, syscall.SIGTERM) // here, since it waits for a thread to start
 		select {
 		case <-s.done:
 			return

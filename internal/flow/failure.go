@@ -20,12 +20,12 @@ type allowedKey struct{}
 
 func failureAllowed(ctx context.Context) bool { return ctx.Value(allowedKey{}) != nil }
 
-// stopsRun reports whether an error is more than a step's failure: an interrupt, a spent budget, a wait or a final one.
+// stopsRun reports whether an error is more than a step's failure: an interrupt, a wait, a final one,
+// or one that every step would meet, such as a spent budget or a bad key.
 func stopsRun(ctx context.Context, err error) bool {
 	_, isFinal := errors.AsType[final](err)
 	status := fault.StatusOf(err)
-	budget := errors.Is(err, fault.ErrFatal) && (status == fault.Timeout || status == fault.Invalid)
-	return isFinal || budget || ctx.Err() != nil || status == fault.Waiting || status == fault.Interrupted
+	return isFinal || errors.Is(err, fault.ErrFatal) || ctx.Err() != nil || status == fault.Waiting || status == fault.Interrupted
 }
 
 // tolerate is perform with allow_failure, which makes a value of how the step ended.
