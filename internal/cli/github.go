@@ -6,11 +6,13 @@ import (
 	"html"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"praison/internal/dirtree"
 	"praison/internal/fault"
 	"praison/internal/flow"
+	"praison/internal/recipe"
 	"praison/internal/report"
 	"praison/internal/runner"
 	"praison/internal/tools"
@@ -53,6 +55,25 @@ func (c *cli) tellGitHub(err error) {
 	if writeErr != nil {
 		c.Notify("the step has no summary: " + writeErr.Error())
 	}
+}
+
+// annotate issues the annotations in the output of a recipe that vouches for them, and returns the other lines.
+// They go to stderr, which is the log wherever stdout leads. No other command gets through.
+func (c *cli) annotate(r *recipe.Recipe, output string) string {
+	if c.actions == nil || !r.Annotate {
+		return output
+	}
+	form := regexp.MustCompile(`^::(error|warning|notice)( [^:]*)?::`)
+	var rest strings.Builder
+	for line := range strings.Lines(output) {
+		if !form.MatchString(line) {
+			rest.WriteString(line)
+			continue
+		}
+		line = harmless(c.secrets.Load().Conceal(strings.TrimSuffix(line, "\n"))) // without \r, which would start a new command
+		c.show(strings.ReplaceAll(line, "##[", `##\[`) + "\n")
+	}
+	return rest.String()
 }
 
 // annotation is the workflow command for an error. It names the error's place, or its step's, if that is in the checkout.

@@ -153,11 +153,15 @@ func (c *cli) run(cmd *cobra.Command, a *app.App, r *recipe.Recipe, in runner.In
 	if result.Waiting != nil {
 		result.Waiting.Command = resumeCommand(cmd, result.RunID, result.Err)
 	}
+	var output string
+	if result.Output != nil {
+		output = c.annotate(r, result.Output.Text)
+	}
 	switch {
 	case c.json:
 		err = c.printJSON(result)
 	case result.Output != nil && f.events != "-":
-		err = c.print(result.Output.Text)
+		err = c.print(output)
 	}
 	if result.RunID != "" {
 		c.note(dim, "run "+result.RunID+": ", string(result.Status)+" after "+consumed(result.Metrics))

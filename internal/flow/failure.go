@@ -7,6 +7,7 @@ import (
 
 	"praison/internal/fault"
 	"praison/internal/journal"
+	"praison/internal/llm"
 	"praison/internal/recipe"
 	"praison/internal/template"
 	"praison/internal/yamldoc"
@@ -30,11 +31,12 @@ func stopsRun(ctx context.Context, err error) bool {
 
 // tolerate is perform with allow_failure, which makes a value of how the step ended.
 func (w *walker) tolerate(ctx context.Context, s *scope, at string, step *recipe.Step) (template.Value, error) {
-	if step.AllowFailure {
+	if step.AllowFailure && !step.OnlyTooLong { // that refusal is free, so a resume may meet it again
 		ctx = context.WithValue(ctx, allowedKey{}, true)
 	}
 	value, err := w.protect(ctx, s, at, step)
-	if !step.AllowFailure || err != nil && stopsRun(ctx, err) || err == nil && step.Run != nil {
+	allowed := step.AllowFailure && (!step.OnlyTooLong || err == nil || errors.Is(err, llm.ErrTooLong))
+	if !allowed || err != nil && stopsRun(ctx, err) || err == nil && step.Run != nil {
 		return value, err
 	}
 	ended := struct {

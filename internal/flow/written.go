@@ -112,7 +112,7 @@ func serverFields(r *recipe.Recipe) fields {
 
 // courseFields describes how a step of steps chooses among them, and whether the run goes on if it fails.
 func courseFields(step *recipe.Step) fields {
-	f := fields{"steps": len(step.Children()), "allow_failure": step.AllowFailure}
+	f := fields{"steps": len(step.Children()), "allow_failure": step.AllowFailure, "too_long": step.OnlyTooLong}
 	switch {
 	case step.Repeat != nil && step.Repeat.Until == nil:
 		f["rounds"] = step.Repeat.MaxIterations

@@ -46,7 +46,8 @@ func (d *decoder) crew(crew *crewai.Crew) {
 		step.rename(member.Name)
 		step.set(d.variableName(f.Get("output_variable")))
 		step.When, step.OutputFile = d.condition(f.Get("condition")), d.text(f.Get("output_file"))
-		step.Protect, step.AllowFailure = d.protect(f.Get("protect")), f.Get("allow_failure").Bool()
+		step.Protect = d.protect(f.Get("protect"))
+		step.allow(f.Get("allow_failure"))
 		d.done(f, "a task of a crew")
 		if r.Steps = append(r.Steps, step); step.Task.Agent == manager {
 			kept[step.Task] = step.Task.Tools

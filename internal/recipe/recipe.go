@@ -25,6 +25,7 @@ type Recipe struct {
 	Agents    []*Agent // with default_tools and the top-level llm already applied
 	Steps     []*Step
 	FailIf    *Condition
+	Annotate  bool            // lines of the output that are annotations of GitHub Actions are the author's, not a model's
 	Sources   []template.Text // as a step's, for all of them
 
 	Permissions Permissions

@@ -20,7 +20,7 @@ func (d *decoder) settings(f *yamldoc.Fields) {
 	d.mcp(f.Get("mcp"))
 	d.compaction(f.Get("context"))
 	d.recipe.Eval = f.Get("eval")
-	d.recipe.Reuse = reuse(f)
+	d.recipe.Reuse, d.recipe.Annotate = reuse(f), f.Get("annotate").Bool()
 	d.recipe.Sources = d.sources(f.Get("sources"))
 	d.recipe.ToolTimeout, d.recipe.FailIf = f.Get("tool_timeout").Duration(), d.condition(f.Get("fail_if"))
 }

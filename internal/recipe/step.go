@@ -19,6 +19,7 @@ type Step struct {
 	Sources    []template.Text // globs of the files that it depends on, where a batch cannot see that
 	// AllowFailure lets the run go on if the step fails. Its output is then an object that says how it ended.
 	AllowFailure bool
+	OnlyTooLong  bool            // the one failure that is allowed is a request too long for its model
 	Protect      []template.Text // each fills to a pattern, or a list of them, of the paths that it and the steps under it may not change
 	Pos          fault.Pos
 

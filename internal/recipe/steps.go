@@ -49,7 +49,7 @@ func (d *decoder) step(n yamldoc.Node, owner *Agent) *Step {
 	if tolerant.Repeat != nil && f.Peek("run").Present() && len(tolerant.Repeat.Steps) == 1 {
 		tolerant = tolerant.Repeat.Steps[0]
 	}
-	tolerant.AllowFailure = f.Get("allow_failure").Bool()
+	tolerant.allow(f.Get("allow_failure"))
 	step.rename(d.fixed(f.Get("name", "id")))
 	step.set(d.variableName(f.Get("output_variable")))
 	if step.named && step.AllowFailure && template.IsName(step.Name) && !d.isVariable(step.Name) && step.Name != latestOutput {
@@ -72,6 +72,12 @@ func (d *decoder) step(n yamldoc.Node, owner *Agent) *Step {
 	step.Reuse = reuse(f)
 	d.done(f, "a step")
 	return step
+}
+
+// allow reads allow_failure.
+func (s *Step) allow(n yamldoc.Node) {
+	s.OnlyTooLong = n.IsScalar() && n.Text() == "too_long"
+	s.AllowFailure = s.OnlyTooLong || n.Bool()
 }
 
 // wrapped reads a step's work with the loop or repeat around it, if any.
