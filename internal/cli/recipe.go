@@ -13,6 +13,7 @@ import (
 
 	"praison/internal/app"
 	"praison/internal/batch"
+	"praison/internal/eval"
 	"praison/internal/fault"
 	"praison/internal/flow"
 	"praison/internal/plaintext"
@@ -28,7 +29,8 @@ func (c *cli) planCommand(cmd *cobra.Command, show func(*app.Plan) error) *cobra
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return c.withRecipe(cmd, args[0], load, func(ctx context.Context, a *app.App, r *recipe.Recipe) error {
 			plan, err := a.Plan(ctx, r, runner.Input{}, load)
-			if err != nil {
+			_, evalErr := eval.ReadSettings(r)
+			if err := errors.Join(err, evalErr); err != nil {
 				return err
 			}
 			plan.Warnings = append(plan.Warnings, fault.Split(plan.Obstacles)...)

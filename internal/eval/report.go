@@ -132,7 +132,7 @@ func (v *Variant) sumUp(s *Settings) {
 	var times []float64
 	for try := range v.tries {
 		used.Add(try.Usage)
-		if times = append(times, try.Seconds); try.Output == nil {
+		if times = append(times, try.Seconds); try.Error != "" {
 			v.Failed++
 		}
 	}

@@ -106,7 +106,7 @@ func (v *Variant) troubles() (troubles []string) {
 	for _, result := range v.Results {
 		for _, try := range result.Tries {
 			kind, why := 0, try.Error
-			if try.Output != nil {
+			if try.Error == "" {
 				i := slices.IndexFunc(try.Marks, func(m Mark) bool { return m.Want != nil && m.Got == nil })
 				if i < 0 {
 					continue
