@@ -106,7 +106,7 @@ func (tree *helpTree) checkScript(t *testing.T, script string) {
 
 // needsNetwork finds an example that names another machine.
 func needsNetwork(example string) bool {
-	return regexp.MustCompile(`://|git@|--temporal|bot serve|network: true`).MatchString(example)
+	return regexp.MustCompile(`://|git@|--temporal|(bot|recipe) serve|network: true`).MatchString(example)
 }
 
 // run runs a script, every command of which must succeed, and returns its stdout.

@@ -73,6 +73,7 @@ func (c *cli) root() *cobra.Command {
 			c.recipeInfo(),
 			c.recipeTest(),
 			c.recipeEval(),
+			c.recipeServe(),
 			c.recipeList(),
 			c.recipeInit(),
 			c.recipeSchema(),

@@ -8,7 +8,7 @@ import (
 
 	"praison/internal/app"
 	"praison/internal/plaintext"
-	"praison/internal/runner"
+	"praison/internal/recipe"
 	"praison/internal/serve"
 )
 
@@ -35,34 +35,9 @@ func (c *cli) mcpServe() *cobra.Command {
 
 func (c *cli) serveRecipes(cmd *cobra.Command, refs []string) (err error) {
 	c.interactive = false // stdin is the client's
-	server := serve.New(buildInfo().Version, func(result runner.Result) {
-		if result.Err != nil {
-			c.showError(result.Err)
-		}
-		c.note(dim, "run "+result.RunID+": ", result.Recipe+", "+string(result.Status)+" after "+consumed(result.Metrics))
-	})
-	var apps []*app.App // one for each recipe, whose .env may hold settings
-	defer func() {
-		err = errors.Join(err, server.Close())
-		for _, a := range apps {
-			err = errors.Join(err, a.Close())
-		}
-	}()
-	add := func(ref string) error {
-		r, err := c.home.Load(cmd.Context(), ref, true)
-		if err != nil {
-			return err
-		}
-		a, s, err := c.start(cmd, r.Folder)
-		if err != nil {
-			return err
-		}
-		apps = append(apps, a)
-		return server.Add(cmd.Context(), a, r, s.jobs)
-	}
-	for _, ref := range refs {
-		err = errors.Join(err, add(ref))
-	}
+	server := serve.NewStdio(buildInfo().Version, c.servedRunEnded)
+	closeApps, err := c.addRecipes(cmd, refs, 0, func(a *app.App, r *recipe.Recipe, jobs int) error { return server.Add(cmd.Context(), a, r, jobs) })
+	defer func() { err = errors.Join(err, server.Close(), closeApps()) }()
 	if err != nil {
 		return err
 	}

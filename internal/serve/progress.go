@@ -51,14 +51,20 @@ func startProgress(ctx context.Context, request *sdk.CallToolRequest) *progress 
 	return p
 }
 
-func (p *progress) watch(e journal.Event) {
-	var message string
+// describe returns a line for an event that a caller is told of, and else nothing. It holds no prompt and no result.
+func describe(e journal.Event) string {
 	switch {
 	case e.Type == journal.StepStart && e.Name != "":
-		message = e.Step + " (" + e.Name + ")"
+		return e.Step + " (" + e.Name + ")"
 	case e.Type == journal.ToolStart && e.Round > 0:
-		message = e.Step + ": " + e.Name
-	default:
+		return e.Step + ": " + e.Name
+	}
+	return ""
+}
+
+func (p *progress) watch(e journal.Event) {
+	message := describe(e)
+	if message == "" {
 		return
 	}
 	select {
