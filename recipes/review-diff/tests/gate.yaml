@@ -61,11 +61,11 @@ cases:
     expect: {exit: 3, error: {contains: no unified diff}}
   hidden-direction:
     tool: read_diff
-    args: {diff: "--- a/a.c\r\n+++ b/a.c\r\n@@ -0,0 +5 @@\r\n+/* \u202E */\r\n"}
+    args: {exclude: [], part_bytes: 2000, diff: "--- a/a.c\r\n+++ b/a.c\r\n@@ -0,0 +5 @@\r\n+/* \u202E */\r\n"}
     expect:
       output: {json: {flagged: [{file: a.c, line: 5, problem: {$contains: bidirectional}}]}}
   binary-without-a-header:
     tool: read_diff
-    args: {diff: "--- old/a\n+++ new/a\n@@ -1 +1 @@\n-x\n+y\nBinary files old/logo.png and new/logo.png differ\n"}
+    args: {exclude: [], part_bytes: 2000, diff: "--- old/a\n+++ new/a\n@@ -1 +1 @@\n-x\n+y\nBinary files old/logo.png and new/logo.png differ\n"}
     expect:
       output: {json: {unread: [new/logo.png]}}
