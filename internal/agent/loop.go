@@ -7,6 +7,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"praison/internal/fault"
@@ -35,6 +36,8 @@ type conversation struct {
 	request llm.Request
 	addr    journal.Addr
 	tally   tally
+
+	consulted sync.Map // the paths that Consult has used
 }
 
 // Run works on a task until there is an answer that passes its check. What the journal holds
@@ -63,7 +66,7 @@ type conversationKey struct{}
 
 // within tells the tools that run under the context who calls them.
 func (c *conversation) within(ctx context.Context) context.Context {
-	return tools.WithOffered(context.WithValue(ctx, conversationKey{}, c), c.offered)
+	return tools.WithModel(tools.WithOffered(context.WithValue(ctx, conversationKey{}, c), c.offered), consult)
 }
 
 // open makes the first request. If it differs from an earlier attempt's, that attempt's replies are void.

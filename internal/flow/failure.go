@@ -31,7 +31,7 @@ func stopsRun(ctx context.Context, err error) bool {
 
 // tolerate is perform with allow_failure, which makes a value of how the step ended.
 func (w *walker) tolerate(ctx context.Context, s *scope, at string, step *recipe.Step) (template.Value, error) {
-	if step.AllowFailure && !step.OnlyTooLong { // that refusal is free, so a resume may meet it again
+	if step.SkipOnFailure || step.AllowFailure && !step.OnlyTooLong { // that refusal is free, so a resume may meet it again
 		ctx = context.WithValue(ctx, allowedKey{}, true)
 	}
 	value, err := w.protect(ctx, s, at, step)

@@ -78,6 +78,9 @@ func (s *scope) finish(step *recipe.Step, value template.Value, isNew bool) {
 	for _, name := range step.Sets {
 		s.vars[name] = value
 	}
+	if step.Aside {
+		return
+	}
 	if step.Parallel != nil && !step.Parallel.Last && !step.AllowFailure {
 		for _, branch := range step.Parallel.Steps {
 			out.parts = append(out.parts, s.named[branch.Name])

@@ -27,7 +27,7 @@ func (w *walker) task(ctx context.Context, s *scope, at string, task *recipe.Tas
 	}
 	worker := w.team(task, fill)
 	shape, structured := w.program.Shapes[task]
-	parts := ownParts(task, shape.Schema, fill)
+	parts, criteria := ownParts(task, shape.Schema, fill), fill(task.Criteria)
 	if err := errors.Join(errs...); err != nil {
 		return template.Value{}, failed(err)
 	}
@@ -39,7 +39,7 @@ func (w *walker) task(ctx context.Context, s *scope, at string, task *recipe.Tas
 	}
 	w.vouch(task)
 	outcome, err := w.runner.Run(ctx, worker, agent.Task{Step: at, Prompt: prompt, Parts: parts, Images: images, ToolChoice: task.ToolChoice,
-		Schema: shape.Schema, Check: w.reviewed(task, w.checks(task)), Verify: w.verify(task, lookup),
+		Schema: shape.Schema, Check: w.reviewed(task, judged(criteria, w.checks(task))), Verify: w.verify(task, lookup),
 		MaxRetries: task.MaxRetries, AllowToolErrors: task.AllowToolErrors, Shared: w.shared(s, task, worker.System, parts)})
 	switch {
 	case err != nil:

@@ -171,6 +171,11 @@ func (w *walker) step(ctx context.Context, s *scope, at string, step *recipe.Ste
 	var value template.Value
 	if err == nil {
 		value, err = w.tolerate(ctx, s, at, step)
+		if err != nil && step.SkipOnFailure && !stopsRun(ctx, err) {
+			w.Journal.Emit(journal.Event{Type: journal.Notice, Addr: event.Addr, Text: "failed, and skip_on_failure skips it: " + firstLine(w.cause(err))})
+			w.Journal.Emit(event.Ended(start, nil))
+			return nil
+		}
 	}
 	if err == nil {
 		event.Hash = journal.Hash(value, file)

@@ -42,6 +42,7 @@ func stepFields(step *recipe.Step) fields {
 		f["tools"], f["tool_choice"], f["images"] = listed(task.Tools), task.ToolChoice, textSource(task.Images...)
 		f["context"], f["sees all"], f["sees named"] = task.Context, task.Sees == recipe.SeesAll, task.Sees == recipe.SeesNamed
 		f["output_json"], f["output_pydantic"], f["guardrail"] = agent.WithoutRequired(task.Schema), task.Pydantic.Name, task.Guardrail.Name
+		f["criteria"] = textSource(task.Criteria)
 		for i, check := range task.Checks {
 			f[fmt.Sprint("check ", i)] = commandFields(check).hash()
 		}

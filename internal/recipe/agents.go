@@ -17,6 +17,7 @@ func inertAgentKeys() []string {
 	return []string{
 		"description", "verbose", "stream", "streaming", "cache", "max_retry_limit", "respect_context_window",
 		"use_system_prompt", "multimodal", "reflect_llm", "min_reflect", "max_reflect", "min_iterations", "max_iterations",
+		"message_steering",
 	}
 }
 
@@ -24,10 +25,10 @@ func inertAgentKeys() []string {
 func (d *decoder) agent(name string, f *yamldoc.Fields) *Agent {
 	f.Accept(inertAgentKeys()...)
 	f.Refuse("write it into instructions instead", "system_template", "prompt_template", "response_template")
-	f.Refuse("use a repeat step, or reasoning_effort in llm", "planning", "reasoning", "self_reflect", "reflection")
-	f.Refuse("one model answers and calls tools; name it in llm", "function_calling_llm", "llm_routing", "llm_models")
+	f.Refuse("use a repeat step, or reasoning_effort in llm", "reasoning", "self_reflect", "reflection")
+	f.Refuse("one model answers and calls tools; name it in llm", "llm_routing", "llm_models")
 	f.Refuse("list the tools for it instead; `praison tools list` shows them",
-		"memory", "knowledge", "knowledge_sources", "allow_code_execution", "web", "web_search", "skills", "toolsets")
+		"knowledge", "knowledge_sources", "allow_code_execution", "web", "web_search", "skills", "toolsets")
 	f.Refuse("use allow_delegation or a route step instead", "handoff", "handoffs")
 	f.Refuse("follow a run with --events instead", "step_callback", "callbacks")
 	f.Refuse("set it at the top level of the recipe", "tool_timeout", "mcp")
@@ -57,11 +58,10 @@ func (d *decoder) agent(name string, f *yamldoc.Fields) *Agent {
 	if tools := f.Get("tools"); tools.Present() {
 		a.Tools = d.names(tools)
 	}
-	if kind := f.Get("agent"); kind.Exists() && !strings.EqualFold(kind.Text(), "agent") {
-		a.refused = true
-		f.Accept("audio", "video", "ocr", "style")
-		_ = kind.Errorf("agent: %s is not supported", kind.Text()).
-			WithHint("an agent here is a chat model; write a tool that calls that API, and run it in a tool step")
+	a.gain(slices.Concat(d.kind(a, f), d.abilities, d.abilitiesOf(f.Get("memory"), f.Get("planning"))))
+	if caller := f.Get("function_calling_llm"); !caller.IsOff() && caller.Exists() && d.llm(caller, a.LLM).Model != a.LLM.Model {
+		_ = caller.Errorf("function_calling_llm is not supported, unless it is the agent's llm").At(caller.KeyPos()).
+			WithHint("one model answers and calls tools; name it in llm")
 	}
 	if d.agents[name] != nil {
 		_ = f.Errorf("there are two agents named %q", name).WithHint("the first is on line %d", d.agents[name].Pos.Line)
@@ -97,17 +97,9 @@ func (d *decoder) delegate(team []*Agent) {
 	for _, agent := range d.recipe.Agents {
 		if agent.delegates {
 			agent.Coworkers = slices.DeleteFunc(slices.Clone(team), func(each *Agent) bool { return each == agent })
-			agent.Tools = agent.withDelegation(agent.Tools)
+			agent.Tools = agent.withImplied(agent.Tools)
 		}
 	}
-}
-
-// withDelegation adds delegate_task to a list of tools if the agent has coworkers.
-func (a *Agent) withDelegation(tools []Name) []Name {
-	if len(a.Coworkers) == 0 || slices.Contains(plainNames(tools), delegateTool) {
-		return tools
-	}
-	return append(slices.Clone(tools), Name{delegateTool, a.Pos})
 }
 
 // newManager returns the manager of a hierarchical recipe that has none of its own.
@@ -124,7 +116,7 @@ func newManager(model llm.Spec) *Agent {
 func (d *decoder) manage(manager *Agent) {
 	workers := slices.DeleteFunc(slices.Clone(d.recipe.Agents), func(each *Agent) bool { return each == manager })
 	manager.Coworkers = workers
-	manager.Tools = manager.withDelegation(nil)
+	manager.Tools = manager.withImplied(nil)
 	d.recipe.Agents = append(slices.Clone(workers), manager)
 	for step := range d.recipe.Walk {
 		task := step.Task

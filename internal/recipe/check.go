@@ -97,7 +97,7 @@ func (c *checker) list(steps []*Step, s *scope) *scope {
 	for _, step := range steps {
 		c.step = step
 		c.test(step.When, s)
-		if step.When == nil {
+		if step.When == nil && !step.SkipOnFailure {
 			c.run(step, s)
 			continue
 		}
@@ -121,9 +121,13 @@ func (c *checker) run(step *Step, s *scope) {
 	}
 	c.step = step
 	c.read(s, step.OutputFile)
-	for _, name := range append(step.Sets[:len(step.Sets):len(step.Sets)], previousOutput) {
+	for _, name := range step.Sets {
 		s.outputs[name] = result
 	}
+	if step.Aside {
+		return
+	}
+	s.outputs[previousOutput] = result
 	if name := c.written[step]; step.named {
 		s.steps[name] = append(s.steps[name], step)
 	}

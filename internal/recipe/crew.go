@@ -22,6 +22,7 @@ func (d *decoder) crew(crew *crewai.Crew) {
 	d.settings(settings)
 	d.done(settings, "praison.yaml")
 
+	d.forAll(crew.Memory, crew.Planning)
 	agents := map[*crewai.Member]*Agent{}
 	for _, member := range crew.Agents {
 		agents[member] = d.agent(member.Name, member.Fields)
@@ -57,7 +58,7 @@ func (d *decoder) crew(crew *crewai.Crew) {
 		d.manage(manager)
 	}
 	for task, tools := range kept {
-		task.Tools = task.Agent.withDelegation(tools)
+		task.Tools = task.Agent.withImplied(tools)
 	}
 }
 

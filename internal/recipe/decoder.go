@@ -20,8 +20,9 @@ type decoder struct {
 	nested []error // of included recipes
 
 	syntax       template.Syntax
-	model        llm.Spec // for agents that name none
-	defaultTools []Name   // for agents that have no tools key
+	model        llm.Spec  // for agents that name none
+	defaultTools []Name    // for agents that have no tools key
+	abilities    []ability // of every agent
 	agents       map[string]*Agent
 	loopVar      string // of the loop whose first step is being read
 }

@@ -14,11 +14,16 @@ func (d *decoder) praisonAI(root yamldoc.Node) {
 	if root.Exists() && !root.IsMap() {
 		return
 	}
+	if f.Get("type").Choice("job", "hybrid") != "" {
+		d.job(f)
+		return
+	}
 	f.Accept(inertRecipeKeys()...)
-	f.Refuse("give an agent the memory tools instead", "memory", "memory_config")
 	f.Refuse("give an agent the file tools instead", "knowledge")
-	f.Refuse("write the plan as steps instead", "planning", "reasoning")
-	f.Refuse("follow a run with --events instead", "callbacks")
+	f.Refuse("set reasoning_effort in llm instead", "reasoning")
+	d.unused(f.Get("callbacks"), "follow a run with --events", "callbacks are never called, here or in PraisonAI")
+	d.unused(f.Get("schedule"), "start it from cron or CI, and give it --timeout and --max-cost there",
+		"a run is one pass, so schedule has no effect, nor have its limits")
 	f.Refuse("name a model in each agent's llm instead", "models")
 	for _, key := range []string{"run_on", "tools_run_on"} {
 		if place := f.Get(key); !place.IsScalar() || place.Text() != "local" {
@@ -27,14 +32,15 @@ func (d *decoder) praisonAI(root yamldoc.Node) {
 	}
 
 	d.variables(f.Get("variables"))
-	d.topLevelDefault(f.Get("topic"))
-	d.topLevelDefault(f.Get("input"))
+	d.topLevelDefault(topicName, f.Get("topic"))
+	d.topLevelDefault(inputName, f.Get("input", "task"))
 	d.metadata(f.Get("metadata"))
 	r.Name = cmp.Or(f.Get("name").Text(), r.Name)
 	r.Description = cmp.Or(f.Get("description").Text(), r.Description)
 	d.sidecar()
 
-	d.workflow(f.Get("workflow"))
+	d.forAll(f.Get("memory", "memory_config"), f.Get("planning"))
+	addPlan := d.workflow(f.Get("workflow"))
 	d.settings(f)
 	d.defaultTools = d.names(f.Get("default_tools"))
 
@@ -44,6 +50,7 @@ func (d *decoder) praisonAI(root yamldoc.Node) {
 	if f.Get("process").Choice("sequential", "workflow", "hierarchical") == "hierarchical" {
 		d.manage(newManager(manager))
 	}
+	addPlan()
 	d.done(f, "a recipe")
 }
 
@@ -51,7 +58,7 @@ func (d *decoder) praisonAI(root yamldoc.Node) {
 func inertRecipeKeys() []string {
 	return []string{
 		"framework", "version", "author", "license", "tags", "verbose", "stream", "history",
-		"cli", "$schema",
+		"cli", "$schema", "deploy",
 	}
 }
 
@@ -76,6 +83,11 @@ func (d *decoder) work(f *yamldoc.Fields) {
 		}
 	}
 	switch {
+	case !stepped && f.Peek("task").Exists() && len(r.Agents) > 0 && !slices.ContainsFunc(tasks, yamldoc.Node.Exists):
+		r.Steps = []*Step{d.agentStep(r.Agents[0], r.Agents[0].Pos)}
+		if len(r.Agents[0].Team()) < len(r.Agents) {
+			d.warn(f.Peek("task").KeyPos(), "write steps to give the others work", "as in PraisonAI, only the first agent works on task")
+		}
 	case !stepped:
 		r.Steps = d.roleSteps(tasks)
 	case steps.Key() == "tasks":
@@ -175,19 +187,4 @@ func (s *Step) needsAny(names map[string]bool) bool {
 	}
 	return slices.ContainsFunc(refs, func(ref template.Ref) bool { return names[ref.Name] }) ||
 		slices.ContainsFunc(slices.Concat(s.Task.context, s.after), func(name Name) bool { return names[name.Name] })
-}
-
-// inertWorkflowKeys lists how progress is shown, and the settings of features that are refused when turned on.
-func inertWorkflowKeys() []string {
-	return []string{"verbose", "output", "stream", "planning_llm", "routing_strategy"}
-}
-
-func (d *decoder) workflow(n yamldoc.Node) {
-	f := n.Fields()
-	f.Accept(inertWorkflowKeys()...)
-	f.Refuse("write the plan as steps instead", "planning", "reasoning")
-	f.Refuse("name a model in each agent's llm instead", "router")
-	f.Refuse("give an agent the memory tools instead", "memory", "memory_config")
-	d.model = d.llm(f.Get("llm", "default_llm"), d.model)
-	d.done(f, "workflow")
 }

@@ -28,6 +28,7 @@ type Recipe struct {
 	Annotate  bool            // lines of the output that are annotations of GitHub Actions are the author's, not a model's
 	Sources   []template.Text // as a step's, for all of them
 
+	InOwnFolder bool // a job, whose paths start from its folder, which must therefore be the workspace
 	Permissions Permissions
 	Reuse       Reuse
 	Requires    Requires
@@ -111,7 +112,9 @@ type Agent struct {
 	toolChoice      yamldoc.Node // for its tasks that have none
 	allowToolErrors bool
 	delegates       bool
-	refused         bool // of a kind that cannot run, so that its steps' own keys are not reported too
+	implied         []Name // the tools of its abilities
+	transcribes     bool   // an OCRAgent
+	refused         bool   // of a kind that cannot run, so that its steps' own keys are not reported too
 }
 
 // Team lists the agent, its coworkers, theirs and so on.

@@ -18,10 +18,12 @@ type Step struct {
 	OutputFile template.Text
 	Sources    []template.Text // globs of the files that it depends on, where a batch cannot see that
 	// AllowFailure lets the run go on if the step fails. Its output is then an object that says how it ended.
-	AllowFailure bool
-	OnlyTooLong  bool            // the one failure that is allowed is a request too long for its model
-	Protect      []template.Text // each fills to a pattern, or a list of them, of the paths that it and the steps under it may not change
-	Pos          fault.Pos
+	AllowFailure  bool
+	OnlyTooLong   bool            // the one failure that is allowed is a request too long for its model
+	SkipOnFailure bool            // a failure makes it a step that was skipped
+	Aside         bool            // its output goes only into Sets, and is not the next step's previous output
+	Protect       []template.Text // each fills to a pattern, or a list of them, of the paths that it and the steps under it may not change
+	Pos           fault.Pos
 
 	Task     *Task
 	Tool     *ToolCall
@@ -55,9 +57,10 @@ type Task struct {
 	Pydantic        Name            // output_pydantic: a class in tools.py
 	Reads           [][]string      // paths into the output that later steps read; "*" is each item
 	Guardrail       Name
-	Checks          []*Command // each must exit 0 before an answer counts
-	HumanInput      bool       // a person accepts the answer, or sends it back
-	MaxRetries      int        // further attempts after a failed check, with the default filled in
+	Criteria        template.Text // a guardrail in words, which the agent's model judges
+	Checks          []*Command    // each must exit 0 before an answer counts
+	HumanInput      bool          // a person accepts the answer, or sends it back
+	MaxRetries      int           // further attempts after a failed check, with the default filled in
 	AllowToolErrors bool
 
 	context []Name // as written: steps or agents
@@ -203,7 +206,7 @@ func (s *Step) texts() []template.Text { return slices.Concat(s.workTexts(), s.P
 func (s *Step) workTexts() []template.Text {
 	switch {
 	case s.Task != nil:
-		texts := append([]template.Text{s.Task.Action, s.Task.ExpectedOutput}, s.Task.Images...)
+		texts := append([]template.Text{s.Task.Action, s.Task.ExpectedOutput, s.Task.Criteria}, s.Task.Images...)
 		for _, check := range s.Task.Checks {
 			texts = append(texts, check.texts()...)
 		}

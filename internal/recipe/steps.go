@@ -34,7 +34,7 @@ func (d *decoder) step(n yamldoc.Node, owner *Agent) *Step {
 	}
 	f := n.Fields()
 	f.Accept(inertStepKeys()...)
-	f.Refuse("allow_failure: true lets the run go on after a failed step", "skip_on_failure", "on_error")
+	f.Refuse("allow_failure: true lets the run go on after a failed step", "on_error")
 	f.Refuse("follow a run with --events instead", "callback")
 
 	when := f.Get("condition", "when")
@@ -50,6 +50,9 @@ func (d *decoder) step(n yamldoc.Node, owner *Agent) *Step {
 		tolerant = tolerant.Repeat.Steps[0]
 	}
 	tolerant.allow(f.Get("allow_failure"))
+	if step.SkipOnFailure = f.Get("skip_on_failure").Bool(); step.SkipOnFailure && tolerant.AllowFailure {
+		_ = f.Errorf("a step cannot have both skip_on_failure and allow_failure").WithHint("keep one")
+	}
 	step.rename(d.fixed(f.Get("name", "id")))
 	step.set(d.variableName(f.Get("output_variable")))
 	if step.named && step.AllowFailure && template.IsName(step.Name) && !d.isVariable(step.Name) && step.Name != latestOutput {

@@ -55,7 +55,7 @@ func (d *decoder) task(step *Step, f *yamldoc.Fields) {
 		task.Images = append(task.Images, d.text(image))
 	}
 	if tools := f.Get("tools"); tools.Exists() {
-		task.Tools, task.ToolChoice = task.Agent.withDelegation(d.names(tools)), toolChoice(task.Agent.toolChoice)
+		task.Tools, task.ToolChoice = task.Agent.withImplied(d.names(tools)), toolChoice(task.Agent.toolChoice)
 	}
 	if choice := f.Get("tool_choice"); choice.Exists() {
 		if task.ToolChoice = toolChoice(choice); len(task.Tools) == 0 && task.ToolChoice != "" && task.ToolChoice != "none" {
@@ -68,9 +68,15 @@ func (d *decoder) task(step *Step, f *yamldoc.Fields) {
 	if context := f.Get("context", "depends_on"); context.Exists() {
 		task.Sees, task.context = SeesNamed, d.names(context)
 	}
-	if task.Guardrail = d.name(f.Get("guardrail")); strings.Contains(task.Guardrail.Name, " ") {
-		_ = d.errorAt(task.Guardrail.Pos, "a guardrail in words is not supported").
-			WithHint("name a tool that checks the output, or use a repeat step with a reviewing agent")
+	if guardrail := f.Get("guardrail"); len(strings.Fields(guardrail.Text())) > 1 {
+		task.Criteria = d.text(guardrail)
+	} else {
+		task.Guardrail = d.name(guardrail)
+	}
+	if f.Accept("source"); !task.Agent.transcribes && f.Peek("source").Present() {
+		_ = f.Peek("source").Errorf("source is for an OCRAgent").WithHint("name the file in the action; sources lists the files that a step depends on")
+	} else if task.Agent.transcribes {
+		d.transcription(task, f)
 	}
 	task.Checks, task.HumanInput = d.checks(f), f.Get("human_input").Bool()
 	if retries := f.Get("max_retries", "guardrail_max_retries"); retries.Exists() {

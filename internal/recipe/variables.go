@@ -138,14 +138,14 @@ func (d *decoder) setDefault(v *Variable, n yamldoc.Node) {
 }
 
 // topLevelDefault reads topic or input. A default of the same name under variables wins.
-func (d *decoder) topLevelDefault(n yamldoc.Node) {
+func (d *decoder) topLevelDefault(name string, n yamldoc.Node) {
 	if n.IsScalar() && n.Text() == "" || !n.Exists() {
 		return
 	}
-	if d.recipe.declared[n.Key()] == nil {
-		d.declare(&Variable{Name: n.Key(), pos: n.KeyPos()})
+	if d.recipe.declared[name] == nil {
+		d.declare(&Variable{Name: name, pos: n.KeyPos()})
 	}
-	if v := d.recipe.declared[n.Key()]; v.Default == nil {
+	if v := d.recipe.declared[name]; v.Default == nil {
 		d.setDefault(v, n)
 	}
 }

@@ -17,6 +17,10 @@ import (
 func (t *Toolbox) CheckRequires(ctx context.Context, providerKey func(name string) bool) error {
 	requires := t.recipe.Requires
 	var errs []error
+	if dir := t.recipe.Folder.Dir; t.recipe.InOwnFolder && dir != t.Host.Workspace {
+		errs = append(errs, fault.New(fault.Invalid, "a job works in its own folder, and that is not the workspace").
+			At(fault.Pos{File: t.recipe.File}).WithHint("run it from there, or add --workspace %s", t.recipe.Folder.Label))
+	}
 	for _, name := range requires.Env {
 		// A provider's key is asked for when a run opens one of that provider's models.
 		if t.Env.Get(name.Name) == "" && !providerKey(name.Name) {

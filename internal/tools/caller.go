@@ -9,6 +9,7 @@ type (
 	offeredKey struct{}
 	startedKey struct{}
 	commandKey struct{}
+	modelKey   struct{}
 )
 
 // WithOffered records which tools the calling agent has.
@@ -48,4 +49,18 @@ func WithStepCommand(ctx context.Context, command StepCommand) context.Context {
 func StepCommandOf(ctx context.Context) (StepCommand, bool) {
 	command, ok := ctx.Value(commandKey{}).(StepCommand)
 	return command, ok
+}
+
+// Model puts one question to the calling agent's model.
+type Model func(ctx context.Context, system, prompt string, images []Image) (string, error)
+
+// WithModel lets the tools that run under the context ask a model.
+func WithModel(ctx context.Context, model Model) context.Context {
+	return context.WithValue(ctx, modelKey{}, model)
+}
+
+// ModelOf returns what WithModel gave, or nil if no agent made the call.
+func ModelOf(ctx context.Context) Model {
+	model, _ := ctx.Value(modelKey{}).(Model)
+	return model
 }

@@ -28,12 +28,13 @@ type Crew struct {
 	Config   string          // the folder of its YAML files
 	Settings *yamldoc.Fields // praison.yaml, in which the keys of any recipe are still to be read
 
-	Agents       []*Member // those that work can reach; another cannot stop the run
-	Tasks        []*Member // in their order
-	Team         []*Member // whom work can be handed to
-	Hierarchical bool
-	Manager      *Member // nil unless the crew brings its own
-	ManagerLLM   yamldoc.Node
+	Agents           []*Member // those that work can reach; another cannot stop the run
+	Tasks            []*Member // in their order
+	Team             []*Member // whom work can be handed to
+	Hierarchical     bool
+	Manager          *Member // nil unless the crew brings its own
+	ManagerLLM       yamldoc.Node
+	Memory, Planning yamldoc.Node
 
 	Python  Python
 	Presets []Preset
@@ -234,7 +235,7 @@ func (c *reader) assemble() {
 	c.listMembers()
 	f := c.crewFields()
 	c.Hierarchical = f.Get("process").Choice("sequential", "hierarchical") == "hierarchical"
-	c.ManagerLLM = f.Get("manager_llm")
+	c.ManagerLLM, c.Memory, c.Planning = f.Get("manager_llm"), f.Get("memory"), f.Get("planning")
 	if c.Tasks = c.chosen(tasksKey, f.Get("order")); c.Tasks == nil && c.gaps == nil {
 		_ = c.Docs[1].Root().Errorf("the crew has no tasks").WithHint("list them under order in %s.yaml", settingsFile)
 	}

@@ -16,10 +16,10 @@ func keysOf(kind string) keyKinds {
 	switch kind {
 	case agentsKey:
 		return keyKinds{
-			read: "role goal backstory llm tools max_iter max_rpm max_execution_time allow_delegation inject_date approval tool_choice allow_tool_errors",
+			read: "role goal backstory llm tools max_iter max_rpm max_execution_time allow_delegation inject_date approval tool_choice allow_tool_errors memory planning",
 			inert: `name verbose cache cache_handler use_system_prompt respect_context_window use_better_compaction max_retry_limit
 				code_execution_mode max_reasoning_attempts embedder knowledge_config guardrail_max_retries security_config checkpoint`,
-			refused: `memory knowledge knowledge_sources knowledge_storage reasoning planning planning_config allow_code_execution multimodal
+			refused: `knowledge knowledge_sources knowledge_storage reasoning planning_config allow_code_execution multimodal
 				function_calling_llm system_template prompt_template response_template date_format step_callback callbacks guardrail
 				mcps apps skills a2a artifacts from_repository tool_failure_policy conversational executor_class i18n`,
 		}
@@ -32,10 +32,10 @@ func keysOf(kind string) keyKinds {
 		}
 	}
 	return keyKinds{
-		read: "process order manager_llm manager_agent max_rpm",
+		read: "process order manager_llm manager_agent max_rpm memory planning",
 		inert: `agents name verbose cache embedder share_crew stream tracing output_log_file planning_llm chat_llm security_config
 			checkpoint full_output`,
-		refused: `memory short_term_memory long_term_memory entity_memory external_memory planning knowledge knowledge_sources skills artifacts
+		refused: `short_term_memory long_term_memory entity_memory external_memory knowledge knowledge_sources skills artifacts
 			function_calling_llm step_callback task_callback before_kickoff after_kickoff before_kickoff_callbacks after_kickoff_callbacks
 			hooks prompt_file trained_agents_file tool_failure_policy`,
 	}
@@ -47,7 +47,7 @@ func among(words, key string) bool { return slices.Contains(strings.Fields(words
 func insteadOf(key string) string {
 	switch {
 	case strings.Contains(key, "memory"):
-		return "a task sees the earlier outputs without it; store_memory and search_memory last between runs"
+		return "memory: true keeps memories in praison's own store"
 	case strings.HasPrefix(key, "knowledge"):
 		return "give an agent read_file and grep, and name the files in its task"
 	case strings.Contains(key, "kickoff"), strings.Contains(key, "callback"), key == "hooks":
@@ -233,6 +233,10 @@ func (c *reader) convert(key string, v, environ *pyread.Value) (entry yamldoc.No
 		return c.model(key, v, environ)
 	case "guardrail":
 		return c.guardrail(v), "TOOL"
+	case "memory", "planning":
+		if !written && !scalar {
+			return entry, "true"
+		}
 	case "output_json", "output_pydantic":
 		if written && v.Kind != pyread.String {
 			return v.Node, ""

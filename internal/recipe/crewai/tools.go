@@ -215,9 +215,12 @@ func (c *reader) guardrail(v *pyread.Value) (entry yamldoc.Node) {
 	if v.Node.Exists() && v.Node.IsOff() {
 		return v.Node.WithText("guardrail", "")
 	}
+	if v.Kind == pyread.String && !v.Open && len(strings.Fields(v.Text)) > 1 {
+		return c.place(v).WithText("guardrail", v.Text)
+	}
 	name, _ := c.tool(c.resolveName(v))
 	if name == "" || strings.ContainsAny(strings.TrimSpace(name), " \n") {
-		c.reason = "a guardrail is a function at the top of a file, or a tool; guardrail: false runs the task without one"
+		c.reason = "a guardrail is a sentence, a function at the top of a file, or a tool; guardrail: false runs the task without one"
 		return entry
 	}
 	return c.place(v).WithText("guardrail", name)

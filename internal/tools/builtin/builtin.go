@@ -47,10 +47,11 @@ func aliases(name string) []string {
 		return []string{"shell_tool"}
 	case "search_web":
 		return []string{"internet_search", "tavily_search", "web_search", "duckduckgo", "InternetSearchTool",
+			"search_tool", "internet_search_tool", "searxng_search", "searxng", "exa_search", "ydc_search", "tavily", "TavilyTool",
 			"SerperDevTool", "TavilySearchTool", "BraveSearchTool", "EXASearchTool",
 			"TavilySearchResults", "DuckDuckGoSearchRun", "DuckDuckGoSearchResults"}
 	case "web_crawl":
-		return []string{"tavily_extract", "crawl_web", "ScrapeWebsiteTool"}
+		return []string{"tavily_extract", "crawl_web", "ScrapeWebsiteTool", "scrape_page", "crawl4ai", "Crawl4AITool", "ydc_contents"}
 	}
 	return nil
 }

@@ -1,0 +1,31 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+
+	"praison/internal/fault"
+	"praison/internal/journal"
+	"praison/internal/tools"
+)
+
+// Consult has the model of the agent that is at work under the context answer one task, without its tools or its
+// conversation. The run's journal, budget and recording hold the request like any other.
+func Consult(ctx context.Context, system string, task Task) (string, error) {
+	c, ok := ctx.Value(conversationKey{}).(*conversation)
+	if !ok {
+		return "", fault.New(fault.Failed, "no agent is at work, so there is no model to ask")
+	}
+	at := journal.Where(ctx)
+	for n, taken := 1, true; taken; n++ { // one call may ask several times
+		task.Step = fmt.Sprintf("%s/ask_%d", DelegatedStep(at), n)
+		_, taken = c.consulted.LoadOrStore(task.Step, true)
+	}
+	outcome, err := c.Run(ctx, &Agent{Name: c.agent.Name, System: system, Model: c.agent.Model, Compaction: c.agent.Compaction}, task)
+	return outcome.Answer, err
+}
+
+// consult is the tools.Model of a call that an agent makes.
+func consult(ctx context.Context, system, prompt string, images []tools.Image) (string, error) {
+	return Consult(ctx, system, Task{Prompt: prompt, Images: images})
+}
