@@ -19,8 +19,9 @@ type billed struct {
 	args   []string
 	script llmtest.Func
 
-	most     float64 // dollars
-	overBest float64 // if set, the most that the bill may be over that of a perfect cache
+	most         float64 // dollars
+	overBest     float64 // if set, the most that the bill may be over that of a perfect cache
+	overStandard float64 // if set, the bill over that of the same tokens at the standard price
 }
 
 // billedModels cost the same for a token, so their bills differ only by their caches' rules.
@@ -30,6 +31,8 @@ func billedWork() []billed {
 	return []billed{
 		catRounds("B1", "", 0.56, 1.05),
 		gradedRows("B2", 5000, 0.33),
+		halfPrice(gradedRows("deferred", 0, 0.05, "--defer")),
+		gradedRows("B2-deferred", 5000, 0.33, "--defer"),
 		catRounds("B1-16k", "context: {max_tokens: 16000}", 0.40, 1.05),
 	}
 }
@@ -61,6 +64,12 @@ steps: [{agent: grader, action: "` + prose("rubric", rubricTokens*4) + `\n\n{{an
 		}}
 }
 
+// halfPrice holds work without a shared prefix to half of what the standard tier would charge for its tokens.
+func halfPrice(work billed) billed {
+	work.overStandard = 0.5
+	return work
+}
+
 // prose returns so many bytes of words that start with a label.
 func prose(label string, bytes int) string {
 	return strings.Repeat(label+" is a word in a plain sentence. ", bytes)[:bytes]
@@ -81,6 +90,9 @@ func (w billed) run(t testing.TB, model string) llmtest.Bill {
 	}
 	if bill.Dollars > w.most || w.overBest > 0 && bill.Dollars > bill.Least*w.overBest {
 		t.Errorf("the bill is %+v; the limit is $%g, and %g times the least", bill, w.most, w.overBest)
+	}
+	if share := bill.Dollars / bill.Standard(); w.overStandard > 0 && math.Abs(share-w.overStandard) > 1e-9 {
+		t.Errorf("the bill is %g of the standard price, not %g", share, w.overStandard)
 	}
 	return bill
 }
@@ -103,6 +115,7 @@ func BenchmarkBill(b *testing.B) {
 				b.ReportMetric(0, "ns/op")
 				b.ReportMetric(bill.Dollars, "USD")
 				b.ReportMetric(bill.Dollars/bill.Least, "x-least")
+				b.ReportMetric(bill.Dollars/bill.Standard(), "x-standard")
 				b.ReportMetric(float64(bill.Cached)/float64(bill.Input), "cached")
 				b.ReportMetric(float64(bill.Input), "tokens")
 			})

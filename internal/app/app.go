@@ -52,7 +52,7 @@ type App struct {
 // New opens nothing: the store and the connections are made when they are first used.
 func New(home Home, settings Settings, user toolbox.Console) *App {
 	return &App{Home: home, Settings: settings, User: user,
-		Pool:     llm.NewPool(settings.LLM, settings.Limits),
+		Pool:     llm.NewPool(settings.LLM, settings.Limits).Defer(settings.Defer),
 		Store:    store.At(home.storeFile()),
 		Replies:  newReplies(home, settings),
 		Builtins: builtin.New(agent.DelegateTool)}

@@ -157,9 +157,9 @@ func (e *Estimator) task(r *recipe.Recipe, task *recipe.Task, vars template.Look
 
 func (e *Estimator) prepare(r *recipe.Recipe, task *recipe.Task) *estimatedTask {
 	spec, env := e.opening.Models.Spec(task.Agent.LLM), e.opening.Boxes[r].Env
-	t := &estimatedTask{estimate: e.opening.pool.Estimator(spec, env)}
+	t := &estimatedTask{estimate: e.opening.Pool.Estimator(spec, env)}
 	if t.estimate(&llm.Request{}, 0, 0).Unpriced {
-		e.unknown("the price of " + e.opening.pool.Name(spec, env))
+		e.unknown("the price of " + e.opening.Pool.Name(spec, env))
 	}
 	worker := agent.Agent{ToolSearch: task.Agent.ToolSearch}
 	offered, _ := listed(e.catalogs[r], task.Tools)

@@ -27,7 +27,6 @@ func (a *App) Open(ctx context.Context, r *recipe.Recipe, models runner.Models) 
 // opening is a recipe on its way to being opened.
 type opening struct {
 	*runner.Opened
-	pool *llm.Pool
 }
 
 func (a *App) open(ctx context.Context, r *recipe.Recipe, models runner.Models, workspace string) (_ *runner.Opened, err error) {
@@ -67,7 +66,7 @@ func (a *App) boxed(r *recipe.Recipe, models runner.Models, workspace string) (*
 	if err != nil {
 		return nil, err
 	}
-	o := &opening{&runner.Opened{Recipe: r, Settings: a.Settings.Settings, Host: host, Boxes: map[*recipe.Recipe]*toolbox.Toolbox{}}, a.Pool}
+	o := &opening{&runner.Opened{Recipe: r, Pool: a.Pool, Settings: a.Settings.Settings, Host: host, Boxes: map[*recipe.Recipe]*toolbox.Toolbox{}}}
 	kin, environ := r.WithIncluded(), a.Environ
 	for _, member := range kin {
 		box, err := host.Open(member, environ, kin, models.Secrets)
@@ -172,10 +171,10 @@ func askedOf(class *python.Class, reads [][]string) (json.RawMessage, error) {
 func (o *opening) bindNeeds(ctx context.Context, p *flow.Program) error {
 	box := o.Boxes[p.Recipe]
 	if o.Models.None {
-		return box.CheckRequires(ctx, o.pool.ProviderKey)
+		return box.CheckRequires(ctx, o.Pool.ProviderKey)
 	}
-	return errors.Join(box.CheckRequires(ctx, o.pool.ProviderKey), eachWorker(p.Recipe, func(agent *recipe.Agent) error {
-		model, err := o.pool.Open(o.Models.Spec(agent.LLM), box.Env)
+	return errors.Join(box.CheckRequires(ctx, o.Pool.ProviderKey), eachWorker(p.Recipe, func(agent *recipe.Agent) error {
+		model, err := o.Pool.Open(o.Models.Spec(agent.LLM), box.Env)
 		if err == nil && agent.MaxRPM > 0 {
 			model = llm.Paced(model, agent.MaxRPM)
 		}

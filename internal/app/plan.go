@@ -216,7 +216,7 @@ func (p *planner) steps(r *recipe.Recipe, parent string, steps []*recipe.Step, v
 		switch task := step.Task; {
 		case task != nil:
 			planned.Kind, planned.Agent = "task", task.Agent.Name
-			planned.Model = p.pool.Name(p.Models.Spec(task.Agent.LLM), p.Boxes[r].Env)
+			planned.Model = p.Pool.Name(p.Models.Spec(task.Agent.LLM), p.Boxes[r].Env)
 			planned.System = agent.SystemPrompt(fill(task.Agent.Role), fill(task.Agent.Goal), fill(task.Agent.Instructions))
 			planned.Prompt = flow.Prompt(task, task.Schema, fill)
 			for _, check := range task.Checks {

@@ -13,7 +13,7 @@ import (
 // answer gives a row what Options.Answers has for the question that it waits on. A wrong answer leaves it waiting.
 func (b *Batch) answer(row *Row) {
 	text, given := b.Answers[row.Row]
-	if !given {
+	if _, tried := b.answered.Load(row.Row); !given || tried { // a row begins again after each wave
 		return
 	}
 	event, err := runner.AnswerEvent(row.Past, b.env.Redact(text))

@@ -90,6 +90,7 @@ type Batch struct {
 	past    *past
 	spool   *journal.Lines // the rows of this attempt, so that the input is read once and at its own pace
 	journal *journal.Journal
+	waves   *llm.Waves
 
 	// halt starts no more rows, and abort also ends those at work.
 	halt, abort context.CancelCauseFunc
@@ -182,6 +183,11 @@ func (b *Batch) Run(ctx context.Context) (err error) {
 		b.journal = active.Journal
 		llm.Spend(ctx, b.common.Spent)
 		defer context.AfterFunc(ctx, func() { halt(context.Cause(ctx)) })()
+		var err error
+		if b.waves, err = b.app.Pool.Waves(ctx, b.run.dir, b.journal); err != nil {
+			return flow.Outcome{}, err
+		}
+		defer b.waves.Close()
 		if err := b.findStale(ctx); err != nil {
 			return flow.Outcome{}, err
 		}
@@ -206,7 +212,7 @@ func (b *Batch) work(ctx, feeding context.Context) error {
 		}
 	})
 	defer context.AfterFunc(feeding, func() { b.update(func() {}) })()
-	b.feed(ctx, feeding)
+	waveErr := b.feedInWaves(ctx, feeding)
 	b.update(func() { b.finished = true })
 	stages.Wait()
 
@@ -220,6 +226,10 @@ func (b *Batch) work(ctx, feeding context.Context) error {
 		return staleRows(tally)
 	case b.unusedAnswers() != nil:
 		return b.unusedAnswers()
+	case waveErr != nil && tally.Failed > 0:
+		return fault.New(fault.Failed, "%d of %d rows failed, and others are %s", tally.Failed, tally.Total, waveErr.Error())
+	case waveErr != nil:
+		return waveErr
 	case tally.Failed > 0:
 		return fault.New(fault.Failed, "%d of %d rows failed", tally.Failed, tally.Total)
 	case tally.Waiting > 0:

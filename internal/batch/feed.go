@@ -172,13 +172,18 @@ func (b *Batch) do(ctx context.Context, s slot) {
 	if result.Status == "" {
 		return
 	}
-	end := journal.Event{Type: journal.RunEnd, Row: e.Row, Name: b.recipe.Name, Hash: e.Key.String(), Status: result.Status,
-		Error: result.Error, Seconds: journal.SecondsSince(began), Data: result.Product}
+	end := b.endOf(e, result)
+	end.Seconds = journal.SecondsSince(began)
 	if s.earlier != nil && journal.Finished(end.Status) && used.ModelCalls+used.ToolCalls == 0 {
 		end.Text = flow.Reused
 		b.update(func() { b.summary.countUnseen(s.earlier) })
 	}
 	b.journal.Emit(end)
+}
+
+func (b *Batch) endOf(e entry, result Result) journal.Event {
+	return journal.Event{Type: journal.RunEnd, Row: e.Row, Name: b.recipe.Name, Hash: e.Key.String(), Status: result.Status,
+		Error: result.Error, Data: result.Product}
 }
 
 // hold returns the result of a stale row that does not run. Its earlier result stays in the journal.
@@ -271,7 +276,7 @@ func (b *Batch) attempt(ctx context.Context, e entry, earlier *history, used *ru
 	} else if err != nil {
 		return Result{Status: fault.Invalid, Error: err.Error()}, nil
 	}
-	result, err := b.engine.Run(ctx, b.common, row, emit)
+	result, err := b.runRow(ctx, row, emit)
 	if result.Collected && err == nil {
 		if err := b.findChanges(ctx, []*history{&now}); err != nil {
 			return Result{}, err

@@ -50,7 +50,7 @@ func (p *outageWaiter) Complete(ctx context.Context, request *llm.Request) (*llm
 // await returns once the model answers a trivial request, and reports whether it did not at once.
 // An error means that no row can go on.
 func (p *outageWaiter) await(failed *llm.Request) (away bool, err error) {
-	probe := &llm.Request{Messages: []llm.Message{{Role: llm.User, Text: "Reply with OK."}}, OnWaste: failed.OnWaste,
+	probe := &llm.Request{Messages: []llm.Message{{Role: llm.User, Text: "Reply with OK."}}, OnWaste: failed.OnWaste, Live: true,
 		OnNotice: func(string) { away = true }}
 	for began, probes := time.Now(), 1; ; probes++ {
 		reply, err := p.Model.Complete(p.row, probe)

@@ -16,6 +16,7 @@ import (
 	"praison/internal/batch"
 	"praison/internal/fault"
 	"praison/internal/flow"
+	"praison/internal/llm"
 	"praison/internal/plaintext"
 	"praison/internal/recipe"
 	"praison/internal/runner"
@@ -42,6 +43,7 @@ func (f *batchFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.shard, "shard", "", "with --each, do part `I/N` of the rows, from 1")
 	flags.BoolVar(&f.fresh, "fresh", false, "reuse no cached reply and no finished row; store the new replies")
 	flags.BoolVar(&f.redoStale, "redo-stale", false, "with --each, run a stale row again even if that repeats what it did")
+	deferFlags(cmd)
 	flags.StringVar(&f.temporal, "temporal", "", "with --each, hand the rows to workers through the Temporal server at `ADDR`")
 }
 
@@ -179,6 +181,10 @@ func (c *cli) batch(cmd *cobra.Command, a *app.App, r *recipe.Recipe, in runner.
 		if f.fresh {
 			c.farewell += ", without --fresh"
 		}
+	}
+	if result.Waiting != nil && errors.Is(err, llm.ErrDeferred) {
+		result.Waiting.Command = sameCommand(cmd)
+		c.farewell = "collect with: " + result.Waiting.Command
 	}
 	if c.json {
 		c.reported = true

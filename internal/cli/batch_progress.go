@@ -11,6 +11,7 @@ import (
 
 	"praison/internal/batch"
 	"praison/internal/journal"
+	"praison/internal/llm"
 	"praison/internal/plaintext"
 	"praison/internal/report"
 	"praison/internal/runner"
@@ -27,6 +28,9 @@ type batchProgress struct {
 
 func (p *batchProgress) watch(e journal.Event) {
 	if e.Row == 0 {
+		if e.Type == journal.Notice {
+			p.note(yellow, "note: ", oneLine(e.Text, 500))
+		}
 		return
 	}
 	few := func(count *atomic.Int64, text, rest string) {
@@ -38,6 +42,7 @@ func (p *batchProgress) watch(e journal.Event) {
 		}
 	}
 	switch {
+	case e.Type == journal.RunEnd && e.Error == llm.ErrDeferred.Error(): // the batch says that once for all
 	case e.Type == journal.RunEnd && !journal.Finished(e.Status):
 		few(&p.failures, e.Error, "further failures are only in the results; -v shows them all")
 	case e.Type == journal.Notice && e.Round > 0:

@@ -213,7 +213,7 @@ func (c *cli) newEval(cmd *cobra.Command, a *app.App, r *recipe.Recipe, refs []s
 			c.endLive()
 			if summary := b.Summary(); summary.ID != "" {
 				c.note(dim, "run "+summary.ID+": ", fmt.Sprintf("%s: %d of %d rows scored, after %s",
-					name, summary.Rows.Done-summary.Rows.Failed, summary.Rows.Total, consumed(summary.Metrics)))
+					name, summary.Rows.Done-summary.Rows.Failed-summary.Rows.Waiting, summary.Rows.Total, consumed(summary.Metrics)))
 				c.farewell = "the eval has no score yet; the same command again goes on from here"
 				if f.fresh {
 					c.farewell += ", without --fresh"

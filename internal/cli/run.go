@@ -217,7 +217,7 @@ func resumeCommand(cmd *cobra.Command, id string, cause error) string {
 			if fault.StatusOf(cause) != fault.Timeout || !strings.Contains(cause.Error(), "--"+flag.Name) {
 				words = append(words, "--"+flag.Name, shellWord(flag.Value.String()))
 			}
-		case "allow-network", "no-sandbox", "json":
+		case "allow-network", "no-sandbox", "defer", "no-wait", "json":
 			if flag.Value.String() == "true" {
 				words = append(words, "--"+flag.Name)
 			}

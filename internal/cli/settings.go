@@ -103,10 +103,12 @@ func (c *cli) readSettings(cmd *cobra.Command, folder recipe.Folder) (*settings,
 	if flag := cmd.Flags().Lookup("model"); flag != nil {
 		s.Model = flag.Value.String()
 	}
+	var deferErr error
+	s.Defer, deferErr = readDeferral(cmd)
 	table := s.table()
 	config, configErr := c.readConfig(s, table)
 	dotenv, err := toolbox.DotEnv(folder)
-	if err := errors.Join(configErr, err); err != nil {
+	if err := errors.Join(deferErr, configErr, err); err != nil {
 		return nil, fault.WithoutSnippets(err)
 	}
 	v, filed := viper.New(), map[string]any{}

@@ -52,6 +52,7 @@ A worker takes rows only from a client that has the very same recipe. It calls t
 	cmd.Flags().StringVar(&address, "temporal", "", "the Temporal server's `ADDR`, as HOST:PORT")
 	cmd.Flags().String("jobs", "", "work on `N` rows at once (default 8)")
 	modelFlags(cmd)
+	cmd.Flags().Bool("defer", false, "pay half, and wait longer: use OpenAI's flex tier")
 	reuseFlags(cmd)
 	guardFlags(cmd)
 	c.noiseFlags(cmd)

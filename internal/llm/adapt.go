@@ -17,6 +17,9 @@ type learnt struct {
 	toolsChecked atomic.Bool
 	retiredSaid  atomic.Bool
 	prefixes     warmPrefixes
+
+	replies       replySizes
+	fullPriceSaid atomic.Bool // in spite of --defer
 }
 
 // prepare fits a request to what the server takes.

@@ -29,6 +29,7 @@ type client struct {
 	spec    Spec
 	http    *http.Client
 	timeout time.Duration // how long a request waits for the model to write
+	flex    bool          // its requests ask for the flex tier
 }
 
 // attempt is one exchange with a server.
@@ -59,6 +60,8 @@ func (c *client) send(ctx context.Context, request *Request, wait *time.Duration
 	if err := c.checkWindow(ctx, a); err != nil {
 		return Message{}, usage, err
 	}
+	c.checkTier(a, request)
+	c.replies.add(usage.Output)
 	message, err := c.message(a, request)
 	return message, usage, err
 }

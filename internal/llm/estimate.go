@@ -22,6 +22,9 @@ func (p *Pool) Estimator(spec Spec, env *guard.Env) Estimator {
 		}
 		usage = e.rates.price(usage, 0)
 		usage.Saved = uncached.Cost - usage.Cost
+		if p.deferral.On && e.rates != nil {
+			return e.deferredEstimate(usage)
+		}
 		return usage
 	}
 }

@@ -26,7 +26,7 @@ type failure struct {
 	passing bool           // another attempt may succeed
 	limited bool           // by a rate limit
 	adapted bool           // the next attempt differs, so this one does not count
-	known   bool           // another request has reported that adaptation
+	known   bool           // it has been reported before
 	advice  string         // for the model, in the next attempts
 	prompt  string         // like advice, but in a message of its own, and for one more attempt only
 	absent  bool           // no server is there
@@ -54,6 +54,9 @@ func (c *client) failed(a *attempt, err error) error {
 		problem := a.format.Explain(refusal)
 		if f := c.adapt(a, refusal, problem); f != nil {
 			return f
+		}
+		if err := c.noFlex(refusal, problem); err != nil {
+			return err
 		}
 		if problem.Kind == wire.TooLong {
 			c.learnWindow(refusal.Body)

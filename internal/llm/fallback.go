@@ -27,10 +27,13 @@ func (f *fallback) Complete(ctx context.Context, request *Request) (*Reply, erro
 		worst error // of the errors so far, the first that is not fatal: the list is hopeless only if each model is
 	)
 	start := f.start()
+	if request.ticket != nil { // the first model may have this request already
+		start = 0
+	}
 	for i := range f.models {
 		at := (start + i) % len(f.models)
 		reply, err := f.models[at].complete(ctx, request, &total)
-		if err == nil || ctx.Err() != nil || errors.Is(err, ErrTooLong) || fault.StatusOf(err) == fault.Timeout {
+		if err == nil || ctx.Err() != nil || errors.Is(err, ErrTooLong) || errors.Is(err, ErrDeferred) || fault.StatusOf(err) == fault.Timeout {
 			if err == nil {
 				reply.Fallback = at > 0
 			}

@@ -56,6 +56,7 @@ type Request struct {
 	Schema json.RawMessage
 	// Summary marks a request to sum up a conversation. It is none of its rounds, so recordings and test cases have no reply for it.
 	Summary bool
+	Live    bool // it is of use only now, so it never goes to a batch service
 
 	// These two only steer the provider's prompt cache. They never change what the model reads.
 	Shared []Prefix // the starts of the prompt that other conversations have too, shortest first
@@ -65,8 +66,9 @@ type Request struct {
 	OnNotice func(message string) // if set, hears of each wait, retry and fallback; text streamed before it is void
 	OnWaste  func(usage Usage)    // if set, hears what a Complete that returns an error has used, if anything
 
-	onBegun  func() // if set, is called whenever the model has written more
-	prompted bool   // its last message is a failure's prompt
+	onBegun  func()  // if set, is called whenever the model has written more
+	ticket   *ticket // set if its answer may come from a batch service
+	prompted bool    // its last message is a failure's prompt
 }
 
 // Prefix is the start of a prompt, up to the end of Text in its first message of a role.

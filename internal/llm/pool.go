@@ -32,6 +32,9 @@ type Pool struct {
 	pace      *rate.Limiter
 	firstWait time.Duration // before the first retry
 
+	deferral     Deferral
+	batchClients sync.Map // of the opened models that have a batch service, by account
+
 	mu     sync.Mutex
 	gates  map[[3]string]*gate
 	learnt map[[3]string]*learnt
@@ -68,12 +71,12 @@ func (p *Pool) Open(spec Spec, env *guard.Env) (Model, error) {
 		}
 		// Providers count their limits by key and model. What a model takes can depend on whether it reasons.
 		gate, learnt := shared(p, p.gates, e.Address, e.Model, e.key), shared(p, p.learnt, e.Address, e.Model, spec.ReasoningEffort)
-		models[i] = &retrying{pool: p, client: &client{e, learnt, spec, p.http, timeout}, gate: gate, retries: retries, relieved: i < len(chain)-1}
+		models[i] = &retrying{pool: p, client: &client{endpoint: e, learnt: learnt, spec: spec, http: p.http, timeout: timeout}, gate: gate, retries: retries, relieved: i < len(chain)-1}
 	}
 	if len(models) == 1 {
-		return models[0], nil
+		return p.withDeferral(models[0], models, env), nil
 	}
-	return &fallback{models: models}, nil
+	return p.withDeferral(&fallback{models: models}, models, env), nil
 }
 
 // Check returns what Open would refuse, except that a key, or a variable that holds an address, is not set.
@@ -92,6 +95,9 @@ func (p *Pool) admit(spec Spec, env *guard.Env) (*endpoint, error) {
 	e, err := p.resolve(spec, env)
 	if fault.StatusOf(err) != fault.Invalid && p.limits.costFlag() != "" && !e.Priced {
 		return nil, p.limits.noPrice(e)
+	}
+	if refused := p.checkService(e); refused != nil && fault.StatusOf(err) != fault.Invalid {
+		return nil, refused
 	}
 	return e, err
 }

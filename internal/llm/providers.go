@@ -56,6 +56,7 @@ type provider struct {
 	start     string                            // how to start it
 	widen     string                            // how to give it a larger window
 	cloud     func(e *endpoint, env *guard.Env) // fills in what depends on the region and the model
+	later     string                            // its cheaper service for work that can wait: flexTier or messageBatches
 	llamaCpp  bool                              // its /props says whether the model can call tools
 
 	api             string // its wire format; ChatAPI if empty
@@ -74,11 +75,11 @@ const unsignedCall = `{"google":{"thought_signature":"skip_thought_signature_val
 
 func builtinProviders() []provider {
 	return []provider{
-		{name: openAI, address: "https://api.openai.com/v1", keys: []string{"OPENAI_API_KEY"}},
+		{name: openAI, address: "https://api.openai.com/v1", keys: []string{"OPENAI_API_KEY"}, later: flexTier},
 		{name: "azure", path: "/openai/v1", addresses: []string{"AZURE_OPENAI_ENDPOINT"}, keys: []string{"AZURE_OPENAI_API_KEY", "AZURE_API_KEY"},
-			dialect: openai.Dialect{KeyHeader: "Api-Key", PlainIDs: true}, refuses: wire.MaxTokens, formatWithTools: true, breakpoints: true},
+			dialect: openai.Dialect{KeyHeader: "Api-Key", PlainIDs: true}, refuses: wire.MaxTokens, formatWithTools: true, breakpoints: true, later: flexTier},
 		{name: "anthropic", family: "claude-", address: "https://api.anthropic.com", path: "/v1", keys: []string{"ANTHROPIC_API_KEY"},
-			api: MessagesAPI, dialect: openai.Dialect{PlainIDs: true}},
+			api: MessagesAPI, later: messageBatches, dialect: openai.Dialect{PlainIDs: true}},
 		{name: "bedrock", alias: "bedrock_mantle", keys: []string{"AWS_BEARER_TOKEN_BEDROCK"}, cloud: onBedrock, messages: anthropic.Format{Bearer: true}},
 		{name: "vertex_ai", keys: []string{"VERTEX_AI_ACCESS_TOKEN"}, cloud: onVertex, messages: anthropic.Format{Bearer: true, Vertex: true},
 			dialect: openai.Dialect{ForeignCall: unsignedCall}},

@@ -42,7 +42,10 @@ func (r *retrying) complete(ctx context.Context, request *Request, total *Usage)
 	if day := r.client.Retired; day != "" && !r.client.retiredSaid.Swap(true) { // some providers answer with another model
 		request.notify("%s was retired on %s; name a current model", r.client.Name, day)
 	}
-	if len(request.Shared) > 0 {
+	later, pace := r.defers(request), r.pool.pace
+	if later {
+		pace = perMinute(0) // queueing asks nothing of the server
+	} else if len(request.Shared) > 0 {
 		done, err := r.client.prefixes.await(ctx, request)
 		defer done(false)
 		if err != nil {
@@ -53,11 +56,11 @@ func (r *retrying) complete(ctx context.Context, request *Request, total *Usage)
 	}
 	timeLeft, advised := r.client.timeout, false
 	for failures := 0; ; {
-		if err := r.gate.enter(ctx, r.pool.pace); err != nil {
+		if err := r.gate.enter(ctx, pace); err != nil {
 			return nil, err
 		}
 		readBefore := total.Input
-		message, err := r.attempt(ctx, request, total, &timeLeft)
+		message, err := r.attempt(ctx, request, later, total, &timeLeft)
 		f, ok := errors.AsType[*failure](err)
 		if !ok || !f.passing || ctx.Err() != nil {
 			r.gate.leave()
@@ -95,7 +98,11 @@ func (r *retrying) complete(ctx context.Context, request *Request, total *Usage)
 		if err := r.giveUp(f, count, wait); err != nil {
 			return nil, err
 		}
-		request.notify("%s; trying again in %s", f.text, rounded(wait))
+		if !later {
+			request.notify("%s; trying again in %s", f.text, rounded(wait))
+		} else if !f.known {
+			request.notify("%s; it goes in the next wave", f.text)
+		}
 		if err := sleep(ctx, wait); err != nil {
 			return nil, err
 		}
@@ -124,6 +131,9 @@ func (r *retrying) giveUp(f *failure, failures int, wait time.Duration) error {
 	if f.limited {
 		retries *= 2 // enough to outlast a limit that is counted by the minute
 	}
+	if f.limited && r.client.flex {
+		retries = flexPauses
+	}
 	if r.relieved {
 		retries, longest = min(retries, relievedRetries), relievedWait
 	}
@@ -145,7 +155,10 @@ func (r *retrying) giveUp(f *failure, failures int, wait time.Duration) error {
 }
 
 // attempt sends the request once, within the budget.
-func (r *retrying) attempt(ctx context.Context, request *Request, total *Usage, timeLeft *time.Duration) (Message, error) {
+func (r *retrying) attempt(ctx context.Context, request *Request, later bool, total *Usage, timeLeft *time.Duration) (Message, error) {
+	if later {
+		return r.client.sendLater(ctx, request, total)
+	}
 	prompt := r.client.rates.price(Usage{Input: request.Tokens()}, 0)
 	if err := budgetsOf(ctx).reserve(prompt); err != nil {
 		return Message{}, err

@@ -85,15 +85,19 @@ func (c *client) postWith(ctx context.Context, header http.Header, path string, 
 			request.URL, request.Header = &target, header // in place of the SDK's, which describe this machine
 			// net/http sends the body with the headers, in one write, only if it can see that the body is in memory.
 			request.Body, _ = request.GetBody() // it is bytes, so this cannot fail
-			response, err := next(request)
-			if err != nil || response.StatusCode < http.StatusMultipleChoices {
-				return response, err
-			}
-			defer response.Body.Close()
-			text, _ := io.ReadAll(io.LimitReader(response.Body, maxError)) // the status is the error, whatever follows
-			return nil, &wire.Error{Status: response.StatusCode, Header: response.Header, Body: string(text)}
+			return succeeded(next(request))
 		}))
 	return response, err
+}
+
+// succeeded makes a *wire.Error of a response that is no success.
+func succeeded(response *http.Response, err error) (*http.Response, error) {
+	if err != nil || response.StatusCode < http.StatusMultipleChoices {
+		return response, err
+	}
+	defer response.Body.Close()
+	text, _ := io.ReadAll(io.LimitReader(response.Body, maxError)) // the status is the error, whatever follows
+	return nil, &wire.Error{Status: response.StatusCode, Header: response.Header, Body: string(text)}
 }
 
 // ask reads what a local server says of itself at a path beside /v1. Without an answer, the result does not exist.

@@ -69,13 +69,13 @@ func (m *model) Complete(ctx context.Context, request *llm.Request) (*llm.Reply,
 	who := asker{m.Row, at.Step, at.Round}
 	asked, local := m.portable(m.identity(request))
 	key := digest(version, m.Salt, asked)
-	number := m.Numbers.take(m.Store, key, who)
+	number, again := m.Numbers.take(m.Store, key, who)
 	file := name(key, number)
 	blank := &llm.Request{Messages: []llm.Message{{Role: llm.User, Text: "."}}}
 	place := &llm.CacheEntry{Key: key, Number: number, Row: m.Row, Model: digest(m.identity(blank))[:12]}
 
 	var e entry
-	if !m.Fresh && m.Store.read(file, &e) && time.Since(e.Time) <= m.age && local.restore(&e) {
+	if (!m.Fresh || again) && m.Store.read(file, &e) && time.Since(e.Time) <= m.age && local.restore(&e) {
 		m.Store.touch(file)
 		m.uses(at.Step, file)
 		if request.OnText != nil {
@@ -87,7 +87,7 @@ func (m *model) Complete(ctx context.Context, request *llm.Request) (*llm.Reply,
 	began := time.Now()
 	reply, err := m.inner.Complete(ctx, request)
 	if err != nil {
-		if m.Fresh && m.KeepFailed { // the old reply must not take the place of this failure
+		if m.Fresh && (m.KeepFailed || errors.Is(err, llm.ErrDeferred)) { // the old reply must not take the place of this outcome
 			m.report(m.Store.remove(file))
 		}
 		return nil, err
@@ -96,6 +96,9 @@ func (m *model) Complete(ctx context.Context, request *llm.Request) (*llm.Reply,
 		err = m.Store.remove(file) // --fresh has replaced it, or it was too old
 	} else {
 		e = entry{Reply: *reply, Seconds: journal.SecondsSince(began), Time: time.Now().UTC(), Asker: who}
+		if reply.Reused != nil { // a batch service's answer, taken a second time
+			e.Usage, e.Reused = reply.Reused.Usage, nil
+		}
 		local.hide(&e, asked)
 		err = m.Store.write(file, e)
 	}

@@ -26,13 +26,16 @@ type asker struct {
 	Round int    `json:"round"`
 }
 
-// group is the numbers of one request. Nearly every request is made once, and needs neither map.
+// group is the numbers of one request. Nearly every request is made once, and needs none of the maps.
 type group struct {
-	mu     sync.Mutex
-	seen   bool
-	next   int           // all below it are taken
-	taken  map[int]bool  // and these
-	before map[asker]int // who had each in the cache
+	mu          sync.Mutex
+	seen        bool
+	first       asker // who came first in this attempt
+	firstNumber int
+	others      map[asker]int // and the numbers of the rest
+	next        int           // all below it are taken
+	taken       map[int]bool  // and these
+	before      map[asker]int // who had each in the cache
 }
 
 // NewNumbers returns the numbers of the run with the journal at path, which need not exist.
@@ -84,8 +87,8 @@ func entryOf(e journal.Event) *llm.CacheEntry {
 	return reply.Cache
 }
 
-// take gives a request a number that no other in the run has.
-func (n *Numbers) take(s *Store, key string, who asker) int {
+// take gives a request a number that no other in the run has. One that comes again, as after a wave of --defer, keeps its number.
+func (n *Numbers) take(s *Store, key string, who asker) (number int, again bool) {
 	id := [16]byte([]byte(key))
 	n.mu.Lock()
 	g := n.groups[id]
@@ -98,9 +101,23 @@ func (n *Numbers) take(s *Store, key string, who asker) int {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if !g.seen {
-		g.seen = true
 		n.survey(s, key, g)
+		g.seen, g.first, g.firstNumber = true, who, n.choose(key, g, who)
+		return g.firstNumber, false
+	} else if who == g.first {
+		return g.firstNumber, true
+	} else if g.others == nil {
+		g.others = map[asker]int{}
 	}
+	if number, again = g.others[who]; !again {
+		number = n.choose(key, g, who)
+		g.others[who] = number
+	}
+	return number, again
+}
+
+// choose returns the number that an asker had last time, or else the first that is free.
+func (n *Numbers) choose(key string, g *group, who asker) int {
 	if number, had := g.before[who]; had {
 		delete(g.before, who)
 		if holder, held := n.held()[key][number]; held && holder == who || number >= g.next && !g.taken[number] {

@@ -19,6 +19,7 @@ type Opened struct {
 	Program *flow.Program
 	Env     *guard.Env
 	Models  Models
+	Pool    *llm.Pool // that opened them
 	Reuse   Reuse
 
 	Settings Settings

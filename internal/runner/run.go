@@ -102,8 +102,13 @@ func (o *Opened) runAlone(ctx context.Context, attempt Attempt, options Options)
 			defer o.Settings.Prune(o.Host.Runs, user)
 		}
 	}
+	var kept []journal.Span
 	if attempt.Past = past.events; past.file != nil {
-		attempt.Keep = func(e journal.Event) error { _, err := past.file.Append(e); return err }
+		attempt.Keep = func(e journal.Event) error {
+			at, err := past.file.Append(e)
+			kept = append(kept, at)
+			return err
+		}
 	}
 	attempt.Start = &journal.Event{Text: past.id,
 		Data: Start{Recipe: toolbox.Identity(o.Recipe), Workspace: options.Workspace, Began: past.Began, Models: o.Models, Replay: options.Replay != nil}}
@@ -116,7 +121,7 @@ func (o *Opened) runAlone(ctx context.Context, attempt Attempt, options Options)
 		}
 		active.DiscardWhere(stale)
 		active.Emit(journal.Event{Type: journal.RunInput, Data: given})
-		return o.taped(ctx, active, options)
+		return o.inWaves(ctx, active, options, past, &kept)
 	})
 	result.RunID, result.Resumable = past.id, past.file != nil && options.Replay == nil
 	return result, nil

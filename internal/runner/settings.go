@@ -15,6 +15,7 @@ import (
 type Settings struct {
 	Timeout time.Duration
 	Limits  llm.Limits
+	Defer   llm.Deferral
 	Keep    journal.Retention
 	Reuse   reuse.Options
 }

@@ -31,6 +31,9 @@ type Bill struct {
 	Least float64
 }
 
+// Standard is what the same tokens cost on the standard tier, with no cache.
+func (b Bill) Standard() float64 { return float64(b.Input)*inputPrice + float64(b.Output)*outputPrice }
+
 // StartBilling has the server charge for each reply from now on, and report that usage. A model with "claude" in its name
 // is billed by Anthropic's rules for claude-sonnet-5, and any other by OpenAI's for gpt-6-sol. A token is four bytes of text.
 func (s *Server) StartBilling() {

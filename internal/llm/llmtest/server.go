@@ -35,6 +35,8 @@ type Server struct {
 	props  atomic.Pointer[string]
 	ledger atomic.Pointer[ledger]
 
+	batches batchService
+
 	mu      sync.Mutex
 	log     io.Writer
 	refused []string
@@ -103,6 +105,10 @@ func (s *Server) Refused() []string {
 }
 
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
+	if strings.HasPrefix(r.URL.Path, batchesPath) {
+		s.serveBatches(w, r)
+		return
+	}
 	request := &Request{Path: r.URL.Path, Header: r.Header, Responses: strings.HasSuffix(r.URL.Path, "/responses"),
 		Claude: strings.HasSuffix(r.URL.Path, "/messages") || strings.HasSuffix(r.URL.Path, vertexMethod)}
 	if props := s.props.Load(); props != nil {
@@ -131,10 +137,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		reply = s.reply(request)
 	}
 	if reply.refuse != "" {
-		s.mu.Lock()
-		s.refused = append(s.refused, reply.refuse)
-		s.mu.Unlock()
-		reply = Reply{Status: http.StatusBadRequest, Text: reply.refuse}
+		reply = s.refuse(reply.refuse)
 	}
 	begin := func() {}
 	if ledger := s.ledger.Load(); ledger != nil && reply.Status < http.StatusBadRequest {
