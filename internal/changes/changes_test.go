@@ -238,7 +238,7 @@ func TestIndexOfEachVersion(t *testing.T) {
 			d.git("", "update-index", "--index-version", version)
 			index, _ := os.ReadFile(d.at(".git/index"))
 			if got := sandbox.ParseIndex(index, sandbox.IDSize(d.at(".git"))); !slices.EqualFunc(got, names, func(s sandbox.Staged, name string) bool { return s.Path == name }) {
-				t.Errorf("%s, version %s: %q", format, version, got)
+				t.Errorf("%s, version %s: %v", format, version, got)
 			}
 		}
 	}

@@ -80,7 +80,7 @@ const linkMode = "120000"
 func (l *Log) sides(e entry) (before, after side, err error) {
 	path := string(e.Path)
 	if e.After == nil {
-		return before, after, errors.New("the run was killed while it wrote the file")
+		return before, after, errors.New("the run closed its folder, or was killed while it wrote it")
 	}
 	if e.Before.InPlace || e.After.unkept() { // the log does not hold both sides
 		if now, err := look(path); err != nil || !still(path, *e.After, now) {

@@ -60,8 +60,8 @@ func (l *Log) check(todo []entry, force bool) error {
 		now, err := look(path)
 		problem := l.obstacle(e, now)
 		switch {
-		case errors.Is(err, fs.ErrPermission) && l.entries[filepath.Dir(path)] != nil:
-			continue // the run has closed its folder
+		case errors.Is(err, fs.ErrPermission) && l.closedAbove(path):
+			continue
 		case err != nil:
 			return err
 		case problem != "":
@@ -69,7 +69,7 @@ func (l *Log) check(todo []entry, force bool) error {
 		case force || l.restored(e, now):
 		case e.Mixed:
 			problem = "was also changed by something else during the run"
-		case l.Undo == undoBegun && (now.Kind == nothing || now.Kind == e.Before.Kind && (now.Kind == folder || l.restored(e, withMode(now, e.Before)))):
+		case l.Undo == undoBegun && (e.After == nil || now.Kind == nothing || now.Kind == e.Before.Kind && (now.Kind == folder || l.restored(e, withMode(now, e.Before)))):
 			// The undo before this one came so far.
 		case e.After == nil:
 			problem = "was being written when the run was killed, and may have been changed since"
@@ -84,6 +84,16 @@ func (l *Log) check(todo []entry, force bool) error {
 		return nil
 	}
 	return fault.New(fault.Failed, "nothing was undone: %s", strings.Join(problems, "; ")).WithHint("%s", hint)
+}
+
+// closedAbove reports whether the run has taken the right to enter from a folder above a path.
+func (l *Log) closedAbove(path string) bool {
+	for dir := filepath.Dir(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if e := l.entries[dir]; e != nil && e.After != nil && e.After.Kind == folder && e.After.Mode&0o100 == 0 {
+			return true
+		}
+	}
+	return false
 }
 
 func withMode(s, from state) state {

@@ -118,7 +118,7 @@ func (c *cli) changesOf(typed string) (id string, log *changes.Log, err error) {
 	return "", nil, cmp.Or[error](err, fault.New(fault.Invalid, "there is no run %q", typed))
 }
 
-// changedFiles lists a run's changes, one on a line.
+// changedFiles lists a run's changes, one on a line. Files that Git ignores are only counted.
 func changedFiles(files []changes.File) string {
 	var lines []string
 	rest := 0
@@ -130,7 +130,7 @@ func changedFiles(files []changes.File) string {
 		lines = append(lines, oneLine(file.String(), 500))
 	}
 	if rest > 0 {
-		lines = append(lines, plaintext.Count(rest, "file")+" more or ignored by Git, which --json lists")
+		lines = append(lines, plaintext.Count(rest, "file")+" not shown here; --json lists all")
 	}
 	return strings.Join(lines, "\n")
 }
