@@ -26,6 +26,7 @@ type Agent struct {
 	Persona    []Part // if set, what the author wrote of System
 	Model      llm.Model
 	Tools      []*tools.Tool
+	Knowledge  tools.Knowledge
 	Coworkers  []*Agent // whom delegate_task hands work to; with none, to a copy of this agent
 	MaxIter    int
 	MaxTime    time.Duration // for one task; 0 is no limit

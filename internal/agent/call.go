@@ -10,6 +10,7 @@ import (
 
 	"praison/internal/fault"
 	"praison/internal/journal"
+	"praison/internal/llm"
 	"praison/internal/tools"
 )
 
@@ -149,6 +150,8 @@ func (r *Runner) recall(addr journal.Addr, call ToolCall) (called CallEnd, found
 }
 
 func (r *Runner) perform(ctx context.Context, call ToolCall) (CallEnd, error) {
+	addr := journal.Where(ctx)
+	ctx = llm.WithMeter(ctx, func(used llm.Reply) { r.Journal.Emit(journal.Event{Type: journal.Embedded, Addr: addr, Data: used}) })
 	var result tools.Result
 	var err error
 	if call.Whole {
@@ -169,7 +172,7 @@ func (r *Runner) perform(ctx context.Context, call ToolCall) (CallEnd, error) {
 			return called, fault.Within(call.Tool.Name, err)
 		}
 	}
-	if called.Status == Refused && journal.Where(ctx).Round > 0 { // without a model, the refusal is the error that the user sees
+	if called.Status == Refused && addr.Round > 0 { // without a model, the refusal is the error that the user sees
 		r.Tools.Guard.User.Notify(call.Tool.Name + " was refused: " + err.Error())
 	}
 	return called, nil

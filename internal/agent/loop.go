@@ -66,6 +66,7 @@ type conversationKey struct{}
 
 // within tells the tools that run under the context who calls them.
 func (c *conversation) within(ctx context.Context) context.Context {
+	ctx = tools.WithKnowledge(ctx, c.agent.Knowledge)
 	return tools.WithModel(tools.WithOffered(context.WithValue(ctx, conversationKey{}, c), c.offered), consult)
 }
 

@@ -45,7 +45,7 @@ func (a *App) open(ctx context.Context, r *recipe.Recipe, models runner.Models, 
 			Models: map[*recipe.Agent]llm.Model{}, Shapes: map[*recipe.Task]flow.Shape{}}
 	}
 	o.Program = programs[r]
-	for _, stage := range []func(context.Context, *flow.Program) error{o.bindTools, o.bindShapes, o.bindNeeds} {
+	for _, stage := range []func(context.Context, *flow.Program) error{o.bindTools, o.bindShapes, o.bindNeeds, o.bindEmbedders} {
 		var errs []error
 		for _, member := range r.WithIncluded() {
 			errs = append(errs, stage(ctx, programs[member]))

@@ -70,6 +70,9 @@ func (c *channel) cast(ctx context.Context) error {
 		}
 		err := c.equip(ctx, p, a)
 		if err == nil {
+			err = c.giveKnowledge(ctx, p, a)
+		}
+		if err == nil {
 			a.Model, err = c.bot.app.Pool.Open(runner.Models{Forced: c.bot.app.Settings.Model}.Spec(p.LLM), c.bot.box.Env)
 		}
 		if err != nil && !slices.ContainsFunc(errs, func(other error) bool { return other.Error() == err.Error() }) {

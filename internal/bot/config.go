@@ -92,6 +92,7 @@ func (r *reader) read(f *yamldoc.Fields) {
 	f.Refuse("ask the bot in a chat, and it adds the schedule", "schedules")
 	refuseEnabled(f, "run praison bot serve under systemd or another supervisor", "daemon")
 	r.Shared(f)
+	r.Recipe.Knowledge = r.Knowledge(f)
 	r.readAgents(f.Get("agent"), f.Get("agents"))
 	r.readGateway(f.Get("gateway"))
 

@@ -41,7 +41,6 @@ func (r *reader) readAgents(one, many yamldoc.Node) {
 func (r *reader) readAgent(key string, n yamldoc.Node) {
 	f := n.Fields()
 	f.Accept("description", "verbose", "stream")
-	f.Refuse("put the files in workspace_dir, where search_files finds them", "knowledge", "knowledge_sources")
 	f.Refuse("a turn is one agent with its tools; for more, list a recipe among them",
 		"planning", "reasoning", "reflection", "self_reflect", "autonomy", "guardrails", "handoffs", "tool_choice")
 	f.Refuse("put them in a skills folder beside this file", "skills")
@@ -66,6 +65,8 @@ func (r *reader) readAgent(key string, n yamldoc.Node) {
 	if list := f.Get("tools"); list.Present() {
 		p.listed, p.Tools = true, r.toolNames(list)
 	}
+	p.Knowledge = r.Knowledge(f)
+	p.extra = p.Knowledge.Tools()
 	if web := f.Get("web_search", "web"); web.Bool() {
 		p.extra = append(p.extra, recipe.Name{Name: "search_web", Pos: web.Pos()})
 	}

@@ -34,7 +34,7 @@ func (m *meter) add(took llm.Original) {
 // count takes in an event of the row. They come one at a time.
 func (m *meter) count(e journal.Event) {
 	switch e.Type {
-	case journal.ModelReply, journal.ModelWaste:
+	case journal.ModelReply, journal.ModelWaste, journal.Embedded:
 		reply, _ := journal.Payload[llm.Reply](e)
 		m.add(*cmp.Or(reply.Reused, &llm.Original{Usage: reply.Usage, Seconds: e.Seconds}))
 		m.delegated[e.Step] = true

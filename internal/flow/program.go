@@ -14,11 +14,12 @@ import (
 
 // Program is a recipe with all that its names stand for. Runs share it.
 type Program struct {
-	Recipe   *recipe.Recipe
-	Tools    map[string][]*tools.Tool // by the name that the recipe lists
-	Models   map[*recipe.Agent]llm.Model
-	Shapes   map[*recipe.Task]Shape // of the tasks that answer in JSON
-	Included map[*recipe.Recipe]*Program
+	Recipe    *recipe.Recipe
+	Tools     map[string][]*tools.Tool // by the name that the recipe lists
+	Models    map[*recipe.Agent]llm.Model
+	Shapes    map[*recipe.Task]Shape // of the tasks that answer in JSON
+	Embedders map[*llm.Spec]tools.Embedder
+	Included  map[*recipe.Recipe]*Program
 }
 
 // Shape is the schema that a task's answer must fit.

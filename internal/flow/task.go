@@ -68,7 +68,7 @@ func (w *walker) team(task *recipe.Task, fill func(template.Text) string) *agent
 		made[member] = &agent.Agent{Name: member.Name, Role: strings.TrimSpace(role), Model: model,
 			System: agent.SystemPrompt(role, goal, instructions), Persona: agent.Persona(role, goal, instructions), Tools: w.program.Offered(member.Tools),
 			MaxIter: member.MaxIter, MaxTime: member.MaxExecutionTime, Compaction: w.program.Recipe.Compaction, ToolSearch: member.ToolSearch,
-			Approval: w.approval(member)}
+			Knowledge: w.knowledge(member.Knowledge, fill), Approval: w.approval(member)}
 	}
 	for _, member := range team {
 		for _, coworker := range member.Coworkers {

@@ -168,6 +168,9 @@ func (w *walker) step(ctx context.Context, s *scope, at string, step *recipe.Ste
 	if err == nil {
 		err = w.noteSources(s, at, step.Sources)
 	}
+	if err == nil {
+		ctx, err = w.withKnowledge(ctx, s, step)
+	}
 	var value template.Value
 	if err == nil {
 		value, err = w.tolerate(ctx, s, at, step)

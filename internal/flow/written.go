@@ -35,6 +35,11 @@ func (f fields) hash() string {
 func stepFields(step *recipe.Step) fields {
 	f := fields{"when": conditionSource(step.When), "output_file": textSource(step.OutputFile), "sources": textSource(step.Sources...),
 		"protect": textSource(step.Protect...)}
+	for i, k := range step.Knowledge() {
+		if f[fmt.Sprint("knowledge ", i)] = textSource(k.Paths...); k.Embedding != nil {
+			f[fmt.Sprint("embedding ", i)] = []string{k.Embedding.Model, k.Embedding.BaseURL}
+		}
+	}
 	switch {
 	case step.Task != nil:
 		task := step.Task

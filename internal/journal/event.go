@@ -30,6 +30,7 @@ const (
 	Prompt     Type = "prompt" // messages of ours that go out with a round's request
 	ModelReply Type = "model.reply"
 	ModelWaste Type = "model.waste" // tokens that were paid for a reply that could not be used
+	Embedded   Type = "model.embed" // tokens that a tool call had an embedding model read
 	ToolStart  Type = "tool.start"
 	ToolEnd    Type = "tool.end"
 	Exchange   Type = "exchange" // only when recording: an answer from the network or from a command

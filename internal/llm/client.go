@@ -54,6 +54,9 @@ func (c *client) send(ctx context.Context, request *Request, wait *time.Duration
 	if err != nil {
 		return Message{}, usage, c.failed(a, err)
 	}
+	if c.API == embeddingsAPI { // the checks below are of a conversation
+		return Message{Extra: a.Extra}, usage, nil
+	}
 	if err := c.checkTools(ctx, request, a.header.Get("Server") == "llama.cpp"); err != nil {
 		return Message{}, usage, err
 	}

@@ -26,6 +26,8 @@ func (p *provider) wireFormat(api string) wire.Format {
 		return responses.Format{Dialect: p.dialect}
 	case MessagesAPI:
 		return p.messages
+	case embeddingsAPI:
+		return embeddings{p.dialect}
 	}
 	return chat.Format{Dialect: p.dialect}
 }

@@ -28,7 +28,7 @@ func (d *decoder) agent(name string, f *yamldoc.Fields) *Agent {
 	f.Refuse("use a repeat step, or reasoning_effort in llm", "reasoning", "self_reflect", "reflection")
 	f.Refuse("one model answers and calls tools; name it in llm", "llm_routing", "llm_models")
 	f.Refuse("list the tools for it instead; `praison tools list` shows them",
-		"knowledge", "knowledge_sources", "allow_code_execution", "web", "web_search", "skills", "toolsets")
+		"allow_code_execution", "web", "web_search", "skills", "toolsets")
 	f.Refuse("use allow_delegation or a route step instead", "handoff", "handoffs")
 	f.Refuse("follow a run with --events instead", "step_callback", "callbacks")
 	f.Refuse("set it at the top level of the recipe", "tool_timeout", "mcp")
@@ -58,7 +58,8 @@ func (d *decoder) agent(name string, f *yamldoc.Fields) *Agent {
 	if tools := f.Get("tools"); tools.Present() {
 		a.Tools = d.names(tools)
 	}
-	a.gain(slices.Concat(d.kind(a, f), d.abilities, d.abilitiesOf(f.Get("memory"), f.Get("planning"))))
+	a.Knowledge = d.knowledge(f, d.recipe.Knowledge)
+	a.gain(slices.Concat(d.kind(a, f), a.Knowledge.abilities(), d.abilities, d.abilitiesOf(f.Get("memory"), f.Get("planning"))))
 	if caller := f.Get("function_calling_llm"); !caller.IsOff() && caller.Exists() && d.llm(caller, a.LLM).Model != a.LLM.Model {
 		_ = caller.Errorf("function_calling_llm is not supported, unless it is the agent's llm").At(caller.KeyPos()).
 			WithHint("one model answers and calls tools; name it in llm")

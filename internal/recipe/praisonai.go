@@ -19,7 +19,6 @@ func (d *decoder) praisonAI(root yamldoc.Node) {
 		return
 	}
 	f.Accept(inertRecipeKeys()...)
-	f.Refuse("give an agent the file tools instead", "knowledge")
 	f.Refuse("set reasoning_effort in llm instead", "reasoning")
 	d.unused(f.Get("callbacks"), "follow a run with --events", "callbacks are never called, here or in PraisonAI")
 	d.unused(f.Get("schedule"), "start it from cron or CI, and give it --timeout and --max-cost there",

@@ -27,6 +27,7 @@ type Recipe struct {
 	FailIf    *Condition
 	Annotate  bool            // lines of the output that are annotations of GitHub Actions are the author's, not a model's
 	Sources   []template.Text // as a step's, for all of them
+	Knowledge Knowledge       // for tool steps; each agent's begins with it
 
 	InOwnFolder bool // a job, whose paths start from its folder, which must therefore be the workspace
 	Permissions Permissions
@@ -99,6 +100,7 @@ type Agent struct {
 	Instructions template.Text
 	LLM          llm.Spec
 	Tools        []Name
+	Knowledge    Knowledge
 	Coworkers    []*Agent // whom its delegate_task may hand work to; Tools then holds delegate_task
 	Approval     Approval
 

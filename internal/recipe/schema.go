@@ -74,6 +74,8 @@ func recipeShape() shape {
 		property{"includes", oneOrMany(defined("include")), "Recipes to run after the steps."},
 		property{"annotate", flagShape(), "On GitHub Actions, lines of the output such as ::error file=a.go,line=1::text become annotations."},
 		property{"fail_if", textShape(), "A condition on the last output. If it holds, the output is printed and the exit status is 1."},
+		property{"knowledge knowledge_sources", anyOf(namesShape(), defined("knowledge")), "Files and folders that every agent can search with search_knowledge."},
+		property{"embedding", anyOf(textShape(), defined("embedding")), "A model, as PROVIDER/MODEL, whose vectors rank passages along with keywords."},
 		property{"sources", namesShape(), "Globs of files that commands and Python tools read. A batch runs a row again when they change."},
 		property{"process", shape{"enum": []string{"sequential", "workflow", "hierarchical"}}, "With hierarchical, a manager hands each task to its agent."},
 		property{"manager_llm", defined("llm"), "The manager's model."},
@@ -188,8 +190,13 @@ func settingShapes() shape {
 func workShapes() shape {
 	steps, tasks := defined("steps"), anyOf(mapOf(defined("step")), listOf(defined("step")))
 	return shape{
+		"knowledge": construct(inertKnowledgeKeys(), property{"sources", namesShape(), "Files, folders and globs."}),
+		"embedding": construct(nil, property{"model", textShape(), "PROVIDER/MODEL."},
+			property{"base_url", textShape(), "The address of its server."}, property{"api_key", textShape(), "The key for that server, as ${VAR}."}),
 		"agent": construct(inertAgentKeys(), append(tuningProperties(),
 			property{"name", textShape(), "In a list of agents, the name that steps use."},
+			property{"knowledge knowledge_sources", anyOf(namesShape(), defined("knowledge")), "Files and folders that it can search, besides the recipe's. With false it has none."},
+			property{"embedding", anyOf(textShape(), defined("embedding")), "A model, as PROVIDER/MODEL, whose vectors rank passages along with keywords."},
 			property{"role", textShape(), "Who the agent is."},
 			property{"goal", textShape(), "What it is after."},
 			property{"instructions backstory", textShape(), "How it works."},

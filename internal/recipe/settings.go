@@ -19,6 +19,7 @@ func (d *decoder) settings(f *yamldoc.Fields) {
 	d.permissions(f.Get("permissions"))
 	d.mcp(f.Get("mcp"))
 	d.compaction(f.Get("context"))
+	d.recipe.Knowledge = d.knowledge(f, Knowledge{})
 	d.recipe.Eval = f.Get("eval")
 	d.recipe.Reuse, d.recipe.Annotate = reuse(f), f.Get("annotate").Bool()
 	d.recipe.Sources = d.sources(f.Get("sources"))

@@ -78,8 +78,9 @@ const (
 
 // ToolCall calls one tool with no model.
 type ToolCall struct {
-	Tool Name
-	Args Args
+	Tool      Name
+	Args      Args
+	Knowledge Knowledge // the recipe's
 }
 
 // Parallel runs its steps side by side. Its output is the list of theirs, in file order, and their Sets hold afterwards.
@@ -201,7 +202,9 @@ func (s *Step) Refs() []template.Ref {
 }
 
 // texts lists the step's own texts, without those of its agent or of the steps under it.
-func (s *Step) texts() []template.Text { return slices.Concat(s.workTexts(), s.Protect) }
+func (s *Step) texts() []template.Text {
+	return slices.Concat(s.workTexts(), s.Protect, s.knowledgePaths())
+}
 
 func (s *Step) workTexts() []template.Text {
 	switch {

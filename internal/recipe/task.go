@@ -104,7 +104,7 @@ func toolChoice(n yamldoc.Node) string {
 }
 
 func (d *decoder) toolCall(f *yamldoc.Fields) *ToolCall {
-	call := &ToolCall{Tool: d.name(f.Need("tool"))}
+	call := &ToolCall{Tool: d.name(f.Need("tool")), Knowledge: d.recipe.Knowledge}
 	args := f.Get("args")
 	if !args.Exists() {
 		return call

@@ -165,6 +165,8 @@ func (t *timeline) take(e journal.Event) {
 		t.tool(l, e)
 	case journal.Notice, journal.Compact, journal.GiveUp:
 		t.note(l, e, guard.MaskTokens(cmp.Or(e.Text, e.Error)))
+	case journal.Embedded:
+		t.note(l, e, "embeddings: "+tokens(payload[llm.Reply](e).Usage))
 	case journal.ModelWaste:
 		t.note(l, e, "a reply could not be used: "+tokens(payload[llm.Reply](e).Usage))
 	}

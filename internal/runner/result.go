@@ -83,7 +83,7 @@ func (m *Metrics) Merge(more Metrics) {
 // Count takes an event in.
 func (m *Metrics) Count(e journal.Event) {
 	switch e.Type {
-	case journal.ModelReply, journal.ModelWaste:
+	case journal.ModelReply, journal.ModelWaste, journal.Embedded:
 		reply, _ := journal.Payload[llm.Reply](e) // a damaged reply is reported by whoever needs its message
 		m.countReply(reply.Usage, reply.Reused)
 	case journal.Compact:

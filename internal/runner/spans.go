@@ -92,7 +92,7 @@ func (s *spans) watch(e journal.Event) {
 		if prompt, _ := journal.Payload[agent.Prompt](e); s.CapturesContent() {
 			s.asked[e.Step] = append(s.asked[e.Step], prompt.Messages...)
 		}
-	case journal.ModelReply, journal.ModelWaste:
+	case journal.ModelReply, journal.ModelWaste, journal.Embedded:
 		s.modelCall(e)
 	case journal.ToolStart:
 		start, _ := journal.Payload[agent.CallStart](e)
@@ -118,7 +118,11 @@ func (s *spans) modelCall(e journal.Event) {
 	conventional := map[string]string{"azure": "azure.ai.openai", "bedrock": "aws.bedrock", "gemini": "gcp.gemini",
 		"vertex_ai": "gcp.vertex_ai", "mistral": "mistral_ai", "xai": "x_ai"}
 	model := strings.TrimPrefix(reply.Model, reply.Provider+"/")
-	span := s.begin(e, strings.TrimSpace("chat "+model), map[string]any{"gen_ai.operation.name": "chat", "gen_ai.request.model": model,
+	operation := "chat"
+	if e.Type == journal.Embedded {
+		operation, e.Status = "embeddings", fault.Success
+	}
+	span := s.begin(e, strings.TrimSpace(operation+" "+model), map[string]any{"gen_ai.operation.name": operation, "gen_ai.request.model": model,
 		"gen_ai.provider.name": cmp.Or(conventional[reply.Provider], reply.Provider)})
 	span.Client = true
 	addUsage(span, "gen_ai.usage.", reply.Usage)

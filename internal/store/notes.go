@@ -17,7 +17,7 @@ CREATE TABLE shelves (id INTEGER PRIMARY KEY, scope TEXT NOT NULL, kind TEXT NOT
 CREATE TABLE notes (id INTEGER PRIMARY KEY, tag TEXT NOT NULL, text TEXT NOT NULL, at INTEGER NOT NULL, digest INTEGER);
 CREATE INDEX notes_by_digest ON notes (digest) WHERE digest IS NOT NULL;
 CREATE VIRTUAL TABLE note_words USING fts5(words, content='', contentless_delete=1,
-	tokenize="porter unicode61 remove_diacritics 2 categories 'L* N* M* So'");
+	tokenize=` + tokenizer + `);
 CREATE TRIGGER notes_deleted AFTER DELETE ON notes BEGIN DELETE FROM note_words WHERE rowid = old.id; END;`
 
 const shelfSize = 1 << 32

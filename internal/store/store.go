@@ -35,7 +35,8 @@ const (
 // Store is safe for use by many goroutines and many processes.
 type Store struct {
 	path    string
-	writing chan struct{} // writers of this process queue here, which is fairer and faster than polling SQLite's lock
+	steps   func() []string // that lead to today's format
+	writing chan struct{}   // writers of this process queue here, which is fairer and faster than polling SQLite's lock
 
 	mu       sync.Mutex
 	db       *sql.DB
@@ -43,7 +44,9 @@ type Store struct {
 }
 
 // At names the store's file without opening it.
-func At(path string) *Store { return &Store{path: path, writing: make(chan struct{}, 1)} }
+func At(path string) *Store {
+	return &Store{path: path, steps: migrations, writing: make(chan struct{}, 1)}
+}
 
 // Close releases the file if it was opened.
 func (s *Store) Close() error {
@@ -176,7 +179,7 @@ func (s *Store) open(ctx context.Context) (*sql.DB, error) {
 	}
 	db.SetMaxOpenConns(maxConnections)
 	db.SetMaxIdleConns(maxConnections)
-	if err := s.migrate(ctx, db, migrations()); err != nil {
+	if err := s.migrate(ctx, db, s.steps()); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
 	s.db = db

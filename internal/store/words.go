@@ -9,6 +9,9 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
+// tokenizer is FTS5's, which stems what words has cut. It is part of stored formats.
+const tokenizer = `"porter unicode61 remove_diacritics 2 categories 'L* N* M* So'"`
+
 // maxTerms is how many terms of a query are searched for. The work grows with each, and later ones add little.
 const maxTerms = 200
 
@@ -56,6 +59,7 @@ func common(word string) bool { return strings.Contains(commonWords, " "+strings
 type term struct {
 	words  []string
 	prefix bool
+	quoted bool
 }
 
 type query []term
@@ -69,7 +73,7 @@ func parseQuery(text string) query {
 		}
 		for _, piece := range pieces {
 			if found := words(piece); len(found) > 0 {
-				all = append(all, term{found[:min(len(found), maxTerms)], strings.HasSuffix(piece, "*")})
+				all = append(all, term{found[:min(len(found), maxTerms)], strings.HasSuffix(piece, "*"), i%2 == 1})
 			}
 		}
 	}

@@ -59,7 +59,7 @@ func (t *Toolbox) NewRun(owner Owner) *tools.Run {
 	g := guard.New(policy, t.Env, cmp.Or[guard.User](owner.User, h.User))
 	g.Protect(append(files, owner.Protected...)...)
 	return &tools.Run{ID: owner.ID, Dir: h.Runs.Dir(owner.ID), Scope: cmp.Or(owner.Scope, Identity(r)), Chat: owner.Chat,
-		Recipe: r.Folder.FS, Guard: g, Store: cmp.Or(owner.Store, h.Store), Documents: h.Documents, Timeout: r.ToolTimeout,
+		Recipe: r.Folder.FS, Guard: g, Store: cmp.Or(owner.Store, h.Store), Documents: h.Documents, Indexes: filepath.Join(h.Cache, "knowledge"), Timeout: r.ToolTimeout,
 		Log: h.User.Log, Find: t.find, Approve: owner.Approve, Intercept: owner.Intercept, Tape: owner.Tape}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"praison/internal/recipe"
 	"praison/internal/tools"
+	"praison/internal/tools/builtin/knowledge"
 	"praison/internal/tools/lua"
 	"praison/internal/tools/python"
 )
@@ -49,6 +50,9 @@ type presets []*tools.Tool
 func (t *Toolbox) presets(wanted []recipe.Preset) (all presets) {
 	for _, each := range wanted {
 		tool := tools.Preset(t.Host.Builtins.Find(each.Of), each.Args, each.Fixed)
+		if each.Searches != "" {
+			tool = knowledge.Over(each.Searches)
+		}
 		tool.Name, tool.Group, tool.Description = each.Name, "", cmp.Or(each.Description, tool.Description)
 		if args, _ := json.Marshal(each.Args); len(each.Args) > 0 { // texts and numbers
 			tool.Code = string(args)

@@ -62,7 +62,13 @@ func (h *Host) Env(r *recipe.Recipe, environ map[string]string, kin []*recipe.Re
 		return nil, err
 	}
 	vars := Beneath(environ, dotenv)
-	keys := h.LLM.Secrets(func(name string) string { return vars[name] }, ModelsOf(kin...)...)
+	models := ModelsOf(kin...)
+	for _, each := range kin {
+		for _, embedding := range each.Embeddings() {
+			models = append(models, *embedding)
+		}
+	}
+	keys := h.LLM.Secrets(func(name string) string { return vars[name] }, models...)
 	env := guard.NewEnv(vars, slices.Concat(secrets, keys, guard.GitSecrets(h.Workspace))...)
 	h.User.Hide(env)
 	return env, nil

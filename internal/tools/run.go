@@ -24,6 +24,7 @@ type Run struct {
 	Store  *store.Store
 
 	Documents *document.Reader
+	Indexes   string // the folder of the indexes of knowledge, which no tool can see
 
 	Timeout time.Duration // of a call; 0 is DefaultTimeout
 
@@ -53,7 +54,7 @@ func (r *Run) For(ctx context.Context) *Run {
 
 // With returns the run under another guard, and without the state that its sources keep.
 func (r *Run) With(g *guard.Guard) *Run {
-	return &Run{ID: r.ID, Dir: r.Dir, Scope: r.Scope, Chat: r.Chat, Recipe: r.Recipe, Guard: g, Store: r.Store, Documents: r.Documents, Log: r.Log, Find: r.Find}
+	return &Run{ID: r.ID, Dir: r.Dir, Scope: r.Scope, Chat: r.Chat, Recipe: r.Recipe, Guard: g, Store: r.Store, Documents: r.Documents, Indexes: r.Indexes, Log: r.Log, Find: r.Find}
 }
 
 // Interceptor returns a call's result: the one that call gives, or another.

@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"praison/internal/dirtree"
 	"praison/internal/document"
 	"praison/internal/guard"
 	"praison/internal/tools/builtin/files"
@@ -72,7 +73,7 @@ func (d *Disk) file(p Probe) Touch {
 			return Touch{Hash: unreadable}
 		}
 	}
-	stamp, settled := stampOf(abs)
+	stamp, settled := dirtree.Stamp(abs)
 	if stamp == "" {
 		if info, err := os.Stat(abs); errors.Is(err, fs.ErrNotExist) {
 			return Touch{Hash: Missing}

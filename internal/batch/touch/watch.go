@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"praison/internal/dirtree"
 	"praison/internal/guard"
 	"praison/internal/journal"
 	"praison/internal/tools"
@@ -245,7 +246,7 @@ func (w *Watcher) Intercept(tool *tools.Tool, _ json.RawMessage, call func() (to
 // unseenWrites takes what happens to the row's files until done is called for the row's own doing, as a formatter's work is.
 func (w *Watcher) unseenWrites() (done func()) {
 	stamp := func(name string) string {
-		stamp, _ := stampOf(filepath.Join(w.disk.roots[""].Policy.Workspace, name))
+		stamp, _ := dirtree.Stamp(filepath.Join(w.disk.roots[""].Policy.Workspace, name))
 		return stamp
 	}
 	w.mu.Lock()

@@ -69,7 +69,8 @@ type Tool struct {
 type Preset struct {
 	Name, Of, Description string
 	Args                  map[string]any
-	Fixed                 bool // the model cannot give others in their place
+	Fixed                 bool   // the model cannot give others in their place
+	Searches              string // if set, it is search_knowledge over this path
 }
 
 // settingsFile is the file, beside a crew's own two, that says what they and its code do not. CrewAI ignores it.

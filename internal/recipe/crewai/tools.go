@@ -34,6 +34,9 @@ func standInFor(class string) (standIn, bool) {
 	case "TavilySearchTool", "TavilySearchResults":
 		return standIn{"max_results", "max_results", true}, true
 	}
+	if keyword := searchedKeyword(class); keyword != "" {
+		return standIn{keyword, "knowledge", true}, true
+	}
 	return standIn{}, among("FileWriterTool EXASearchTool DuckDuckGoSearchRun DuckDuckGoSearchResults", class)
 }
 
@@ -147,6 +150,9 @@ func (c *reader) builtin(class string, part standIn, call *pyread.Value) string 
 		case among("name api_key verbose cache_function", key), v.Kind == pyread.Bool && known && !truth:
 		case key == "description" && text:
 			preset.Description = v.Text
+		case key == "config" && part.parameter == "knowledge": // its embedder and its store
+		case key == part.keyword && part.parameter == "knowledge" && text:
+			preset.Searches = v.Text
 		case key == part.keyword && part.parameter == "urls" && text:
 			preset.Args[part.parameter] = []string{v.Text}
 		case key == part.keyword && part.parameter == "path" && text:
@@ -161,7 +167,7 @@ func (c *reader) builtin(class string, part standIn, call *pyread.Value) string 
 			return ""
 		}
 	}
-	if len(preset.Args) == 0 && preset.Description == "" {
+	if len(preset.Args) == 0 && preset.Description == "" && preset.Searches == "" {
 		return class
 	}
 	c.named[class] = class

@@ -5,8 +5,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"praison/internal/tools"
+	"praison/internal/tools/builtin/knowledge"
 )
 
 // adapted returns the other runners' tools that no built-in matches as it is, made of those that come close.
@@ -17,10 +19,14 @@ func adapted(all []*tools.Tool) []*tools.Tool {
 	tree := tools.Preset(find("glob"), map[string]any{"pattern": "*", "no_ignore": true}, true)
 	tree.Name, tree.AliasOf, tree.Description = "DirectoryReadTool", "glob", "List the files in a folder and in all its subfolders."
 	read, write := find("read_file"), find("write_file")
-	return []*tools.Tool{
+	made := []*tools.Tool{
 		tree, readWrite("csv_tool", "a CSV file", read, write), readWrite("json_tool", "a JSON file", read, write),
 		readWrite("file_tool", "a text file", read, write),
 	}
+	for kind := range strings.FieldsSeq("PDF DOCX TXT CSV JSON MDX XML Directory") {
+		made = append(made, knowledge.Anywhere(kind+"SearchTool"))
+	}
+	return made
 }
 
 type readWriteArgs struct {

@@ -10,6 +10,7 @@ import (
 	"praison/internal/tools"
 	"praison/internal/tools/builtin/browser"
 	"praison/internal/tools/builtin/files"
+	"praison/internal/tools/builtin/knowledge"
 	"praison/internal/tools/builtin/memory"
 	"praison/internal/tools/builtin/people"
 	"praison/internal/tools/builtin/planning"
@@ -24,6 +25,7 @@ func families() []*tools.Tool {
 		[]*tools.Tool{files.PatchTool()},
 		shell.Tools(),
 		web.Tools(),
+		knowledge.Tools(),
 		memory.Tools(),
 		planning.Tools(),
 		skills.Tools(),

@@ -61,12 +61,12 @@ func renew(from, to string) error {
 	return os.WriteFile(to, text, 0o644)
 }
 
-// convert returns a row for each chat model that one of our providers serves, by our name for it.
+// convert returns a row for each chat or embedding model that one of our providers serves, by our name for it.
 func convert(source []byte) map[string]string {
 	rows := map[string]string{}
 	for key, entry := range gjson.ParseBytes(source).ForEach {
 		provider := ourProvider(entry.Get("litellm_provider").Str, key.Str)
-		if mode := entry.Get("mode").Str; provider == "" || mode != "chat" && mode != "responses" {
+		if mode := entry.Get("mode").Str; provider == "" || mode != "chat" && mode != "responses" && mode != "embedding" {
 			continue
 		}
 		// LiteLLM has some models twice, with and without their provider. The longer name is the one that a recipe uses.

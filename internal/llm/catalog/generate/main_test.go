@@ -17,7 +17,7 @@ func TestRenew(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	write(from, `{"big": `+big+`, "big-2029-01-01": `+big+`, "embed": {"litellm_provider": "openai", "mode": "embedding"}, "other": {"litellm_provider": "other", "mode": "chat"}}`)
+	write(from, `{"big": `+big+`, "big-2029-01-01": `+big+`, "draw": {"litellm_provider": "openai", "mode": "image_generation"}, "other": {"litellm_provider": "other", "mode": "chat"}}`)
 	write(to, "# old header\nopenai/big stale\nxai/dropped kept\n")
 	if err := renew(from, to); err != nil {
 		t.Fatal(err)

@@ -1,6 +1,6 @@
 //go:build unix
 
-package touch
+package dirtree
 
 import (
 	"fmt"
@@ -9,10 +9,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// stampOf returns what the system knows of a regular file without reading it, or "" for anything else.
+// Stamp returns what the system knows of a regular file without reading it, or "" for anything else.
 // The stamp has the time of the inode's last change, which no program can set back.
 // It is settled if that time is so far back that a later change cannot get the same one.
-func stampOf(path string) (stamp string, settled bool) {
+func Stamp(path string) (stamp string, settled bool) {
 	var stat unix.Stat_t
 	now := time.Now()
 	if unix.Stat(path, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFREG {

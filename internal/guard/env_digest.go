@@ -1,0 +1,14 @@
+package guard
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"slices"
+	"strings"
+)
+
+// SecretsDigest changes when the secrets do. It is too short to tell them from, so it may be stored.
+func (e *Env) SecretsDigest() uint32 {
+	sum := sha256.Sum256([]byte(strings.Join(slices.Sorted(slices.Values(e.secrets())), "\x00")))
+	return binary.BigEndian.Uint32(sum[:])
+}
