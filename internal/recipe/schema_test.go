@@ -2,6 +2,7 @@ package recipe
 
 import (
 	"encoding/json"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -14,6 +15,7 @@ import (
 
 	"praison/internal/tools"
 	"praison/internal/yamldoc"
+	"praison/recipes"
 )
 
 func TestSchemaHasTheLoadersKeys(t *testing.T) {
@@ -88,7 +90,13 @@ func TestExamplesInTheDocsLoad(t *testing.T) {
 			if !regexp.MustCompile(`(?m)^(agents|roles):`).MatchString(example) {
 				example += "agents: {writer: , reviewer: , researcher: , classifier: , engineer: , accountant: }\n"
 			}
-			_, err := LoadFS(files("r/agents.yaml", example, "publish/agents.yaml", "agents: {a: }"), "r")
+			var find Finder = func(ref string) (fs.FS, string, error) {
+				if name, ready := strings.CutPrefix(ref, ReadyPrefix); ready {
+					return recipes.FS(), name, nil
+				}
+				return nil, "", nil
+			}
+			_, err := find.Load(files("r/agents.yaml", example, "publish/agents.yaml", "agents: {a: }"), "r")
 			if err != nil || schemaVerdict(t, example) != nil {
 				t.Errorf("%s:\n%s\nloader: %v\nschema: %v", page, example, err, schemaVerdict(t, example))
 			}
