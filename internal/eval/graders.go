@@ -48,7 +48,7 @@ func (t *trial) askJudge(ctx context.Context, input runner.Input, output *templa
 		return 0, err.Error(), nil
 	}
 	at, opened := journal.Addr{Step: "(judge)", Round: 1}, t.variant.Opened()
-	cache := &reuse.Run{Options: reuse.Options{Fresh: t.Batch.Fresh, Salt: t.salt()}, Store: t.App.Replies, Numbers: reuse.NumbersOf(ctx),
+	cache := &reuse.Cache{Options: reuse.Options{Fresh: t.Batch.Fresh, Salt: t.salt()}, Store: t.App.Replies, Numbers: reuse.NumbersOf(ctx),
 		Row: t.row.Key, Machine: runner.Machine(opened.Recipe, opened.Env, t.owner.Workspace), User: t.App.User}
 	model := journaled{cache.Wrap(batch.WaitOutOutages(ctx, t.stop, t.judge), t.judgeIdentity, recipe.Always), t.emit}
 	grade, err := recipetest.Judge(journal.At(ctx, at), model, opened.Env, rubric, runner.Input{Vars: input.Vars, Text: input.Text}, *output)

@@ -109,9 +109,9 @@ func (w *walker) put(ctx context.Context, q *Question) (string, error) {
 }
 
 // noteWaiting records the question that a run ends on. Where several branches wait, that is the first in the file.
-func (r *Run) noteWaiting(err error) {
+func (x *Execution) noteWaiting(err error) {
 	if q, waits := errors.AsType[*Question](err); waits {
-		r.Journal.Emit(journal.Event{Type: journal.Question, Addr: q.addr, Hash: q.ID, Data: q})
+		x.Journal.Emit(journal.Event{Type: journal.Question, Addr: q.addr, Hash: q.ID, Data: q})
 	}
 }
 

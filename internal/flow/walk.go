@@ -17,8 +17,8 @@ import (
 	"praison/internal/tools"
 )
 
-// Run is one execution of a program.
-type Run struct {
+// Execution is one walk through a program, and what its steps share.
+type Execution struct {
 	Journal *journal.Journal
 	Tools   func(*Program) *tools.Run // called once for the recipe, and once for each included recipe that runs
 	Input   string                    // the caller's text, which the first task sees even if no placeholder asks for it
@@ -64,17 +64,17 @@ const Reused = "reused"
 
 // Execute runs the program with variables that its recipe has bound. If the recipe's fail_if holds,
 // the error is fault.Rejected and the outcome is whole.
-func (r *Run) Execute(ctx context.Context, program *Program, vars template.Lookup) (Outcome, error) {
-	r.runners, r.writers = map[*Program]*agent.Runner{}, map[string]*branch{}
-	w, top := r.walker(program, vars), newScope(nil)
-	w.input = r.Input
+func (x *Execution) Execute(ctx context.Context, program *Program, vars template.Lookup) (Outcome, error) {
+	x.runners, x.writers = map[*Program]*agent.Runner{}, map[string]*branch{}
+	w, top := x.walker(program, vars), newScope(nil)
+	w.input = x.Input
 	if err := CheckOutputFiles(w.runner.Tools.Guard, program.Recipe, vars); err != nil {
 		return Outcome{}, err
 	}
-	r.modelBegan.Store(r.Under != "")
-	err := w.recipe(ctx, top, r.Under)
-	if r.Under == "" {
-		r.noteWaiting(err)
+	x.modelBegan.Store(x.Under != "")
+	err := w.recipe(ctx, top, x.Under)
+	if x.Under == "" {
+		x.noteWaiting(err)
 	}
 	outcome := Outcome{Steps: top.results}
 	if rejected, ok := errors.AsType[rejection](err); ok {
@@ -95,7 +95,7 @@ func (r rejection) Error() string { return "rejected by fail_if: " + r.condition
 
 // walker walks the steps of one recipe.
 type walker struct {
-	*Run
+	*Execution
 	program *Program
 	runner  *agent.Runner
 	vars    template.Lookup // the caller's and the recipe's
@@ -106,14 +106,14 @@ type walker struct {
 	includer *includer // nil for the recipe that the run started with
 }
 
-func (r *Run) walker(program *Program, vars template.Lookup) *walker {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.runners[program] == nil {
-		r.runners[program] = &agent.Runner{Tools: r.Tools(program), Journal: r.Journal, OnText: r.OnText}
+func (x *Execution) walker(program *Program, vars template.Lookup) *walker {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.runners[program] == nil {
+		x.runners[program] = &agent.Runner{Tools: x.Tools(program), Journal: x.Journal, OnText: x.OnText}
 	}
-	w := &walker{Run: r, program: program, runner: r.runners[program], vars: vars, trusted: vars}
-	if r.Untrusted {
+	w := &walker{Execution: x, program: program, runner: x.runners[program], vars: vars, trusted: vars}
+	if x.Untrusted {
 		w.trusted = template.None
 	}
 	return w

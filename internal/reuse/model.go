@@ -27,8 +27,8 @@ type Options struct {
 	Salt       string       // requests with different salts share no reply
 }
 
-// Run is one run's, or one row's, use of the cache.
-type Run struct {
+// Cache is the reply cache as one run, or one row, uses it.
+type Cache struct {
 	Options
 	Store   *Store
 	Numbers *Numbers
@@ -53,12 +53,12 @@ type entry struct {
 func name(key string, number int) string { return key + "-" + strconv.Itoa(number) }
 
 // Wrap puts the cache in front of a model whose requests identity describes.
-func (r *Run) Wrap(inner llm.Model, identity func(*llm.Request) string, age recipe.Reuse) llm.Model {
-	return &model{r, inner, identity, time.Duration(age)}
+func (c *Cache) Wrap(inner llm.Model, identity func(*llm.Request) string, age recipe.Reuse) llm.Model {
+	return &model{c, inner, identity, time.Duration(age)}
 }
 
 type model struct {
-	*Run
+	*Cache
 	inner    llm.Model
 	identity func(*llm.Request) string
 	age      time.Duration
@@ -109,57 +109,57 @@ func (m *model) Complete(ctx context.Context, request *llm.Request) (*llm.Reply,
 }
 
 // holdsSecret reports whether a reply has a secret, or what has the shape of one. Masked, it would be another reply.
-func (r *Run) holdsSecret(message llm.Message) bool {
+func (c *Cache) holdsSecret(message llm.Message) bool {
 	whole := string(journal.Marshal(message))
 	shaped := func(text string) bool { return guard.MaskTokens(text) != text }
-	return r.Machine.Env.Redact(whole) != whole || shaped(message.Text) || shaped(string(message.Extra)) ||
+	return c.Machine.Env.Redact(whole) != whole || shaped(message.Text) || shaped(string(message.Extra)) ||
 		slices.ContainsFunc(message.Calls, func(call llm.Call) bool { return shaped(call.Args) })
 }
 
 // report warns of a cache that cannot be changed. The reply is paid for, so the run goes on.
-func (r *Run) report(err error) {
+func (c *Cache) report(err error) {
 	if err == nil {
 		return
 	}
 	for errors.Unwrap(err) != nil { // without the entry's name, so that it is said once
 		err = errors.Unwrap(err)
 	}
-	r.User.Notify("the reply cache " + r.Store.dir + " cannot be written, so the next run pays again: " + err.Error())
+	c.User.Notify("the reply cache " + c.Store.dir + " cannot be written, so the next run pays again: " + err.Error())
 }
 
 // uses notes a step's entry. A delegated task's count as those of the step that handed it down.
-func (r *Run) uses(step, file string) {
+func (c *Cache) uses(step, file string) {
 	step, _, _ = strings.Cut(step, "/#")
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.steps == nil {
-		r.steps = map[string][]string{}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.steps == nil {
+		c.steps = map[string][]string{}
 	}
-	r.steps[step] = append(r.steps[step], file)
+	c.steps[step] = append(c.steps[step], file)
 }
 
 // Recall takes in the replies of a run's earlier attempts, which are dropped too if their step now fails.
-func (r *Run) Recall(past []journal.Event) {
+func (c *Cache) Recall(past []journal.Event) {
 	for _, e := range past {
 		if entry := entryOf(e); entry != nil {
-			r.uses(e.Step, name(entry.Key, entry.Number))
+			c.uses(e.Step, name(entry.Key, entry.Number))
 		}
 	}
 }
 
 // Watch drops the replies of a step that fails, which would otherwise fail in the same way for ever.
 // One that was only stopped keeps them. A repeat that gives up has failed with all its rounds.
-func (r *Run) Watch(e journal.Event) {
+func (c *Cache) Watch(e journal.Event) {
 	failed := e.Type == journal.StepEnd && slices.Contains([]fault.Status{fault.Failed, fault.Invalid, fault.Denied, fault.MissingDeps}, e.Status)
-	if r.KeepFailed || !failed && e.Type != journal.GiveUp {
+	if c.KeepFailed || !failed && e.Type != journal.GiveUp {
 		return
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for step, files := range r.steps {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for step, files := range c.steps {
 		if failed && step == e.Step || !failed && strings.HasPrefix(step, e.Step+"[") {
 			for _, file := range files {
-				r.report(r.Store.remove(file))
+				c.report(c.Store.remove(file))
 			}
 		}
 	}

@@ -24,12 +24,12 @@ func (c *counter) Complete(context.Context, *llm.Request) (*llm.Reply, error) {
 	return &llm.Reply{Message: llm.Message{Text: strconv.Itoa(c.calls) + c.text}}, nil
 }
 
-func newRun(s *Store, options Options, workspace string) *Run {
-	return &Run{Options: options, Store: s, Numbers: NewNumbers("", nil), User: guard.Nobody{},
+func newRun(s *Store, options Options, workspace string) *Cache {
+	return &Cache{Options: options, Store: s, Numbers: NewNumbers("", nil), User: guard.Nobody{},
 		Machine: recording.Machine{Workspace: workspace, Env: guard.NewEnv(nil)}}
 }
 
-func ask(t *testing.T, r *Run, inner llm.Model, step, request string) string {
+func ask(t *testing.T, r *Cache, inner llm.Model, step, request string) string {
 	t.Helper()
 	reply, err := r.Wrap(inner, func(*llm.Request) string { return request }, recipe.Always).
 		Complete(journal.At(t.Context(), journal.Addr{Step: step, Round: 1}), &llm.Request{})

@@ -22,12 +22,12 @@ type local struct {
 type locals []local
 
 // portable returns a request with marks in place of this run's folders and its uuid.
-func (r *Run) portable(request string) (string, locals) {
+func (c *Cache) portable(request string) (string, locals) {
 	if strings.Contains(request, markPrefix) {
 		return request + "\nverbatim", nil
 	}
-	all := locals{{r.UUID, markPrefix + "uuid>", strings.Split(r.UUID, "-")}}
-	for _, folder := range [][2]string{{r.Machine.Workspace, "workspace"}, {r.Machine.Recipe, "recipe"}, {r.Machine.Home, "home"}} {
+	all := locals{{c.UUID, markPrefix + "uuid>", strings.Split(c.UUID, "-")}}
+	for _, folder := range [][2]string{{c.Machine.Workspace, "workspace"}, {c.Machine.Recipe, "recipe"}, {c.Machine.Home, "home"}} {
 		// A root is in every path. A name that JSON escapes is spelt differently in a text and in a call's arguments.
 		if dir := folder[0]; dir != "" && filepath.Dir(dir) != dir && strings.TrimSpace(string(journal.Marshal(dir))) == `"`+dir+`"` {
 			all = append(all, local{dir, markPrefix + folder[1] + ">", strings.Split(dir, "/")[1:]})

@@ -59,7 +59,7 @@ func (o *Opened) cache(ctx context.Context, j *journal.Journal, options Options)
 	if len(o.Reuse.Ages) == 0 || options.Replay != nil {
 		return nil
 	}
-	run := &reuse.Run{Options: o.Settings.Reuse, Store: o.Reuse.Store,
+	run := &reuse.Cache{Options: o.Settings.Reuse, Store: o.Reuse.Store,
 		Machine: Machine(o.Recipe, o.Env, options.Workspace), User: cmp.Or[guard.User](options.User, o.Host.User)}
 	run.UUID, _ = options.Clock.value("uuid")
 	if row := options.History; row != nil {

@@ -23,7 +23,7 @@ func (o *Opened) walk(ctx context.Context, active *Active, options Options) (flo
 	if options.under == "" {
 		options.cache = o.cache(ctx, active.Journal, options)
 	}
-	engine := flow.Run{Journal: active.Journal, Under: options.under, Input: options.FreeText(o.Recipe), Images: options.Images, OnText: options.OnText,
+	engine := flow.Execution{Journal: active.Journal, Under: options.under, Input: options.FreeText(o.Recipe), Images: options.Images, OnText: options.OnText,
 		Wrap: options.Wrap, Cache: options.cache, Claim: options.Claim, Untrusted: options.Vouch != nil, OtherRow: options.otherRow(o.Recipe, options.Clock),
 		FileText: func(ctx context.Context, path string, data []byte) (template.Value, []flow.Attachment, error) {
 			var in Input
