@@ -22,7 +22,7 @@ import (
 func TestDocsExamples(t *testing.T) {
 	help := readHelp(t)
 	for _, p := range readManual(t) {
-		if len(p.blocks) == 0 {
+		if len(p.blocks) == 0 || strings.HasPrefix(p.name, "docs/reference/") { // TestDocsHelp checks those examples
 			continue
 		}
 		t.Run(path.Base(p.name), func(t *testing.T) {

@@ -31,7 +31,8 @@ type codeBlock struct {
 
 func readManual(t *testing.T) (pages []page) {
 	files, _ := filepath.Glob(checkoutRoot + "/docs/*.md")
-	for _, file := range append(files, checkoutRoot+"/README.md", checkoutRoot+"/CHANGELOG.md") {
+	deeper, _ := filepath.Glob(checkoutRoot + "/docs/*/*.md")
+	for _, file := range slices.Concat(files, deeper, []string{checkoutRoot + "/README.md", checkoutRoot + "/CHANGELOG.md"}) {
 		source, err := os.ReadFile(file)
 		if err != nil {
 			t.Fatal(err)

@@ -19,11 +19,11 @@ type CallStatus string
 
 // The statuses. Refused, Broken, MissingDeps and Unknown mean that the tool could not work.
 const (
-	Answered    CallStatus = "ok"
+	Answered    CallStatus = "ok"      // the tool answered
 	ToolError   CallStatus = "error"   // the tool's own answer was an error: "no such order"
 	BadCall     CallStatus = "invalid" // an unknown tool or broken arguments, so nothing ran
-	Refused     CallStatus = "refused"
-	Broken      CallStatus = "failed"
+	Refused     CallStatus = "refused" // by the guard or a person
+	Broken      CallStatus = "failed"  // the tool could not work
 	MissingDeps CallStatus = "lacking" // a program, a module or a key is missing
 	Unknown     CallStatus = "unknown" // an earlier attempt was stopped during the call
 )
@@ -45,7 +45,7 @@ func (s CallStatus) exit() fault.Status {
 // CallEnd is the data of a journal.ToolEnd event. For an error, Text holds what the model is told of it.
 type CallEnd struct {
 	tools.Result
-	Status  CallStatus `json:"verdict"`
+	Status  CallStatus `json:"verdict"`           // how the call went
 	Private bool       `json:"private,omitempty"` // by now the run has seen private data
 	Fatal   bool       `json:"fatal,omitempty"`   // the error ended the run, so no model saw it: a resume calls again if that is safe
 }

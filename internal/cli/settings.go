@@ -45,36 +45,44 @@ type shownSetting struct {
 // setting is one row of the table. Its key in config.yaml is also its flag, with - for _, and its variable, after PRAISON_.
 type setting struct {
 	key, preset string
+	meaning     string // for the manual
 	parse       func(text string) error
 }
 
 func (s *settings) table() []setting {
 	return []setting{
-		{"workspace", "", func(text string) error { s.Workspace = text; return nil }},
-		{"allow_host", "", func(text string) error {
+		{"workspace", "", "the folder that tools work in; by default the current one",
+			func(text string) error { s.Workspace = text; return nil }},
+		{"allow_host", "", "the hosts that tools may fetch from, even private ones: a list, or in the variable with commas", func(text string) error {
 			s.Hosts = strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ' ' })
 			return nil
 		}},
-		{"allow_network", "false", parseBool(&s.Network)},
-		{"no_sandbox", "false", parseBool(&s.NoSandbox)},
-		{"non_interactive", "false", parseBool(&s.nonInteractive)},
-		{"timeout", "", parseDuration(&s.Timeout)},
-		{"max_total_tokens", "", parseCount(func(n int) { s.Limits.MaxTokens = n })},
-		{"max_cost", "", parseDollars(&s.Limits.MaxCost)},
-		{"rpm", "", parseCount(func(n int) { s.Limits.RPM = n })},
-		{"jobs", "8", parseCount(func(n int) { s.jobs = n })},
-		{"reuse", "", parseReuse(&s.Reuse.Default)},
-		{"cache_dir", "", func(text string) error { s.CacheDir = text; return nil }},
-		{"cache_mb", strconv.Itoa(app.DefaultCacheMB), parseCount(func(n int) { s.CacheBytes = int64(min(n, math.MaxInt32)) << 20 })},
-		{"keep_days", "30", parseCount(func(n int) { s.Keep.Age = time.Duration(min(n, 36500)) * 24 * time.Hour })},
-		{"undo_mb", "1000", func(text string) error {
+		{"allow_network", "false", "whether commands may use the network", parseBool(&s.Network)},
+		{"no_sandbox", "false", "whether commands run unconfined", parseBool(&s.NoSandbox)},
+		{"non_interactive", "false", "whether never to prompt, even at a terminal", parseBool(&s.nonInteractive)},
+		{"timeout", "", "the longest that a run may take, such as 90s or 5m", parseDuration(&s.Timeout)},
+		{"max_total_tokens", "", "the most tokens that a run may use",
+			parseCount(func(n int) { s.Limits.MaxTokens = n })},
+		{"max_cost", "", "the most dollars that a run may cost", parseDollars(&s.Limits.MaxCost)},
+		{"rpm", "", "the most model requests in a minute", parseCount(func(n int) { s.Limits.RPM = n })},
+		{"jobs", "8", "how many rows, or served calls, run at once", parseCount(func(n int) { s.jobs = n })},
+		{"reuse", "", "whether repeated requests are answered from the reply cache, or up to what age, such as 7d",
+			parseReuse(&s.Reuse.Default)},
+		{"cache_dir", "", "the folder that holds the reply cache; by default your cache folder",
+			func(text string) error { s.CacheDir = text; return nil }},
+		{"cache_mb", strconv.Itoa(app.DefaultCacheMB), "the size of the reply cache",
+			parseCount(func(n int) { s.CacheBytes = int64(min(n, math.MaxInt32)) << 20 })},
+		{"keep_days", "30", "how long a finished run is kept",
+			parseCount(func(n int) { s.Keep.Age = time.Duration(min(n, 36500)) * 24 * time.Hour })},
+		{"undo_mb", "1000", "the size of the originals that a run keeps for an undo; 0 keeps none", func(text string) error {
 			n, err := strconv.ParseUint(text, 10, 32)
 			if s.UndoBytes = int64(n) * 1e6; err != nil {
 				return errors.New("a whole number, or 0 to keep no originals")
 			}
 			return nil
 		}},
-		{"keep_mb", "1000", parseCount(func(n int) { s.Keep.Bytes = int64(min(n, math.MaxInt32)) << 20 })},
+		{"keep_mb", "1000", "the size of all the finished runs that are kept",
+			parseCount(func(n int) { s.Keep.Bytes = int64(min(n, math.MaxInt32)) << 20 })},
 	}
 }
 

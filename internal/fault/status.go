@@ -5,17 +5,17 @@ type Status string
 
 // The statuses, in the order of their exit codes.
 const (
-	Success     Status = "success"
-	DryRun      Status = "dry_run"
-	Rejected    Status = "rejected"         // the run worked, and fail_if said no
-	Invalid     Status = "validation_error" // a bad recipe or call
-	Failed      Status = "failed"
-	Denied      Status = "policy_denied"
-	Timeout     Status = "timeout" // a time, token or cost budget ran out
-	MissingDeps Status = "missing_deps"
-	NotFound    Status = "not_found"
-	Waiting     Status = "waiting" // for a person, or for a provider's batch service; no process is held meanwhile
-	Interrupted Status = "interrupted"
+	Success     Status = "success"          // the run worked
+	DryRun      Status = "dry_run"          // the plan was shown, and nothing ran
+	Rejected    Status = "rejected"         // the run worked, and the recipe's `fail_if` said no
+	Invalid     Status = "validation_error" // a bad recipe or call, an unknown tool or a missing variable
+	Failed      Status = "failed"           // the run failed
+	Denied      Status = "policy_denied"    // the run needs a permission that it lacks
+	Timeout     Status = "timeout"          // a time, token or cost budget ran out
+	MissingDeps Status = "missing_deps"     // a key, a program or a required environment variable is missing
+	NotFound    Status = "not_found"        // there is no such recipe
+	Waiting     Status = "waiting"          // for a person, or for a provider's batch service; no process is held meanwhile
+	Interrupted Status = "interrupted"      // by SIGINT; after SIGTERM the exit status is 143
 )
 
 // ExitCode is the process's exit status for s.

@@ -13,61 +13,89 @@ import (
 // Version is the format of journals and recordings. A later format must still read this one.
 const Version = 1
 
-// Type says what happened. docs/journal.md gives each type's fields.
+// Type says what happened.
 type Type string
 
-// The types of events.
+// The types of events. Their comments are part of the manual, in docs/reference/json.md.
 const (
-	RunStart   Type = "run.start" // also the first event of each resume
-	RunInput   Type = "run.input" // the variables, and a fingerprint of each step
-	RunEnd     Type = "run.end"
-	StepStart  Type = "step.start"
-	StepEnd    Type = "step.end"
-	StepFailed Type = "step.failed" // a failure that allow_failure lets the run go on from; it stands in a resume
-	Protect    Type = "protect"     // a step's protected files were open to what the guard cannot see, and whether they stayed the same
-	Question   Type = "question"    // what the run waits for a person to answer
-	Answer     Type = "answer"
-	Prompt     Type = "prompt" // messages of ours that go out with a round's request
+	// An attempt begins: the run, or a resume. `name` is the recipe and `text` the run's id. In a batch, `hash` covers the recipe, its tools and its models,
+	// and `data` also has `steps` and `basis`, a digest of the models and the shared variables.
+	RunStart Type = "run.start"
+	// What the caller gave. For a row, `hash` is its lasting identity, `text` is `resumed` if its earlier events still count,
+	// and `data.changed` names the first 20 files or tools that made it stale.
+	RunInput Type = "run.input"
+	// An attempt ends, unless it is killed. `data` is its metrics, with `rows` for a batch.
+	// For a row, `data` has `output`, its output `files`, and in `clock` the built-in variables that it used.
+	RunEnd Type = "run.end"
+	// A step begins. `name` is its agent, tool or included recipe.
+	StepStart Type = "step.start"
+	// A step ends. `text` is `reused` if an earlier attempt had finished it. `hash` is of its output, and `data` is the output of a task or a tool step.
+	StepEnd Type = "step.end"
+	// A failure that `allow_failure` went on from, which stands in a resume. `hash` is of what the step read.
+	StepFailed Type = "step.failed"
+	// A step with `protect` ran something that the guard cannot see into. `hash` is of the protected files, and a `status` says that they were compared.
+	Protect Type = "protect"
+	// The attempt ends, and waits for a person. `data` is the question.
+	Question Type = "question"
+	// A person answered. `text` is the answer, and `data` the question.
+	Answer Type = "answer"
+	// Messages go to the model: the task in round 1, and later a rejection. `name` is the agent, and `hash` is of what the author and the world wrote.
+	// `data` has `messages`, and in round 1 `tools` and the answer's `schema`.
+	Prompt Type = "prompt"
+	// The model answered. `name` is the model, and `data` the reply.
 	ModelReply Type = "model.reply"
-	ModelWaste Type = "model.waste" // tokens that were paid for a reply that could not be used
-	Embedded   Type = "model.embed" // tokens that a tool call had an embedding model read
-	ToolStart  Type = "tool.start"
-	ToolEnd    Type = "tool.end"
-	Exchange   Type = "exchange" // only when recording: an answer from the network or from a command
-	Authored   Type = "authored" // only when recording or replaying: what the author and the world put in a round's request
-	Compact    Type = "compact"
-	Notice     Type = "notice"
-	GiveUp     Type = "give_up" // a step ran out of attempts; a resume goes on from here with fresh ones
-	Discard    Type = "discard" // earlier events of a step no longer count
-	Touch      Type = "touch"   // only in a batch: a row read or changed something
-	Stale      Type = "stale"   // only in a batch: what a row read has changed, or has changed back
+	// A request was paid for and gave no usable reply. It has `data.usage`.
+	ModelWaste Type = "model.waste"
+	// A search of knowledge paid for embeddings. It has `data.model` and `data.usage`.
+	Embedded Type = "model.embed"
+	// A call begins. `name` is the tool, and `data.args` the arguments as text, which may not be JSON.
+	ToolStart Type = "tool.start"
+	// A call ends.
+	ToolEnd Type = "tool.end"
+	// Only when recording: an answer from the network or from a command.
+	Exchange Type = "exchange"
+	// Only when recording or replaying: what the author and the world put in a round's request.
+	Authored Type = "authored"
+	// The conversation was shrunk to fit its window. `data` says what is cleared, cut and summarized so far, and has a new summary's `usage`.
+	Compact Type = "compact"
+	// `text` tells of a wait, a retry, a fallback, a skipped step or steps that run again.
+	Notice Type = "notice"
+	// A step ran out of attempts; a resume goes on from here with fresh ones.
+	GiveUp Type = "give_up"
+	// The earlier events of `step`, and of the steps within it, no longer count.
+	Discard Type = "discard"
+	// Only in a batch: a row read or changed something. `data` has a `kind` (`given`, `read`, `search`, `tool`, `wrote`, `kept`, `effect` or `unseen`),
+	// a `name` or a `search`, and what it is compared by.
+	Touch Type = "touch"
+	// Only in a batch: the row with this `hash` is first found stale, with `since` and `changed` in `data`, or no longer is, with no `data`.
+	Stale Type = "stale"
 )
 
 // Addr places an event in its run, whatever the order in which things finish.
 type Addr struct {
-	// Step is the path of step names, joined by "/". A loop's round follows its name, as in "each[2]/draft",
+	// The path of step names, joined by "/". A loop's round, from 0, follows its name, as in "each[2]/draft",
 	// and a delegated task is named by the call that made it, as in "draft/#3.1".
 	Step  string `json:"step,omitempty"`
 	Round int    `json:"round,omitempty"` // the model call, from 1
-	Call  int    `json:"call,omitempty"`  // the tool call of that round, from 1
+	Call  int    `json:"call,omitempty"`  // the tool call of that round, from 1; a tool step has no round, and a guardrail no call
 }
 
-// Event is one line of a journal.
+// Event is one line of a journal. Read its Data with Payload, which puts the Shared values back.
 type Event struct {
-	Type    Type      `json:"type"`
-	Version int       `json:"version,omitempty"` // on run.start
-	Time    time.Time `json:"time,omitzero"`
-	Row     int       `json:"row,omitempty"` // of a batch, from 1
+	Type    Type      `json:"type"`              // what happened
+	Version int       `json:"version,omitempty"` // the format, on `run.start`
+	Time    time.Time `json:"time,omitzero"`     // when it was written, in UTC
+	Row     int       `json:"row,omitempty"`     // of a batch, from 1
 	Addr
-	Name    string       `json:"name,omitempty"` // of the recipe, agent, model or tool
-	Status  fault.Status `json:"status,omitempty"`
-	Error   string       `json:"error,omitempty"`
-	Text    string       `json:"text,omitempty"`
+	Name    string       `json:"name,omitempty"`    // of the recipe, agent, model or tool
+	Status  fault.Status `json:"status,omitempty"`  // how something ended
+	Error   string       `json:"error,omitempty"`   // why it failed
+	Text    string       `json:"text,omitempty"`    // depends on the type
 	Seconds float64      `json:"seconds,omitempty"` // how long it took
-	Hash    string       `json:"hash,omitempty"`
-	Data    any          `json:"data,omitempty"` // read it with Payload
+	Hash    string       `json:"hash,omitempty"`    // depends on the type
+	Data    any          `json:"data,omitempty"`    // depends on the type
 
-	// Shared says where values that are stored once were cut out of Data. Payload puts them back.
+	// Only in a batch's file: the values that are stored once, and were cut out of `data`.
 	Shared []Splice `json:"shared,omitempty"`
 
 	dir  string // of the journal that it was read from

@@ -18,13 +18,13 @@ type Config struct {
 
 // Provider is a model server that the user describes.
 type Provider struct {
-	BaseURL          string            `mapstructure:"base_url"`
-	APIKey           string            `mapstructure:"api_key"` // may hold ${VAR}
-	APIKeyEnv        string            `mapstructure:"api_key_env"`
+	BaseURL          string            `mapstructure:"base_url"`          // the server's address
+	APIKey           string            `mapstructure:"api_key"`           // the key itself, `${VAR}` or `${VAR:-default}`
+	APIKeyEnv        string            `mapstructure:"api_key_env"`       // the variable that must hold the key; without this, `NAME_API_KEY` is used if it is set
 	APIKeyCommand    string            `mapstructure:"api_key_command"`   // a shell command that prints the key
-	API              string            `mapstructure:"api"`               // ChatAPI, ResponsesAPI or MessagesAPI
-	StructuredOutput string            `mapstructure:"structured_output"` // json_schema, json_object or none
-	Headers          map[string]string `mapstructure:"headers"`           // values may hold ${VAR}
+	API              string            `mapstructure:"api"`               // the wire format: `chat` (the default), `responses` or `messages`
+	StructuredOutput string            `mapstructure:"structured_output"` // `json_schema` (the default), `json_object` or `none`
+	Headers          map[string]string `mapstructure:"headers"`           // more headers, whose values may hold `${VAR}` or `${VAR:-default}`
 }
 
 // Validate reports the first entry that cannot work.

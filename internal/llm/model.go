@@ -86,7 +86,7 @@ type Reply struct {
 
 	Fallback bool        `json:"-"`                     // another model answered than the first
 	Cache    *CacheEntry `json:"cache,omitempty"`       // set if the reply cache was asked
-	Reused   *Original   `json:"reused,omitempty"`      // set if the cache answered; Usage is then zero
+	Reused   *Original   `json:"reused,omitempty"`      // set if the cache answered; it has the original `usage` and `seconds`, and this reply has no usage
 	Read     int         `json:"read_tokens,omitempty"` // the size of the request, as the server counted it
 	Room     int         `json:"room_tokens,omitempty"` // the size that a request to this model may have, if that is known
 }

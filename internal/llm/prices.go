@@ -9,10 +9,10 @@ import (
 
 // Price is what the user says a model costs, in dollars for a million tokens.
 type Price struct {
-	Model  string   `mapstructure:"model"`
-	Input  *float64 `mapstructure:"input"`
-	Output *float64 `mapstructure:"output"`
-	Cached float64  `mapstructure:"cached"` // 0 is the price of input
+	Model  string   `mapstructure:"model"`  // its name, as provider/name
+	Input  *float64 `mapstructure:"input"`  // dollars for a million tokens of input
+	Output *float64 `mapstructure:"output"` // dollars for a million tokens of output
+	Cached float64  `mapstructure:"cached"` // dollars for a million tokens read from the prompt cache; by default the price of input
 }
 
 // rates are the facts about a model whose price is known.

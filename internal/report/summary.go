@@ -30,43 +30,43 @@ const (
 
 // Run sums up a run over all its attempts.
 type Run struct {
-	ID        string         `json:"run_id"`
-	Recipe    string         `json:"recipe"`
-	Source    string         `json:"source"` // what recipe run takes for it
-	Workspace string         `json:"workspace"`
-	Status    fault.Status   `json:"status"`
-	Error     string         `json:"error,omitempty"`
-	Began     time.Time      `json:"began"`
-	Attempts  int            `json:"attempts"`
-	Replay    bool           `json:"replay,omitempty"`
-	Row       int            `json:"row,omitempty"` // set if this is one row of a batch
-	Models    []string       `json:"models"`        // those that answered
-	StepsDone int            `json:"steps_done"`    // by an agent or a tool
-	Metrics   runner.Metrics `json:"metrics"`
-	Rows      *Rows          `json:"rows,omitempty"` // of a batch
+	ID        string         `json:"run_id"`           // what `--resume` takes
+	Recipe    string         `json:"recipe"`           // its name
+	Source    string         `json:"source"`           // what `recipe run` takes for it
+	Workspace string         `json:"workspace"`        // an absolute path
+	Status    fault.Status   `json:"status"`           // of the latest attempt; also `running`, `killed` or `damaged`
+	Error     string         `json:"error,omitempty"`  // of the latest attempt
+	Began     time.Time      `json:"began"`            // when the first attempt did
+	Attempts  int            `json:"attempts"`         // the run and its resumes
+	Replay    bool           `json:"replay,omitempty"` // the replies came from a recording
+	Row       int            `json:"row,omitempty"`    // set if this is one row of a batch
+	Models    []string       `json:"models"`           // those that answered
+	StepsDone int            `json:"steps_done"`       // by an agent or a tool
+	Metrics   runner.Metrics `json:"metrics"`          // of all attempts
+	Rows      *Rows          `json:"rows,omitempty"`   // of a batch
 	Steps     []*Step        `json:"steps,omitempty"`
-	Changes   []changes.File `json:"changes,omitempty"` // see AddChanges
-	Undone    bool           `json:"undone,omitempty"`
+	Changes   []changes.File `json:"changes,omitempty"` // what it did to the workspace
+	Undone    bool           `json:"undone,omitempty"`  // its changes were taken back
 }
 
 // Step sums up a step of the recipe over all its rounds, rows and attempts.
 type Step struct {
-	Name    string         `json:"name"`
+	Name    string         `json:"name"`            // its path
 	Actor   string         `json:"actor,omitempty"` // its agent, tool or included recipe
 	Status  fault.Status   `json:"status"`          // in the latest attempt that reached it
 	Done    int            `json:"done"`            // how often it succeeded
-	Failed  int            `json:"failed"`
-	Metrics runner.Metrics `json:"metrics"` // the calls of the steps within it are theirs
+	Failed  int            `json:"failed"`          // how often it failed
+	Metrics runner.Metrics `json:"metrics"`         // the calls of the steps within it are theirs
 }
 
 // Rows is how far the latest attempt at a batch came. Total and Reused are known only once that has ended.
 type Rows struct {
-	Total    int       `json:"total"`
-	Done     int       `json:"done"` // whatever their outcome
-	Reused   int       `json:"reused"`
-	Failed   int       `json:"failed"`
-	Rejected int       `json:"rejected"`
-	Waiting  int       `json:"waiting,omitempty"`
+	Total    int       `json:"total"`              // 0 until the attempt ends
+	Done     int       `json:"done"`               // whatever their outcome
+	Reused   int       `json:"reused"`             // from an earlier attempt; 0 until this one ends
+	Failed   int       `json:"failed"`             // those that failed
+	Rejected int       `json:"rejected"`           // by `fail_if`
+	Waiting  int       `json:"waiting,omitempty"`  // for somebody else to act
 	Failures []Failure `json:"failures,omitempty"` // the first few
 }
 

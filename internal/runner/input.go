@@ -22,11 +22,11 @@ import (
 
 // Input is what a caller gives a run.
 type Input struct {
-	Vars    map[string]template.Value `json:"variables,omitempty"`
-	Text    string                    `json:"text,omitempty"` // what input, task and topic are, unless Vars has them
-	Images  []flow.Attachment         `json:"images,omitempty"`
-	Private bool                      `json:"private,omitempty"` // some of it came from a file
-	Columns []string                  `json:"columns,omitempty"` // those of Vars that come from a row, if other rows run beside it
+	Vars    map[string]template.Value `json:"variables,omitempty"` // by name
+	Text    string                    `json:"text,omitempty"`      // what `input`, `task` and `topic` are, unless `variables` has them
+	Images  []flow.Attachment         `json:"images,omitempty"`    // each with `mime`, `data` in base64, the `label` that stands for it, and `unused` if no text names it
+	Private bool                      `json:"private,omitempty"`   // some of it came from a file
+	Columns []string                  `json:"columns,omitempty"`   // the variables that come from a row, if other rows run beside it
 }
 
 // Set gives a variable a value.

@@ -15,15 +15,15 @@ import (
 
 // Result is how a run ended. Its JSON form is what --json prints.
 type Result struct {
-	OK      bool              `json:"ok"`
-	RunID   string            `json:"run_id"`
-	Recipe  string            `json:"recipe"`
-	Status  fault.Status      `json:"status"`
-	Output  *template.Value   `json:"output"` // nil unless the last step was reached
-	Error   *string           `json:"error"`
-	Steps   []flow.StepResult `json:"steps"`
-	Metrics Metrics           `json:"metrics"`
-	Changes []changes.File    `json:"changes,omitempty"` // of the whole run
+	OK      bool              `json:"ok"`                // whether the run succeeded
+	RunID   string            `json:"run_id"`            // what `--resume` and `runs show` take
+	Recipe  string            `json:"recipe"`            // the recipe's name
+	Status  fault.Status      `json:"status"`            // one of the statuses
+	Output  *template.Value   `json:"output"`            // a string, or the value itself for a step with a schema; null unless the last step was reached
+	Error   *string           `json:"error"`             // null unless something went wrong
+	Steps   []flow.StepResult `json:"steps"`             // the finished tasks and tool steps, in file order
+	Metrics Metrics           `json:"metrics"`           // what this attempt used, so a resume leaves out what it reused
+	Changes []changes.File    `json:"changes,omitempty"` // what the whole run did to the workspace
 	Waiting *Waiting          `json:"waiting,omitempty"`
 
 	Err       error `json:"-"`
@@ -50,24 +50,23 @@ func (r *Result) fail(err error) {
 	}
 }
 
-// Waiting says why a run cannot go on until somebody else acts.
+// Waiting says why a run cannot go on until somebody else acts. Whoever started the run fills in Command.
 type Waiting struct {
-	For      string         `json:"for"`
-	Command  string         `json:"command,omitempty"`  // the one that goes on; whoever started the run fills it in
+	For      string         `json:"for"`                // what it waits for
+	Command  string         `json:"command,omitempty"`  // the command that goes on
 	Question *flow.Question `json:"question,omitempty"` // if it waits for a person
 }
 
 // Metrics is what one attempt at a run consumed. It is also the data of a journal.RunEnd event.
 type Metrics struct {
-	Seconds    float64 `json:"duration_sec"`
-	ModelCalls int     `json:"model_calls"`
-	ToolCalls  int     `json:"tool_calls"`
-	ToolErrors int     `json:"tool_errors"`
+	Seconds    float64 `json:"duration_sec"` // how long it took
+	ModelCalls int     `json:"model_calls"`  // without the replies from the reply cache
+	ToolCalls  int     `json:"tool_calls"`   // all calls
+	ToolErrors int     `json:"tool_errors"`  // those that gave an error
 	llm.Usage
 
-	// Replies from the cache are no model calls, and what they once cost is not in Usage.
-	ReusedReplies int     `json:"reused_replies,omitempty"`
-	ReuseSaved    float64 `json:"reuse_saved_usd,omitempty"`
+	ReusedReplies int     `json:"reused_replies,omitempty"`  // the replies that came from the reply cache
+	ReuseSaved    float64 `json:"reuse_saved_usd,omitempty"` // what those once cost, which is not in `cost_usd`
 }
 
 // Merge counts in the calls and tokens of more, but not its time, which may overlap with others'.

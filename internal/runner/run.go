@@ -42,11 +42,11 @@ type Options struct {
 
 // Start is the data of a journal.RunStart event.
 type Start struct {
-	Recipe    string    `json:"recipe"` // its Identity
-	Workspace string    `json:"workspace"`
-	Began     time.Time `json:"began"` // when the first attempt did, in the user's zone
+	Recipe    string    `json:"recipe"`    // an absolute path, or `ready:NAME` for a ready recipe
+	Workspace string    `json:"workspace"` // an absolute path
+	Began     time.Time `json:"began"`     // when the first attempt did, in the user's zone
 	Models
-	Batch  bool `json:"batch,omitempty"`
+	Batch  bool `json:"batch,omitempty"`  // the run is a batch
 	Replay bool `json:"replay,omitempty"` // the replies came from a recording
 }
 
@@ -54,10 +54,10 @@ type Start struct {
 type Given struct {
 	Input
 	Masked     []string    `json:"masked,omitempty"`      // variables that held a secret, so a resume needs them again
-	MaskedText bool        `json:"masked_text,omitempty"` // the same of Text
-	Marks      []flow.Mark `json:"steps"`
-	// Verbatim has the bytes of each value that JSON would not give back as it was: spaced JSON, or text that is not UTF-8.
-	// Text is under the empty name.
+	MaskedText bool        `json:"masked_text,omitempty"` // the same of `text`
+	Marks      []flow.Mark `json:"steps"`                 // each `step` with a `hash` of what its author wrote, and the hash's `version`; a resume finds edits by them
+	// In base64, the bytes of each value that JSON would not give back as it was: spaced JSON, or text that is not UTF-8.
+	// `text` is under the empty name.
 	Verbatim map[string][]byte `json:"verbatim,omitempty"`
 }
 

@@ -88,24 +88,24 @@ func (t *Tool) private() bool { return t.Has(Reads|Command) || t.Source != FromB
 // Result is what a call gives: data, and beside it what there is to say about the data.
 // A model gets it through Run.Show, as prose. A step or a script gets it through Run.Whole, all of it or an error.
 type Result struct {
-	Text   string  `json:"text"` // the data, with no remark in it; empty if nothing was found
-	Images []Image `json:"images,omitempty"`
-	JSON   bool    `json:"json,omitempty"` // Text is a JSON value
+	Text   string  `json:"text"`             // the data, with no remark in it; empty if nothing was found
+	Images []Image `json:"images,omitempty"` // each with `mime`, and `data` in base64
+	JSON   bool    `json:"json,omitempty"`   // the text is a JSON value
 
-	// Note is for a model alone, which reads it on a line after Text: "No matches.", "[There are more.]".
+	// For a model alone, which reads it on a line after the text: "No matches.", "[There are more.]".
 	Note      string `json:"note,omitempty"`
-	NoteFirst bool   `json:"note_first,omitempty"` // the model reads Note before Text
-	// Incomplete says why Text is not all that was asked for: it was cut, or a part could not be read.
-	// It is the error that a step or a script gets. A model does not see it, so Note must tell the model.
+	NoteFirst bool   `json:"note_first,omitempty"` // the model reads the note before the text
+	// Why the text is not all that was asked for: it was cut, or a part could not be read.
+	// It is the error that a step or a script gets. A model does not see it, so the note must tell the model.
 	Incomplete string `json:"incomplete,omitempty"`
 
 	// Data is set by Run.Show in a run with a Tape: all of Text as it was before the note and the cut.
 	Data *string `json:"-"`
 
-	// Value is the data where Text is a report around it, as a command's stdout is in a report of its exit status.
+	// The data, where the text is a report around it, as a command's stdout is in a report of its exit status.
 	Value  *string `json:"value,omitempty"`
 	Failed bool    `json:"failed,omitempty"` // an answer for a model, but an error for a step or a script: an exit status
-	Exit   *Exit   `json:"exit,omitempty"`   // of a StepCommand
+	Exit   *Exit   `json:"exit,omitempty"`   // how the command of a `run` step or a `check` ended
 
 	Links    []string  `json:"links,omitempty"`    // URLs from the web, the user or the recipe, which the model may open even after private data
 	Question *Question `json:"question,omitempty"` // the turn ends, and the user's next message answers this

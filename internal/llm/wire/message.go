@@ -21,9 +21,9 @@ const (
 type Message struct {
 	Role   Role            `json:"role"`
 	Text   string          `json:"text,omitempty"`
-	Images []tools.Image   `json:"images,omitempty"`
+	Images []tools.Image   `json:"images,omitempty"` // each with `mime`, and `data` in base64
 	Calls  []Call          `json:"calls,omitempty"`
-	CallID string          `json:"call_id,omitempty"` // the call that a Tool message answers
+	CallID string          `json:"call_id,omitempty"` // the call that a tool's message answers
 	Extra  json.RawMessage `json:"extra,omitempty"`   // a provider's own fields, which go back to it unread
 }
 
@@ -44,14 +44,14 @@ type ToolSpec struct {
 
 // Usage is what requests consumed.
 type Usage struct {
-	Input       int     `json:"input_tokens"` // cached ones included
-	Output      int     `json:"output_tokens"`
-	Cached      int     `json:"cached_tokens,omitempty"`
+	Input       int     `json:"input_tokens"`                 // cached ones included
+	Output      int     `json:"output_tokens"`                // what the model wrote
+	Cached      int     `json:"cached_tokens,omitempty"`      // input that was read from the provider's prompt cache
 	CacheWrites int     `json:"cache_write_tokens,omitempty"` // input that went into the provider's prompt cache
-	Cost        float64 `json:"cost_usd,omitempty"`
-	Saved       float64 `json:"cache_saved_usd,omitempty"` // by the prompt cache; negative while its writes cost more than its reads saved
-	Unpriced    bool    `json:"unpriced,omitempty"`        // Cost leaves out a model whose price is unknown
-	Estimated   bool    `json:"estimated,omitempty"`       // a server reported no counts, so they were judged from lengths
+	Cost        float64 `json:"cost_usd,omitempty"`           // in dollars
+	Saved       float64 `json:"cache_saved_usd,omitempty"`    // by the prompt cache; negative while its writes cost more than its reads saved
+	Unpriced    bool    `json:"unpriced,omitempty"`           // the cost leaves out a model whose price is unknown
+	Estimated   bool    `json:"estimated,omitempty"`          // a server reported no counts, so they were judged from lengths
 }
 
 // Add counts more in.

@@ -13,7 +13,7 @@
 ---@param spec praison.Tool
 function tool(spec) end
 
---- Show a line on stderr. Tables are written as JSON.
+--- Show a line on stderr, as print does. Tables are written as JSON.
 ---@param ... any
 function log(...) end
 
@@ -27,11 +27,13 @@ json = {}
 ---@type userdata
 json.null = nil
 
+--- Write a value as JSON.
 ---@param value any
 ---@param options? { indent?: integer }
 ---@return string
 function json.encode(value, options) end
 
+--- Read JSON. A decoded table is written back with the values that it came with.
 ---@param text string
 ---@return any
 function json.decode(text) end
@@ -69,38 +71,46 @@ function json.number(digits) end
 ---@field body string
 ---@field json fun(self: praison.Response): any The body, decoded
 
+--- No status is an error. A redirect to another host or port gets no header but Accept, Content-Type and User-Agent.
 http = {}
 
+--- Send a GET request.
 ---@param url string
 ---@param options? praison.Request
 ---@return praison.Response
 function http.get(url, options) end
 
+--- Send a POST request.
 ---@param url string
 ---@param options? praison.Request
 ---@return praison.Response
 function http.post(url, options) end
 
+--- Send a PUT request.
 ---@param url string
 ---@param options? praison.Request
 ---@return praison.Response
 function http.put(url, options) end
 
+--- Send a PATCH request.
 ---@param url string
 ---@param options? praison.Request
 ---@return praison.Response
 function http.patch(url, options) end
 
+--- Send a DELETE request.
 ---@param url string
 ---@param options? praison.Request
 ---@return praison.Response
 function http.delete(url, options) end
 
+--- Send a HEAD request.
 ---@param url string
 ---@param options? praison.Request
 ---@return praison.Response
 function http.head(url, options) end
 
+--- Send a request with any method.
 ---@param method string
 ---@param url string
 ---@param options? praison.Request
@@ -113,8 +123,10 @@ function http.request(method, url, options) end
 function http.escape(text) end
 
 --- A path is read from the workspace, else from the folder of tools.lua. "recipe:PATH" means only the latter.
+--- Changes go only to the workspace.
 fs = {}
 
+--- The text of a UTF-8 or UTF-16 file, without a byte order mark. With binary, its bytes.
 ---@param path string
 ---@param options? { binary?: boolean }
 ---@return string
@@ -125,10 +137,12 @@ function fs.read(path, options) end
 ---@return fun(): string?
 function fs.lines(path) end
 
+--- Whether there is a file or a folder.
 ---@param path string
 ---@return boolean
 function fs.exists(path) end
 
+--- What is known of a path, or nil if nothing is there.
 ---@param path string
 ---@return { is_dir: boolean, size: integer, modified: integer }?
 function fs.stat(path) end
@@ -138,27 +152,30 @@ function fs.stat(path) end
 ---@return string[]
 function fs.list(path) end
 
---- The sorted paths of the files that match, as in "docs/**/*.md".
+--- The sorted paths of the files that match, as in "docs/**/*.md", in the workspace or under "recipe:".
 ---@param pattern string
 ---@return string[]
 function fs.glob(pattern) end
 
---- Create or replace a file, with its folders.
+--- Create or replace a file, atomically, with its folders.
 ---@param path string
 ---@param content string
 ---@return true
 function fs.write(path, content) end
 
+--- Add to the end of a file.
 ---@param path string
 ---@param text string
 ---@return true
 function fs.append(path, text) end
 
+--- Move a file, as move_file does.
 ---@param path string
 ---@param destination string
 ---@return true
 function fs.move(path, destination) end
 
+--- Delete a file, as delete_file does.
 ---@param path string
 ---@return true
 function fs.remove(path) end
@@ -184,15 +201,16 @@ sh = {}
 ---@return praison.Outcome
 function sh.run(argv, options) end
 
---- Values for ? follow the statement; values for :name come in one table.
+--- Values for ? follow the statement; values for :name come in one table. Of two columns with one name, the earlier is column_N.
 ---@class praison.Database
----@field query fun(self: praison.Database, statement: string, ...: any): table[] All rows
+---@field query fun(self: praison.Database, statement: string, ...: any): table[] All rows, each by column name
 ---@field one fun(self: praison.Database, statement: string, ...: any): table? The first row
----@field exec fun(self: praison.Database, statement: string, ...: any): { changes: integer, last_id: integer }
+---@field exec fun(self: praison.Database, statement: string, ...: any): { changes: integer, last_id: integer } Run a statement that changes something
 
 sql = {}
 
---- Name a SQLite file. It is opened when a call first uses it.
+--- Name a SQLite file, which is opened when a call first uses it. It is found as for fs.read, and can only be read.
+--- With write, it is a file in the workspace, created if need be.
 ---@param path string
 ---@param options? { write?: boolean }
 ---@return praison.Database
@@ -203,12 +221,13 @@ function sql.open(path, options) end
 ---@field [string] string?
 env = {}
 
+--- A variable, from the environment or the recipe's .env. Secrets are masked in a tool's result.
 ---@param name string
 ---@param default? string
 ---@return string?
 function env.get(name, default) end
 
---- A variable without which the tool cannot work.
+--- The same, but a variable that is not set is an error that says what to set.
 ---@param name string
 ---@return string
 function env.require(name) end
@@ -216,6 +235,7 @@ function env.require(name) end
 --- Regular expressions in RE2's syntax, over UTF-8.
 re = {}
 
+--- Whether the pattern matches anywhere in the text.
 ---@param text string
 ---@param pattern string
 ---@return boolean
@@ -233,6 +253,7 @@ function re.match(text, pattern) end
 ---@return (string|string[])[]
 function re.find_all(text, pattern) end
 
+--- Replace every match.
 ---@param text string
 ---@param pattern string
 ---@param with string|table|fun(...: string): string? In a string, ${1} is a group
@@ -240,11 +261,13 @@ function re.find_all(text, pattern) end
 ---@return integer count
 function re.replace(text, pattern, with) end
 
+--- The pieces between the matches.
 ---@param text string
 ---@param pattern string
 ---@return string[]
 function re.split(text, pattern) end
 
+--- A pattern that matches exactly this text.
 ---@param text string
 ---@return string
 function re.escape(text) end
@@ -271,7 +294,8 @@ function md.link(label, url) end
 tools = {}
 
 --- Call any tool that the recipe could list. "builtin:NAME" skips the recipe's own.
+--- The result is all of its text, or a table if it gives JSON. A partial result or a failed command raises an error.
 ---@param name string
 ---@param args? table
----@return any result All of its text, or a table if it gives JSON. A partial result or a failed command raises an error
+---@return any
 function tools.call(name, args) end
