@@ -51,33 +51,33 @@ type claimedRun struct {
 
 // find claims the run that this command goes on with, if there is one. It also returns the ids of all runs with the same
 // recipe, workspace, rows and shard. Those end alike, so finding them opens no other.
-func (b *Batch) find(now time.Time) (p *claimedRun, earlier []string, err error) {
+func (b *Batch) find(now time.Time) (run *claimedRun, earlier []string, err error) {
 	runs := b.app.Runs()
-	p = &claimedRun{state: state{Version: stateVersion, Setup: b.engine.Setup().Fingerprint, Rows: b.source.digest, Began: now}, workspace: b.workspace}
-	p.Digest, _ = flow.Digest(b.recipe) // without it, a preview says that the recipe may have changed
+	run = &claimedRun{state: state{Version: stateVersion, Setup: b.engine.Setup().Fingerprint, Rows: b.source.digest, Began: now}, workspace: b.workspace}
+	run.Digest, _ = flow.Digest(b.recipe) // without it, a preview says that the recipe may have changed
 	if _, missing := os.Stat(filepath.Dir(b.Out)); b.previewing && missing != nil {
-		p.Out, err = filepath.Abs(b.Out) // resolveOut would make the folder
+		run.Out, err = filepath.Abs(b.Out) // resolveOut would make the folder
 	} else {
-		p.Out, err = resolveOut(b.Out)
+		run.Out, err = resolveOut(b.Out)
 	}
 	if err != nil {
 		return nil, nil, err
 	}
-	p.suffix = "-" + journal.Hash(toolbox.Identity(b.recipe), p.workspace, b.source.path, b.Shard)[:8]
+	run.suffix = "-" + journal.Hash(toolbox.Identity(b.recipe), run.workspace, b.source.path, b.Shard)[:8]
 	if b.Scoring != nil { // its results are no outputs
-		p.suffix = "-" + journal.Hash(p.suffix)[:8]
+		run.suffix = "-" + journal.Hash(run.suffix)[:8]
 	}
 	if earlier, err = runs.IDs(); err != nil {
 		return nil, nil, noJournal(err)
 	}
-	earlier = slices.DeleteFunc(earlier, func(id string) bool { return !strings.HasSuffix(id, p.suffix) })
-	for i := 0; p.Setup == "" && p.Digest != "" && i < len(earlier); i++ {
-		if s, ok := readState(runs, earlier[i]); ok && s.Digest == p.Digest && s.Fingerprint == journal.Hash(s.Setup, b.basis()) {
-			p.Setup = s.Setup
+	earlier = slices.DeleteFunc(earlier, func(id string) bool { return !strings.HasSuffix(id, run.suffix) })
+	for i := 0; run.Setup == "" && run.Digest != "" && i < len(earlier); i++ {
+		if s, ok := readState(runs, earlier[i]); ok && s.Digest == run.Digest && s.Fingerprint == journal.Hash(s.Setup, b.basis()) {
+			run.Setup = s.Setup
 		}
 	}
-	p.Fingerprint = journal.Hash(p.Setup, b.basis())
-	return p, earlier, p.resume(runs, earlier, b.source.path == "", b.Fresh)
+	run.Fingerprint = journal.Hash(run.Setup, b.basis())
+	return run, earlier, run.resume(runs, earlier, b.source.path == "", b.Fresh)
 }
 
 // readState returns false for a batch that was killed before its first row.
@@ -90,36 +90,36 @@ func readState(runs journal.Runs, id string) (s state, ok bool) {
 // claim claims the run that this command goes on with, or a new one, and the --out file.
 func (b *Batch) claim(now time.Time) (_ *claimedRun, err error) {
 	runs := b.app.Runs()
-	p, earlier, err := b.find(now)
+	run, earlier, err := b.find(now)
 	if err != nil {
 		return nil, err
 	}
 	defer func() {
-		if err != nil && p.file != nil {
-			p.file.Close()
+		if err != nil && run.file != nil {
+			run.file.Close()
 		}
 	}()
-	if err := checkOut(b.Out, p.Out, runs, earlier); err != nil && !b.notedOut(p.Out) {
+	if err := checkOut(b.Out, run.Out, runs, earlier); err != nil && !b.notedOut(run.Out) {
 		return nil, err
 	}
-	if p.file == nil {
-		p.id = journal.NewID() + p.suffix
-		if p.file, err = runs.Open(p.id); err != nil {
+	if run.file == nil {
+		run.id = journal.NewID() + run.suffix
+		if run.file, err = runs.Open(run.id); err != nil {
 			return nil, noJournal(err)
 		}
 	}
-	p.dir = runs.Dir(p.id)
-	if err := p.save(); err != nil {
+	run.dir = runs.Dir(run.id)
+	if err := run.save(); err != nil {
 		return nil, err
 	}
 	if b.Out != "" {
-		if p.out, err = openOut(b.Out, p.Out, p.dir); err != nil {
+		if run.out, err = openOut(b.Out, run.Out, run.dir); err != nil {
 			return nil, err
 		}
 	}
-	p.stop = make(chan struct{})
-	p.syncing.Go(p.sync)
-	return p, nil
+	run.stop = make(chan struct{})
+	run.syncing.Go(run.sync)
+	return run, nil
 }
 
 func noJournal(err error) error {
@@ -127,8 +127,8 @@ func noJournal(err error) error {
 }
 
 // resume claims the one among earlier, newest first, that the command goes on with, if there is one.
-func (p *claimedRun) resume(runs journal.Runs, earlier []string, stream, fresh bool) error {
-	_, statErr := os.Stat(p.Out)
+func (run *claimedRun) resume(runs journal.Runs, earlier []string, stream, fresh bool) error {
+	_, statErr := os.Stat(run.Out)
 	var own, trial []string
 	states, superseded := map[string]state{}, false
 	for _, id := range earlier {
@@ -139,9 +139,9 @@ func (p *claimedRun) resume(runs journal.Runs, earlier []string, stream, fresh b
 		if s.Version > stateVersion {
 			return fault.New(fault.Invalid, "batch %s is of a newer praison", id).WithHint("use that one")
 		}
-		alike := (s.Fingerprint == p.Fingerprint || s.Version == 1) && (!stream || s.Rows == p.Rows)
+		alike := (s.Fingerprint == run.Fingerprint || s.Version == 1) && (!stream || s.Rows == run.Rows)
 		switch states[id] = s; {
-		case s.Out == p.Out && (p.Out != "" || alike):
+		case s.Out == run.Out && (run.Out != "" || alike):
 			// As with make, finished work stays done only while its target is there.
 			if !superseded && (!s.Complete || statErr == nil) {
 				own = append(own, id)
@@ -152,7 +152,7 @@ func (p *claimedRun) resume(runs journal.Runs, earlier []string, stream, fresh b
 		}
 	}
 	// Two commands may print the same batch, but only one may write a file.
-	if len(own) > 0 && p.Out != "" {
+	if len(own) > 0 && run.Out != "" {
 		lock, err := runs.Lock(own[0])
 		if err != nil {
 			return err
@@ -162,7 +162,7 @@ func (p *claimedRun) resume(runs journal.Runs, earlier []string, stream, fresh b
 	choices := slices.Concat(trial, own)
 	if fresh {
 		choices = nil
-	} else if len(own) > 0 && states[own[0]].Fingerprint == p.Fingerprint {
+	} else if len(own) > 0 && states[own[0]].Fingerprint == run.Fingerprint {
 		choices = own
 	}
 	for _, id := range choices {
@@ -173,40 +173,40 @@ func (p *claimedRun) resume(runs journal.Runs, earlier []string, stream, fresh b
 		if err != nil {
 			continue
 		}
-		if s := states[id]; (s.Fingerprint == p.Fingerprint || s.Version == 1) && s.Rows == p.Rows && !s.Complete && !s.Trial {
-			p.Began = s.Began
+		if s := states[id]; (s.Fingerprint == run.Fingerprint || s.Version == 1) && s.Rows == run.Rows && !s.Complete && !s.Trial {
+			run.Began = s.Began
 		}
-		p.id, p.file = id, file
+		run.id, run.file = id, file
 		break
 	}
 	return nil
 }
 
-func (p *claimedRun) save() error {
-	data, err := json.Marshal(p.state)
+func (run *claimedRun) save() error {
+	data, err := json.Marshal(run.state)
 	if err != nil {
 		return err
 	}
-	return atomicfile.Write(filepath.Join(p.dir, stateFile), data, 0o600)
+	return atomicfile.Write(filepath.Join(run.dir, stateFile), data, 0o600)
 }
 
 // sync bounds what a power cut can take to a second's results, without a wait for the disk in any row.
-func (p *claimedRun) sync() {
+func (run *claimedRun) sync() {
 	for tick := time.Tick(time.Second); ; {
 		select {
-		case <-p.stop:
+		case <-run.stop:
 			return
 		case <-tick:
-			_ = p.file.Sync() // a disk that fails also fails the next write
+			_ = run.file.Sync() // a disk that fails also fails the next write
 		}
 	}
 }
 
-func (p *claimedRun) Close() error {
-	close(p.stop)
-	p.syncing.Wait()
-	if p.out != nil {
-		return errors.Join(p.out.Close(), p.file.Close())
+func (run *claimedRun) Close() error {
+	close(run.stop)
+	run.syncing.Wait()
+	if run.out != nil {
+		return errors.Join(run.out.Close(), run.file.Close())
 	}
-	return p.file.Close()
+	return run.file.Close()
 }

@@ -88,13 +88,7 @@ func (s *source) blameRow(number int, fields []rows.Field, err error) error {
 
 // blame moves the errors of a row's variables from the recipe's line to the row's.
 func (s *source) blame(line int, err error) error {
-	var causes []string
-	for _, each := range fault.Split(err) {
-		if e, ok := errors.AsType[*fault.Error](each); ok {
-			each = e.Err
-		}
-		causes = append(causes, each.Error())
-	}
+	causes := fault.Causes(err)
 	if causes == nil {
 		return nil
 	}

@@ -29,16 +29,21 @@ type outageWaiter struct {
 	stop context.CancelCauseFunc
 }
 
-func (p *outageWaiter) Complete(ctx context.Context, request *llm.Request) (*llm.Reply, error) {
+// WaitOutOutages returns the model of a row, which waits while the server answers nothing and calls stop if that lasts.
+func WaitOutOutages(row context.Context, stop context.CancelCauseFunc, model llm.Model) llm.Model {
+	return &outageWaiter{model, row, stop}
+}
+
+func (w *outageWaiter) Complete(ctx context.Context, request *llm.Request) (*llm.Reply, error) {
 	for returns := 0; ; returns++ {
-		reply, err := p.Model.Complete(ctx, request)
-		late := err != nil && fault.StatusOf(context.Cause(ctx)) == fault.Timeout && p.row.Err() == nil
+		reply, err := w.Model.Complete(ctx, request)
+		late := err != nil && fault.StatusOf(context.Cause(ctx)) == fault.Timeout && w.row.Err() == nil
 		if !late && !errors.Is(err, llm.ErrGaveUp) {
 			return reply, err
 		}
-		away, gone := p.await(request)
+		away, gone := w.await(request)
 		if gone != nil {
-			p.stop(gone)
+			w.stop(gone)
 			return nil, gone
 		}
 		if !away || late || returns == maxReturns {
@@ -49,16 +54,16 @@ func (p *outageWaiter) Complete(ctx context.Context, request *llm.Request) (*llm
 
 // await returns once the model answers a trivial request, and reports whether it did not at once.
 // An error means that no row can go on.
-func (p *outageWaiter) await(failed *llm.Request) (away bool, err error) {
+func (w *outageWaiter) await(failed *llm.Request) (away bool, err error) {
 	probe := &llm.Request{Messages: []llm.Message{{Role: llm.User, Text: "Reply with OK."}}, OnWaste: failed.OnWaste, Live: true,
 		OnNotice: func(string) { away = true }}
 	for began, probes := time.Now(), 1; ; probes++ {
-		reply, err := p.Model.Complete(p.row, probe)
+		reply, err := w.Model.Complete(w.row, probe)
 		switch {
 		case err == nil:
 			failed.OnWaste(reply.Usage)
 			return away, nil
-		case p.row.Err() != nil || errors.Is(err, llm.ErrFatal):
+		case w.row.Err() != nil || errors.Is(err, llm.ErrFatal):
 			return away, err
 		case !errors.Is(err, llm.ErrGaveUp):
 			return away, nil // a refusal also shows that the server is there

@@ -13,6 +13,7 @@ import (
 	"praison/internal/fault"
 	"praison/internal/flow"
 	"praison/internal/journal"
+	"praison/internal/rows"
 	"praison/internal/runner"
 	"praison/internal/template"
 )
@@ -216,7 +217,7 @@ func (p *past) begin(input journal.Event, attempt *start, seen keys) *history {
 	row := p.rows[id]
 	if row == nil && attempt.Basis == "" {
 		given, _ := journal.Payload[struct{ Variables template.Value }](input)
-		p.stored[seen.of(fieldsOf(given.Variables))] = id
+		p.stored[seen.of(rows.Fields(given.Variables))] = id
 	}
 	if row == nil || input.Text != goesOn && (attempt.Basis != "" || row.result != journal.Span{}) {
 		row = &history{began: attempt.Began}

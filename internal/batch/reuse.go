@@ -66,7 +66,7 @@ func (b *Batch) noteOut() {
 		defer file.Close()
 		var fact []string
 		if fact, err = b.wroteOut(io.LimitReader(file, out.size)); err == nil {
-			err = store.Note(fact...)
+			err = store.Put(true, fact...)
 		}
 	}
 	if err != nil {
@@ -83,7 +83,7 @@ func (b *Batch) notedOut(abs string) bool {
 	defer file.Close()
 	if store := b.replies(); store != nil {
 		fact, err := b.wroteOut(file)
-		return err == nil && store.Knows(fact...)
+		return err == nil && store.Get(new(bool), fact...)
 	}
 	return false
 }

@@ -1,14 +1,10 @@
 package batch
 
 import (
-	"context"
 	"slices"
 
 	"praison/internal/fault"
-	"praison/internal/llm"
 	"praison/internal/rows"
-	"praison/internal/runner"
-	"praison/internal/template"
 )
 
 // Scoring makes a batch a part of an eval, whose Engine gives each row a workspace of its own.
@@ -35,18 +31,4 @@ func (s *Scoring) check(columns []rows.Column, header fault.Pos) (errs []error) 
 		}
 	}
 	return errs
-}
-
-// Opened returns the recipe that the engine runs.
-func (l *Local) Opened() *runner.Opened { return l.opened }
-
-// Code digests what a tool's name means in the recipe.
-func (l *Local) Code(ctx context.Context, tool string) string { return l.code(ctx, tool) }
-
-// Fields splits the vars of a result's line.
-func Fields(vars template.Value) []rows.Field { return fieldsOf(vars) }
-
-// WaitOutOutages returns the model of a row, which waits while the server answers nothing and calls stop if that lasts.
-func WaitOutOutages(row context.Context, stop context.CancelCauseFunc, model llm.Model) llm.Model {
-	return &outageWaiter{model, row, stop}
 }

@@ -72,7 +72,7 @@ func (s *sheet) put(to *bytes.Buffer, vars []rows.Field, result Result) {
 	output := *cmp.Or(result.Output, &template.Value{})
 	var fields []rows.Field
 	if output.JSON && strings.HasPrefix(output.Text, "{") {
-		fields = fieldsOf(output)
+		fields = rows.Fields(output)
 	}
 	room := maxFields - len(s.fields)
 	for _, field := range fields {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"praison/internal/fault"
@@ -106,7 +107,7 @@ func (w *writer) put(s slot) error {
 	if err != nil {
 		return err
 	}
-	fields := w.redact(fieldsOf(e.Vars))
+	fields := w.redact(rows.Fields(e.Vars))
 	if w.sheet != nil {
 		w.sheet.put(&w.pending, fields, result)
 	} else {
@@ -142,4 +143,15 @@ func (w *writer) flush() error {
 	}
 	_, err := w.pending.WriteTo(w.to)
 	return err
+}
+
+// redact masks the secrets in a row's values.
+func (b *Batch) redact(fields []rows.Field) []rows.Field {
+	fields = slices.Clone(fields)
+	for i, field := range fields {
+		if masked := b.env.Redact(field.Value.Text); masked != field.Value.Text {
+			fields[i].Value = template.Value{Text: masked}
+		}
+	}
+	return fields
 }

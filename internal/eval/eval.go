@@ -221,7 +221,7 @@ func (c *collector) Write(lines []byte) (int, error) {
 		case line.Output == nil:
 			c.unscored = cmp.Or(c.unscored, fmt.Sprintf("row %d: %s", line.Row, line.Error))
 		default:
-			c.add(line.Row, batch.Fields(line.Vars), *line.Output)
+			c.add(line.Row, rows.Fields(line.Vars), *line.Output)
 		}
 	}
 }

@@ -7,8 +7,8 @@ import (
 	"math"
 	"slices"
 
-	"praison/internal/batch"
 	"praison/internal/report"
+	"praison/internal/rows"
 	"praison/internal/tools"
 )
 
@@ -42,7 +42,7 @@ func (r *Report) WritePage(w io.Writer, name string) error {
 			}
 		}
 	}
-	funcs := htmltemplate.FuncMap{"share": share, "clip": func(text string) string { return tools.Clip(text, 600) }, "fields": batch.Fields,
+	funcs := htmltemplate.FuncMap{"share": share, "clip": func(text string) string { return tools.Clip(text, 600) }, "fields": rows.Fields,
 		"tone": func(score float64) string {
 			return []string{"bad", "odd", "good"}[int(math.Ceil(score)+math.Floor(score))]
 		}}

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"praison/internal/batch"
 	"praison/internal/fault"
 	"praison/internal/recipe"
 	"praison/internal/recipetest"
@@ -154,7 +155,7 @@ func (s *Settings) check(recipes []*recipe.Recipe) error {
 	}
 	for _, r := range recipes {
 		for _, e := range s.expected {
-			if r.Uses(e.column) || e.column == "input" {
+			if batch.Uses(r, e.column) {
 				return fault.New(fault.Invalid, "%s reads the variable %s, so its model would see the answers in that column", r.Name, e.column).
 					WithHint("give the column another heading")
 			}

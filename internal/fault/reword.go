@@ -47,3 +47,14 @@ type reworded struct {
 
 func (r *reworded) Error() string { return r.text }
 func (r *reworded) Unwrap() error { return r.cause }
+
+// Causes returns the text of each error in err without its position and its hint, for a reader to whom those would not apply.
+func Causes(err error) (causes []string) {
+	for _, each := range Split(err) {
+		if e, ok := errors.AsType[*Error](each); ok {
+			each = e.Err
+		}
+		causes = append(causes, each.Error())
+	}
+	return causes
+}

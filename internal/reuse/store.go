@@ -147,12 +147,6 @@ func (s *Store) trim(size string, counted, more int64) error {
 	return errors.Join(err, os.Truncate(size, total))
 }
 
-// Note records a fact, which lasts as a reply does.
-func (s *Store) Note(fact ...string) error { return s.write(digest(fact...), true) }
-
-// Knows reports whether a fact was noted.
-func (s *Store) Knows(fact ...string) bool { return s.read(digest(fact...), new(bool)) }
-
 // Put keeps a value under a key, for as long as a reply.
 func (s *Store) Put(value any, key ...string) error { return s.write(digest(key...), value) }
 

@@ -164,3 +164,12 @@ func (t *Table) ended(err error) {
 		t.err = t.errorAt(0, "%w", err)
 	}
 }
+
+// Fields undoes Object.
+func Fields(object template.Value) (fields []Field) {
+	data, _ := object.Data()
+	for name, value := range data.ForEach {
+		fields = append(fields, Field{Name: name.Str, Value: template.FromJSON([]byte(value.Raw))})
+	}
+	return fields
+}

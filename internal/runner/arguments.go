@@ -48,13 +48,8 @@ func (o *Opened) TextAndArguments(text string, arguments json.RawMessage) (in In
 			in.Set(name, template.Value{Text: given[name].Text, JSON: given[name].JSON && properties[name].Type != "string"})
 		}
 	}
-	for _, each := range fault.Split(in.Check(o.Recipe)) {
-		// The position and the hint speak of files and flags that the caller does not have.
-		if e, ok := errors.AsType[*fault.Error](each); ok {
-			each = e.Err
-		}
-		problems = append(problems, each.Error())
-	}
+	// A position or a hint would speak of files and flags that the caller does not have.
+	problems = append(problems, fault.Causes(in.Check(o.Recipe))...)
 	if len(problems) > 0 {
 		return in, errors.New(strings.Join(problems, "\n"))
 	}
