@@ -33,13 +33,14 @@ func billedWork() []billed {
 		gradedRows("B2", 5000, 0.33),
 		halfPrice(gradedRows("deferred", 0, 0.05, "--defer")),
 		gradedRows("B2-deferred", 5000, 0.33, "--defer"),
+		catRounds("B1-deferred", "", 0.56, 1.05, "--defer"),
 		catRounds("B1-16k", "context: {max_tokens: 16000}", 0.40, 1.05),
 	}
 }
 
 // catRounds is 60 rounds of cat on a 4 KB file. Settings go at the top of the recipe.
-func catRounds(name, settings string, most, overBest float64) billed {
-	return billed{name: name, most: most, overBest: overBest, script: llmtest.Rounds(60, 1, "execute_command", `{"command":"cat page.txt # $N"}`),
+func catRounds(name, settings string, most, overBest float64, args ...string) billed {
+	return billed{name: name, args: args, most: most, overBest: overBest, script: llmtest.Rounds(60, 1, "execute_command", `{"command":"cat page.txt # $N"}`),
 		files: map[string]string{
 			"page.txt": prose("page", 4096),
 			"r/agents.yaml": settings + `

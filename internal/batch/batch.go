@@ -195,6 +195,9 @@ func (b *Batch) Run(ctx context.Context) (err error) {
 		return flow.Outcome{}, b.work(b.numbered(ctx), feeding)
 	}).Err
 	b.run.Trial = b.source.cut && b.Scoring == nil // an eval's next run has the reply cache
+	if errors.Is(err, llm.ErrDeferred) {           // it is not over, so the next attempt keeps its date and time
+		b.run.Trial = false
+	}
 	if journal.Finished(fault.StatusOf(err)) {
 		b.run.Complete = !b.run.Trial
 	}

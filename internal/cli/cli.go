@@ -134,12 +134,17 @@ func failure(cmd *cobra.Command, err error) any {
 		}
 		problems = append(problems, p)
 	}
+	var waiting *runner.Waiting
+	if fault.StatusOf(err) == fault.Waiting {
+		waiting = &runner.Waiting{For: err.Error(), Command: sameCommand(cmd)}
+	}
 	return struct {
-		OK     bool         `json:"ok"`
-		Status fault.Status `json:"status"`
-		Error  string       `json:"error"`
-		Errors []problem    `json:"errors"`
-	}{false, fault.StatusOf(err), err.Error(), problems}
+		OK      bool            `json:"ok"`
+		Status  fault.Status    `json:"status"`
+		Error   string          `json:"error"`
+		Errors  []problem       `json:"errors"`
+		Waiting *runner.Waiting `json:"waiting,omitempty"`
+	}{false, fault.StatusOf(err), err.Error(), problems, waiting}
 }
 
 // start reads the settings that hold for a recipe's folder and returns them with the app, which the caller closes.
