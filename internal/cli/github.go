@@ -115,7 +115,7 @@ func (c *cli) stepSummary(result runner.Result, status fault.Status, errs []erro
 		return strings.ReplaceAll(html.EscapeString(harmless(tools.Clip(s, maxAnnotation))), "\n", "&#10;")
 	}
 	var page strings.Builder
-	fmt.Fprintf(&page, "\n<h3>%s: %s</h3>\n", text(result.Recipe), status)
+	fmt.Fprintf(&page, "\n<h3>%s: %s</h3>\n", text(result.Recipe), status.Words())
 	for _, err := range errs {
 		fmt.Fprintf(&page, "<pre>%s</pre>\n", text(explain(err)))
 	}

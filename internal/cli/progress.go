@@ -147,7 +147,7 @@ func consumed(m runner.Metrics) string {
 		text += " (" + report.Dollars(m.ReuseSaved) + " saved)"
 	}
 	if m.Input+m.Output > 0 {
-		text += fmt.Sprintf(", %d tokens in%s, %d out", m.Input, cacheShare(m.Usage), m.Output)
+		text += fmt.Sprintf(", %s tokens in%s, %s out", plaintext.Number(m.Input), cacheShare(m.Usage), plaintext.Number(m.Output))
 	}
 	if m.Cost > 0 {
 		text += ", " + report.Dollars(m.Cost)

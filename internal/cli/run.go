@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -164,17 +165,25 @@ func (c *cli) run(cmd *cobra.Command, a *app.App, r *recipe.Recipe, in runner.In
 		err = c.print(output)
 	}
 	if result.RunID != "" {
-		c.note(dim, "run "+result.RunID+": ", string(result.Status)+" after "+consumed(result.Metrics))
+		c.note(dim, "run "+result.RunID+": ", result.Status.Words()+" after "+consumed(result.Metrics))
 	}
 	if f.record != "" && result.Output == nil {
 		c.Notify("nothing was recorded in " + f.record)
 	}
-	// What is refused before any work would be refused again.
-	refused := (result.Status == fault.Invalid || result.Status == fault.Denied) && len(result.Steps)+result.Metrics.ModelCalls+result.Metrics.ToolCalls == 0
-	if result.Output == nil && result.Resumable && !refused {
+	if result.Output == nil && result.Resumable && (f.resume != "" || worthResuming(result.Status, len(result.Steps), result.Metrics)) {
 		c.farewell = "resume with: " + resumeCommand(cmd, result.RunID, result.Err)
+		if flow.Recurs(result.Err) {
+			c.farewell = "a resume alone would fail again; change the recipe, or name the step to do again: " + resumeCommand(cmd, result.RunID, result.Err) + " --from STEP"
+		}
 	}
 	return errors.Join(result.Err, err)
+}
+
+// worthResuming reports whether a resume can help. It cannot if, before any work, the run was refused, lacked
+// something, or had a tool turn down the variables, which a resume keeps.
+func worthResuming(status fault.Status, steps int, m runner.Metrics) bool {
+	refused := slices.Contains([]fault.Status{fault.Invalid, fault.Denied, fault.MissingDeps, fault.NotFound}, status) || status == fault.Failed && m.ToolErrors > 0
+	return !refused || steps+m.ModelCalls+m.ReusedReplies+m.ToolCalls-m.ToolErrors > 0
 }
 
 func readRecording(path string) (*recording.Recording, error) {

@@ -81,8 +81,8 @@ func writeRuns(w io.Writer, list []*report.Run) {
 		if !r.Began.IsZero() {
 			began = r.Began.Local().Format("2006-01-02 15:04")
 		}
-		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%d\t%d\t%d\t%s\t%d\t%s\n", r.ID, cmp.Or(name, "-"), r.Status, began,
-			r.StepsDone, m.ModelCalls, m.ToolCalls, report.Seconds(m.Seconds), m.Input+m.Output, report.Cost(m.Usage))
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%d\t%d\t%d\t%s\t%s\t%s\n", r.ID, cmp.Or(name, "-"), r.Status.Words(), began,
+			r.StepsDone, m.ModelCalls, m.ToolCalls, report.Seconds(m.Seconds), plaintext.Number(m.Input+m.Output), report.Cost(m.Usage))
 	}
 }
 
@@ -152,7 +152,7 @@ func writeRun(w io.Writer, r *report.Run) {
 			fmt.Fprintf(w, "%s\t%s\n", name, indent(strings.ReplaceAll(value, "\t", " "), "\t"))
 		}
 	}
-	status := string(r.Status)
+	status := r.Status.Words()
 	if r.Attempts > 1 {
 		status += ", in attempt " + strconv.Itoa(r.Attempts)
 	}
@@ -179,7 +179,7 @@ func writeRun(w io.Writer, r *report.Run) {
 	field("models", strings.Join(r.Models, ", "))
 	field("used", consumed(r.Metrics))
 	field("changes", changedFiles(r.Changes))
-	if r.Resumable() && !r.Undone && r.Source != "" {
+	if r.Resumable() && worthResuming(r.Status, r.StepsDone, r.Metrics) && !r.Undone && r.Source != "" {
 		field("resume", "praison recipe run "+shellWord(r.Source)+" --resume "+r.ID)
 	}
 	if len(r.Steps) > 0 {

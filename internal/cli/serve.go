@@ -144,5 +144,5 @@ func (c *cli) servedRunEnded(result runner.Result) {
 	if result.Err != nil {
 		c.showError(result.Err)
 	}
-	c.note(dim, "run "+result.RunID+": ", result.Recipe+", "+string(result.Status)+" after "+consumed(result.Metrics))
+	c.note(dim, "run "+result.RunID+": ", result.Recipe+", "+result.Status.Words()+" after "+consumed(result.Metrics))
 }

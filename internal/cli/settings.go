@@ -115,6 +115,7 @@ func (c *cli) readSettings(cmd *cobra.Command, folder recipe.Folder) (*settings,
 	s.Defer, deferErr = readDeferral(cmd)
 	table := s.table()
 	config, configErr := c.readConfig(s, table)
+	c.dotEnvDirs = append(c.dotEnvDirs, folder.Dir)
 	dotenv, err := toolbox.DotEnv(folder)
 	if err := errors.Join(deferErr, configErr, err); err != nil {
 		return nil, fault.WithoutSnippets(err)

@@ -42,6 +42,8 @@ type terminal struct {
 
 	secrets atomic.Pointer[guard.Env] // of the process, and of each recipe that was opened
 
+	dotEnvDirs []string // the folders whose .env was read, or would have been
+
 	limit context.Context // ends when the command's time is up; nil without a limit
 
 	mu             sync.Mutex
@@ -237,6 +239,7 @@ func (t *terminal) showError(err error) {
 	if len(all) > maxShown {
 		t.say(red, "error: ", fmt.Sprintf("and %d more", len(all)-maxShown))
 	}
+	t.mentionDotEnv(err)
 }
 
 // explain gives an error's place and cause, the line itself, and the hint.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"praison/internal/fault"
+	"praison/recipes"
 )
 
 // group returns a command that only holds others. A word that is none of them is a mistake, never a success.
@@ -31,10 +33,41 @@ func helpFor(cmd *cobra.Command, words []string) error {
 		}
 	}
 	err := fault.New(fault.Invalid, "%s has no command %q", cmd.CommandPath(), words[0])
+	if meant := meantCommand(cmd, words); meant != "" {
+		return err.WithHint("did you mean %q?", meant)
+	}
 	if deeper != nil {
 		return err.WithHint("did you mean %s?", strings.Join(deeper, " or "))
 	}
 	return err.WithHint("it has: %s", strings.Join(names, ", ")).Suggest(words[0], names)
+}
+
+// meantCommand returns our form of a command line of PraisonAI's, or "".
+func meantCommand(cmd *cobra.Command, words []string) string {
+	words = append(strings.Fields(cmd.CommandPath()), words...)[1:]
+	switch {
+	case len(words) > 1 && words[0] == "tools" && words[1] == "resolve":
+		words[1] = "info"
+	case words[0] == "workflow" && slices.Contains([]string{"run", "validate", "list"}, optional(words, 1)):
+		words[0] = "recipe"
+	case words[0] == "workflow":
+		words = []string{"recipe", "--help"}
+	case !cmd.HasParent() && namesRecipe(words[0]):
+		words = append([]string{"recipe", "run"}, words...)
+	case words[0] == "recipe" && namesRecipe(words[1]):
+		words = slices.Insert(words, 1, "run")
+	default:
+		return ""
+	}
+	for i, word := range words {
+		words[i] = shellWord(word)
+	}
+	return cmd.Root().Name() + " " + strings.Join(words, " ")
+}
+
+// namesRecipe reports whether a word is a path or a ready recipe, and so no misspelt command.
+func namesRecipe(word string) bool {
+	return strings.ContainsAny(word, "./") || slices.Contains(recipes.Names(), word)
 }
 
 // adoptCobraCommands makes help and completion, which cobra supplies, behave like the other commands.

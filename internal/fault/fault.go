@@ -65,6 +65,14 @@ func StatusOf(err error) Status {
 	return Failed
 }
 
+// Words is s as people read it. Scripts know "timeout" for any spent budget, but a person would look for a slow call.
+func (s Status) Words() string {
+	if s == Timeout {
+		return "limit reached"
+	}
+	return string(s)
+}
+
 // Outermost returns err if it is itself an Error. One that it only wraps is already part of its text,
 // so its position and hint must not be shown again.
 func Outermost(err error) (*Error, bool) {

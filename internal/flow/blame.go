@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"praison/internal/fault"
+	"praison/internal/llm"
 	"praison/internal/recipe"
 )
 
@@ -41,7 +42,18 @@ func failed(err error) error {
 		return nil
 	}
 	if e, ok := errors.AsType[*fault.Error](err); ok {
-		return &fault.Error{Status: fault.Failed, Pos: e.Pos, Hint: e.Hint, Err: e.Err}
+		return &fault.Error{Status: fault.Failed, Pos: e.Pos, Hint: e.Hint, Err: unusable{e.Err}}
 	}
 	return err
+}
+
+// unusable marks an error that follows from the outputs so far.
+type unusable struct{ error }
+
+func (u unusable) Unwrap() error { return u.error }
+
+// Recurs reports whether a resume would fail in the same way, since it keeps the output that is the cause.
+func Recurs(err error) bool {
+	_, recurs := errors.AsType[unusable](err)
+	return recurs || errors.Is(err, llm.ErrTooLong)
 }

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"net"
 	"net/http"
@@ -27,6 +28,8 @@ type Network struct {
 	proxy  func(*url.URL) (*url.URL, error)
 	lookup func(ctx context.Context, network, host string) ([]netip.Addr, error)
 
+	trust func() (*tls.Config, error)
+
 	used atomic.Bool
 	// pools are apart, so that a connection which skipped the address check never carries a request that needs it.
 	pools func() (checked, unchecked *http.Transport)
@@ -39,12 +42,14 @@ func NewNetwork(env *Env, hosts []string) (*Network, error) {
 	if err != nil {
 		return nil, err
 	}
-	n := &Network{rules: rules, proxy: proxyFrom(env), lookup: net.DefaultResolver.LookupNetIP}
+	n := &Network{rules: rules, proxy: proxyFrom(env), trust: sync.OnceValues(env.TLS), lookup: net.DefaultResolver.LookupNetIP}
 	n.pools = sync.OnceValues(func() (checked, unchecked *http.Transport) {
 		n.used.Store(true)
 		checked = newTransport(n.dialChecked)
 		unchecked = newTransport((&net.Dialer{Timeout: connectTimeout}).DialContext)
 		unchecked.Proxy = func(req *http.Request) (*url.URL, error) { return n.proxy(req.URL) }
+		trust, _ := n.trust() // its error stops each request that needs it
+		checked.TLSClientConfig, unchecked.TLSClientConfig = trust.Clone(), trust.Clone()
 		return checked, unchecked
 	})
 	return n, nil
@@ -109,6 +114,9 @@ func (r router) RoundTrip(req *http.Request) (*http.Response, error) {
 
 func (r router) pool(ctx context.Context, target *url.URL) (*http.Transport, error) {
 	if err := checkScheme(target); err != nil {
+		return nil, err
+	}
+	if _, err := r.network.trust(); err != nil && target.Scheme == "https" {
 		return nil, err
 	}
 	checked, unchecked := r.network.pools()

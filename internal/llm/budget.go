@@ -3,10 +3,12 @@ package llm
 import (
 	"context"
 	"fmt"
+	"strconv"
 	"sync"
 
 	"praison/internal/fault"
 	"praison/internal/llm/wire"
+	"praison/internal/plaintext"
 )
 
 // Rough sizes, for what no server has counted.
@@ -116,13 +118,16 @@ func (b *Budget) admit(pending, prompt Usage) error {
 		return spent("--max-total-tokens", fmt.Sprintf("the budget of %d tokens ran out: %d are used, and the next request needs about %d",
 			b.limits.MaxTokens, tokens+pending.Input, prompt.Input))
 	case b.limits.MaxCost > 0 && b.used.Cost+pending.Cost+prompt.Cost >= b.limits.MaxCost:
-		return spent("--max-cost", fmt.Sprintf("the budget of $%g ran out: $%.4f is used, and the next request needs about $%.4f",
-			b.limits.MaxCost, b.used.Cost+pending.Cost, prompt.Cost))
+		return spent("--max-cost", fmt.Sprintf("the budget of $%s ran out: %s is used, and the next request needs about %s",
+			exactly(b.limits.MaxCost), plaintext.Dollars(b.used.Cost+pending.Cost), plaintext.Dollars(prompt.Cost)))
 	case b.day != nil && b.used.Cost+pending.Cost+prompt.Cost >= b.limits.MaxCostPerDay:
-		return spent("--max-cost-per-day", fmt.Sprintf("the day's budget of $%g ran out: $%.4f is used", b.limits.MaxCostPerDay, b.used.Cost+pending.Cost))
+		return spent("--max-cost-per-day", fmt.Sprintf("the day's budget of $%s ran out: %s is used", exactly(b.limits.MaxCostPerDay), plaintext.Dollars(b.used.Cost+pending.Cost)))
 	}
 	return nil
 }
+
+// exactly writes a limit as the user would type it, never with an exponent.
+func exactly(limit float64) string { return strconv.FormatFloat(limit, 'f', -1, 64) }
 
 func spent(flag, text string) error {
 	return &fault.Error{Status: fault.Timeout, Err: &failure{text: text, kind: ErrFatal}, Hint: "raise " + flag}

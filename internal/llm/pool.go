@@ -35,9 +35,10 @@ type Pool struct {
 	deferral     Deferral
 	batchClients sync.Map // of the opened models that have a batch service, by account
 
-	mu     sync.Mutex
-	gates  map[[3]string]*gate
-	learnt map[[3]string]*learnt
+	mu       sync.Mutex
+	gates    map[[3]string]*gate
+	learnt   map[[3]string]*learnt
+	trusting map[string]*http.Client // by the SSL_CERT_FILE of a recipe
 }
 
 // NewPool opens nothing.
@@ -51,7 +52,8 @@ func NewPool(config Config, limits Limits) *Pool {
 		firstWait: 500 * time.Millisecond,
 		gates:     map[[3]string]*gate{},
 		learnt:    map[[3]string]*learnt{},
-		http:      newHTTPClient(),
+		trusting:  map[string]*http.Client{},
+		http:      newHTTPClient(nil),
 	}
 }
 
@@ -69,9 +71,13 @@ func (p *Pool) Open(spec Spec, env *guard.Env) (Model, error) {
 		if err != nil {
 			return nil, err
 		}
+		connections, err := p.connections(e, env)
+		if err != nil {
+			return nil, err
+		}
 		// Providers count their limits by key and model. What a model takes can depend on whether it reasons.
 		gate, learnt := shared(p, p.gates, e.Address, e.Model, e.key), shared(p, p.learnt, e.Address, e.Model, spec.ReasoningEffort)
-		models[i] = &retrying{pool: p, client: &client{endpoint: e, learnt: learnt, spec: spec, http: p.http, timeout: timeout}, gate: gate, retries: retries, relieved: i < len(chain)-1}
+		models[i] = &retrying{pool: p, client: &client{endpoint: e, learnt: learnt, spec: spec, http: connections, timeout: timeout}, gate: gate, retries: retries, relieved: i < len(chain)-1}
 	}
 	if len(models) == 1 {
 		return p.withDeferral(models[0], models, env), nil
@@ -130,4 +136,29 @@ func shared[T any](p *Pool, values map[[3]string]*T, id ...string) *T {
 }
 
 // Close ends idle connections.
-func (p *Pool) Close() { p.http.CloseIdleConnections() }
+func (p *Pool) Close() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.http.CloseIdleConnections()
+	for _, each := range p.trusting {
+		each.CloseIdleConnections()
+	}
+}
+
+// connections returns the client for an endpoint. Recipes that trust other authorities share no connection.
+func (p *Pool) connections(e *endpoint, env *guard.Env) (*http.Client, error) {
+	if e.base.Scheme != "https" {
+		return p.http, nil
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	file := env.Get("SSL_CERT_FILE")
+	if p.trusting[file] == nil {
+		trust, err := env.TLS()
+		if trust == nil {
+			return p.http, err
+		}
+		p.trusting[file] = newHTTPClient(trust)
+	}
+	return p.trusting[file], nil
+}

@@ -5,7 +5,9 @@ package plaintext
 import (
 	"fmt"
 	"io"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -50,6 +52,23 @@ func UnixLines(text string) string {
 
 // OneLine puts one space for each run of white space, and none at the ends.
 func OneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+// Number writes a count in groups of three digits.
+func Number(n int) string {
+	text := fmt.Sprint(n)
+	for at := len(text) - 3; at > 0 && text[at-1] != '-'; at -= 3 {
+		text = text[:at] + "," + text[at:]
+	}
+	return text
+}
+
+// Dollars writes an amount in cents, or to two digits if it is less.
+func Dollars(amount float64) string {
+	if amount <= 0 {
+		return "$0"
+	}
+	return "$" + strconv.FormatFloat(amount, 'f', max(2, 1-int(math.Floor(math.Log10(amount)))), 64)
+}
 
 // Count writes a number with its noun, whose plural ends in s.
 func Count(n int, noun string) string {

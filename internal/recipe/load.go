@@ -108,6 +108,19 @@ func (l *loader) load(at location) (*Recipe, error) {
 	return got.recipe, got.err
 }
 
+// notYAML is the error for a program that was named in place of a recipe.
+func (s source) notYAML() error {
+	file := filepath.Join(s.Label, s.file)
+	err := fault.New(fault.Invalid, "%s is a program, and a recipe is a YAML file or a folder", file)
+	if slices.ContainsFunc(mainNames(), s.has) {
+		return err.WithHint("run the recipe beside it: praison recipe run %s", s.Label)
+	}
+	if filepath.Ext(file) == ".lua" || s.file == "tools.py" {
+		return err.WithHint("to see the tools in its folder: praison tools list %s", s.Label)
+	}
+	return err.WithHint("run a script with python3 %s, or a CrewAI project with praison recipe run FOLDER", file)
+}
+
 // readDialect tells which dialect the source is in, and has that fill in d.recipe.
 // It returns only an error that leaves nothing to read; the others gather in the files' Docs.
 func (d *decoder) readDialect() error {
@@ -120,6 +133,9 @@ func (d *decoder) readDialect() error {
 	if d.source.file == "" {
 		return fault.New(fault.NotFound, "there is no recipe in %s", d.source.Label).
 			WithHint("a recipe is a folder with an agents.yaml, or a CrewAI project; `praison recipe init DIR` writes one")
+	}
+	if filepath.Ext(d.source.file) == ".py" || filepath.Ext(d.source.file) == ".lua" {
+		return d.source.notYAML()
 	}
 	doc, err := d.source.read(d.source.file)
 	if err != nil {

@@ -2,11 +2,11 @@ package report
 
 import (
 	"fmt"
-	"math"
 	"strconv"
 	"time"
 
 	"praison/internal/llm"
+	"praison/internal/plaintext"
 )
 
 // Seconds writes a duration as exactly as a person cares.
@@ -18,9 +18,7 @@ func Seconds(s float64) string {
 }
 
 // Dollars writes an amount above 0 in cents, or to two digits.
-func Dollars(amount float64) string {
-	return "$" + strconv.FormatFloat(amount, 'f', max(2, 1-int(math.Floor(math.Log10(amount)))), 64)
-}
+func Dollars(amount float64) string { return plaintext.Dollars(amount) }
 
 // Cost writes what usage cost: "-" if nothing is known to have cost anything, and with "+" if a model has no price.
 func Cost(usage llm.Usage) string {
@@ -60,14 +58,14 @@ func Columns() []string {
 // Cells is the step as a row of a table.
 func (s *Step) Cells() []string {
 	m := s.Metrics
-	return []string{s.Name, s.Actor, string(s.Status), withFailed(s.Done+s.Failed, s.Failed), Seconds(m.Seconds),
+	return []string{s.Name, s.Actor, s.Status.Words(), withFailed(s.Done+s.Failed, s.Failed), Seconds(m.Seconds),
 		withFailed(m.ModelCalls, 0), withFailed(m.ToolCalls, m.ToolErrors), withFailed(m.Input, 0), withFailed(m.Output, 0), Cost(m.Usage)}
 }
 
 func withFailed(count, failed int) string {
 	switch {
 	case failed > 0:
-		return fmt.Sprintf("%d (%d failed)", count, failed)
+		return plaintext.Number(count) + " (" + plaintext.Number(failed) + " failed)"
 	case count == 0:
 		return "-"
 	}

@@ -13,6 +13,7 @@ import (
 
 	"praison/internal/fault"
 	"praison/internal/journal"
+	"praison/internal/plaintext"
 	"praison/internal/tools"
 )
 
@@ -30,7 +31,7 @@ func Page(w io.Writer, runs journal.Runs, r *Run) error {
 		return err
 	}
 	return Render(w, pageHTML, "", template.FuncMap{
-		"seconds": Seconds, "cost": Cost, "columns": Columns, "tone": tone, "picture": picture,
+		"seconds": Seconds, "number": plaintext.Number, "cost": Cost, "columns": Columns, "tone": tone, "picture": picture,
 		"utc": func(t time.Time) string { return t.UTC().Format(time.DateTime) + " UTC" },
 	}, map[string]any{"Run": r, "Timeline": t, "FirstRows": firstRows})
 }

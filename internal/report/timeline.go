@@ -18,7 +18,9 @@ import (
 	"praison/internal/guard"
 	"praison/internal/journal"
 	"praison/internal/llm"
+	"praison/internal/plaintext"
 	"praison/internal/runner"
+	"praison/internal/template"
 	"praison/internal/tools"
 )
 
@@ -51,7 +53,8 @@ type part struct {
 // timeline turns events into spans.
 type timeline struct {
 	Attempts []*span
-	Omitted  int // events, because the page is full
+	Answer   string // of the latest attempt
+	Omitted  int    // events, because the page is full
 
 	rows         map[int]*lane     // of the latest attempt; 0 is the attempt itself
 	unanswered   map[request]*span // a resume asks again, and does not note the prompt again
@@ -102,6 +105,7 @@ func readTimeline(path string, r *Run) (*timeline, error) {
 			status = Running
 		}
 		attempt.close(cmp.Or(attempt.Status, status), attempt.to)
+		attempt.fold()
 	}
 	return t, nil
 }
@@ -122,7 +126,7 @@ func (s *span) close(status fault.Status, at time.Time) {
 func (t *timeline) take(e journal.Event) {
 	if e.Type == journal.RunStart {
 		attempt := &span{Kind: "attempt", Title: "Attempt " + strconv.Itoa(len(t.Attempts)+1), from: e.Time}
-		t.Attempts, t.rows = append(t.Attempts, attempt), map[int]*lane{0: newLane(attempt)}
+		t.Attempts, t.rows, t.Answer = append(t.Attempts, attempt), map[int]*lane{0: newLane(attempt)}, ""
 	}
 	if t.rows == nil {
 		return
@@ -150,7 +154,10 @@ func (t *timeline) take(e journal.Event) {
 			t.show(l.span, "variable "+name, in.Vars[name].Text, nil)
 		}
 	case journal.RunEnd:
-		t.end(l.span, e)
+		if t.end(l.span, e); e.Row == 0 { // a row's event has its output in its data, also when it is shown as a run
+			output := payload[struct{ Output *template.Value }](e).Output
+			t.Answer = indented(tools.Clip(cmp.Or(output, &template.Value{Text: e.Text}).Text, maxText))
+		}
 	case journal.StepStart:
 		t.step(l, e.Step, e).Detail = e.Name
 	case journal.StepEnd:
@@ -292,7 +299,7 @@ func (t *timeline) tool(l *lane, e journal.Event) {
 }
 
 func tokens(usage llm.Usage) string {
-	text := fmt.Sprintf("%d in, %d out", usage.Input, usage.Output)
+	text := plaintext.Number(usage.Input) + " in, " + plaintext.Number(usage.Output) + " out"
 	if usage.Cost > 0 {
 		text += ", " + Cost(usage)
 	}

@@ -16,6 +16,9 @@ import (
 	"praison/internal/trace"
 )
 
+// maxAnswer is how many bytes of the output the last event holds, for the run's page. Pruning reads that event of every run.
+const maxAnswer = 32 << 10
+
 // Attempt is one try at a run, a row, a batch or a chat turn. Do gives them all the same course.
 type Attempt struct {
 	Name     string // of the recipe
@@ -120,6 +123,9 @@ func (a Attempt) Do(ctx context.Context, work func(context.Context, *Active) (fl
 		end := journal.Event{Type: journal.RunEnd, Name: a.Name, Data: metrics}.Ended(began, result.Err)
 		if end.Seconds = metrics.Seconds; a.End != nil {
 			end.Data = a.End(metrics)
+		}
+		if result.Output != nil {
+			end.Text = tools.Clip(guard.MaskTokens(result.Output.Text), maxAnswer)
 		}
 		active.Emit(end)
 	}

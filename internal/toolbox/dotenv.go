@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -32,7 +33,11 @@ func DotEnv(folder recipe.Folder) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	return parseDotEnv(text, file)
+	vars, err := parseDotEnv(text, file)
+	if roots := vars["SSL_CERT_FILE"]; roots != "" && !filepath.IsAbs(roots) { // the current folder must not choose whom to trust
+		vars["SSL_CERT_FILE"] = filepath.Join(folder.Dir, roots)
+	}
+	return vars, err
 }
 
 // parseDotEnv reads the form that recipes' files were written in, which is python-dotenv's.

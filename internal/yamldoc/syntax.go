@@ -2,6 +2,7 @@ package yamldoc
 
 import (
 	"fmt"
+	"regexp"
 	"sort"
 	"strings"
 
@@ -12,6 +13,13 @@ const quoteHint = "put quotes around a text that starts with a placeholder"
 
 func (d *Doc) noBreakSpace(line int) *fault.Error {
 	return d.errorAt(line, 0, "a no-break space follows the colon").WithHint("type a plain space there")
+}
+
+// holdsColon reports whether a line has a colon in a text without quotes: in a key's value, or in a sentence that stands where a key would.
+func holdsColon(line string) bool {
+	const text, colon = `[^\s"'{\[|>#&*][^"#]*`, `:(\s|$)`
+	const inBraces = `[{,] *[\w.-]+: +[^\s"'{\[][^,"]*` // there a comma ends the value
+	return regexp.MustCompile(`(^[ -]*([\w.-]+: +` + text + `|\w+ [^:"#]*)|` + inBraces + `)` + colon).MatchString(line)
 }
 
 // syntaxError places the parser's complaint on the line at fault, and names the usual cause.
@@ -44,6 +52,8 @@ func (d *Doc) syntaxError(cause error) *fault.Error {
 		return err.WithHint("indent with plain spaces, not tabs or no-break spaces")
 	case strings.HasPrefix(text, "```"):
 		return err.WithHint("remove the Markdown fence around the file")
+	case holdsColon(text):
+		return err.WithHint(`put quotes around a text that holds ": ", since a colon inside a text starts a new key`)
 	case strings.Contains(text, ": {{") || strings.Contains(text, "- {{"):
 		return err.WithHint(quoteHint)
 	case strings.Contains(problem, "mapping values are not allowed"):
