@@ -134,12 +134,18 @@ func (s *recipeServer) load(b *testing.B, callers, runs int) {
 }
 
 // BenchmarkServeAtOnce holds 1,000 runs in the server: the model answers none until all have asked.
+// It does so three times, since the first wave leaves little garbage.
 func BenchmarkServeAtOnce(b *testing.B) {
-	const runs = 1000
+	const runs, waves = 1000, 3
 	var asked atomic.Int64
-	all := make(chan struct{})
+	var full [waves]chan struct{}
+	for i := range full {
+		full[i] = make(chan struct{})
+	}
 	model := llmtest.Start(b, func(request *llmtest.Request) llmtest.Reply {
-		if asked.Add(1) == runs {
+		n := asked.Add(1)
+		all := full[(n-1)/runs]
+		if n%runs == 0 {
 			close(all)
 		}
 		select {
@@ -150,7 +156,9 @@ func BenchmarkServeAtOnce(b *testing.B) {
 		}
 	})
 	server := startPraisonServer(b, model.URL, runs)
-	server.load(b, runs, runs)
+	for range waves {
+		server.load(b, runs, runs)
+	}
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", server.pid))
 	if err != nil {
 		b.Skip("peak memory is read from /proc: ", err)
@@ -162,7 +170,7 @@ func BenchmarkServeAtOnce(b *testing.B) {
 
 // BenchmarkServeBesidePraisonAI counts the runs a second of 32 callers, with a model that answers at once.
 func BenchmarkServeBesidePraisonAI(b *testing.B) {
-	const callers, ourRuns, theirRuns = 32, 3000, 128
+	const callers, ourRuns, theirRuns = 32, 2000, 64
 	model := llmtest.Start(b, findOrder)
 	theirs, ours := startPraisonAIServer(b, model.URL), startPraisonServer(b, model.URL, callers)
 	ms := race(b, 3, func() { ours.load(b, callers, ourRuns) }, func() { theirs.load(b, callers, theirRuns) })

@@ -23,7 +23,11 @@ func main() {
 // and the collector's own start costs them more time and memory than it frees.
 func postponeCollection() {
 	if os.Getenv("GOGC") == "" {
-		usual := debug.SetGCPercent(200)
-		runtime.AddCleanup(new([32]byte), func(percent int) { debug.SetGCPercent(percent) }, usual)
+		const postponed = 200
+		runtime.AddCleanup(new([32]byte), func(usual int) {
+			if set := debug.SetGCPercent(usual); set != postponed { // a command has chosen its own
+				debug.SetGCPercent(set)
+			}
+		}, debug.SetGCPercent(postponed))
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"net"
+	"runtime/debug"
 	"strconv"
 	"strings"
 	"time"
@@ -19,7 +20,13 @@ import (
 	"praison/internal/serve"
 )
 
-const serveKeyVariable = "PRAISON_SERVE_KEY"
+const (
+	serveKeyVariable = "PRAISON_SERVE_KEY"
+
+	// By default Go lets garbage grow as large as all stacks and live data together. With hundreds of runs that
+	// mostly wait for a model, memory is scarcer than the time that collecting sooner takes.
+	manyRuns, manyRunsGCPercent = 256, 20
+)
 
 // serveFlags are the flags of recipe serve that are no settings.
 type serveFlags struct {
@@ -90,6 +97,9 @@ func (c *cli) serveHTTP(cmd *cobra.Command, refs []string, f serveFlags) (err er
 	config, drain, err := c.serviceConfig(cmd, f)
 	if err != nil {
 		return err
+	}
+	if config.Jobs >= manyRuns && c.home.Environ["GOGC"] == "" {
+		debug.SetGCPercent(manyRunsGCPercent)
 	}
 	service := serve.NewService(config)
 	closeApps, err := c.addRecipes(cmd, refs, config.CostPerDay, func(a *app.App, r *recipe.Recipe, _ int) error { return service.Add(ctx, a, r) })
