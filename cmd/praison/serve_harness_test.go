@@ -44,6 +44,7 @@ steps:
 agents: {a: {instructions: Repeat.}}
 steps: [{name: say, agent: a, action: "<bad>"}]
 fail_if: "{{say_output}} == bad"`,
+		"traced": `steps: [{run: "echo in:$TRACEPARENT"}]`,
 		"keeps": `
 steps:
   - {name: files, tool: list_files}

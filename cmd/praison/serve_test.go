@@ -205,6 +205,34 @@ func TestServeEndsEveryAcceptedRunAfterAKill(t *testing.T) {
 	}
 }
 
+func TestServeSurvivesKillsAtAnyMoment(t *testing.T) {
+	const runs, kills, jobs = 120, 5, 4
+	s := newSite(t)
+	s.release()
+	var accepted []string
+	for range kills {
+		s.start("./two", "--jobs", strconv.Itoa(jobs))
+		for range runs / kills {
+			accepted = append(accepted, s.submit("two", strconv.Itoa(len(accepted))))
+		}
+		s.stop(os.Kill)
+	}
+	s.start("./two")
+	for i, run := range accepted {
+		s.reaches(run, "success").has("output", strconv.Itoa(i), "metrics.model_calls", "2")
+	}
+	if n := s.requests(""); n > 2*runs+kills*jobs {
+		t.Errorf("%d requests are more than the runs' own and those that the kills cut off", n)
+	}
+}
+
+func TestServeGivesARunItsCallersTrace(t *testing.T) {
+	const id = "0af7651916cd43dd8448eb211c80319c"
+	s := newSite(t).start("./traced", "--no-sandbox")
+	mustHave(t, s.want(200, postRun, `{"recipe": "traced"}`, "traceparent", "00-"+id+"-b7ad6b7169203331-01").get("output"), id)
+	s.want(200, postRun, `{"recipe": "traced"}`).has("output", "in:")
+}
+
 func TestServeDrains(t *testing.T) {
 	s := newSite(t).start("./two", "--jobs", "1", "--drain", "50ms")
 	cut := s.submit("two", "cut")
