@@ -66,7 +66,8 @@ func (m *marker) steps(p *Program, parent string, steps []*recipe.Step, vars map
 			}
 		}
 		m.marks, m.before = append(m.marks, Mark{at, journal.Hash(hashes), markVersion}), nil
-		if m.steps(p, at, step.Children(), vars); step.Children() != nil || step.AllowFailure {
+		m.steps(p, at, step.Children(), vars)
+		if step.Children() != nil || step.AllowFailure || step.SkipOnFailure {
 			m.before = append(m.before, courseFields(step).hash())
 		}
 		if step.Include != nil {
@@ -140,8 +141,8 @@ func Digest(top *recipe.Recipe) (string, error) {
 			return "", fmt.Errorf("%s: %w", r.Folder.Label, err)
 		}
 		parts = append(parts, code.hash(), wiring(r), serverFields(r).hash(), fields{
-			"hosts": r.Permissions.Hosts, "network": r.Permissions.Network, "env": r.Permissions.Env, "tool_timeout": r.ToolTimeout,
-			"context off": r.Compaction.Off, "context max_tokens": r.Compaction.MaxTokens,
+			"hosts": r.Permissions.Hosts, "network": r.Permissions.Network, "env": r.Permissions.Env, "git": r.Permissions.Git,
+			"tool_timeout": r.ToolTimeout, "context off": r.Compaction.Off, "context max_tokens": r.Compaction.MaxTokens,
 			"max_tool_output_tokens": r.Compaction.MaxToolTokens, "tool_output_limits": r.Compaction.ToolTokens,
 		}.hash())
 		for _, a := range r.Agents {

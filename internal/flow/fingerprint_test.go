@@ -66,6 +66,8 @@ func TestWhichStepAnEditReaches(t *testing.T) {
 		{"Writer", "Poet", "draft", false},
 		{"temperature: 0, ", "", "draft", false},
 		{"[read_file]", "[]", "draft", false},
+		{"max_retries: 1", "max_retries: 1, allow_failure: true", "twice", false},
+		{"max_retries: 1", "max_retries: 1, skip_on_failure: true", "twice", false},
 		{"limit: 3", "limit: 4", "look", false},
 		{"Their words.", "Other words.", "look", false},
 		{"# a helper", "# another", "look", false},
@@ -101,7 +103,8 @@ func TestDigestCoversLimitsAndCode(t *testing.T) {
 		return digest
 	}
 	same := digest("#end", "# a comment")
-	for old, new := range map[string]string{"#end": "", "max_iter: 3": "max_iter: 4", "# a helper": "# another", "Publish": "Print", "Judge": "Critic"} {
+	for old, new := range map[string]string{"#end": "", "max_iter: 3": "max_iter: 4", "# a helper": "# another", "Publish": "Print", "Judge": "Critic",
+		"\nsteps:\n": "\npermissions: {git: true}\nsteps:\n"} {
 		if changed := digest(old, new) != same; changed != (new != "") {
 			t.Errorf("%q to %q: changed is %v", old, new, changed)
 		}

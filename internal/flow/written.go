@@ -118,7 +118,8 @@ func serverFields(r *recipe.Recipe) fields {
 
 // courseFields describes how a step of steps chooses among them, and whether the run goes on if it fails.
 func courseFields(step *recipe.Step) fields {
-	f := fields{"steps": len(step.Children()), "allow_failure": step.AllowFailure, "too_long": step.OnlyTooLong}
+	f := fields{"steps": len(step.Children()), "allow_failure": step.AllowFailure, "too_long": step.OnlyTooLong,
+		"skip_on_failure": step.SkipOnFailure}
 	switch {
 	case step.Repeat != nil && step.Repeat.Until == nil:
 		f["rounds"] = step.Repeat.MaxIterations
