@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"praison/internal/batch/touch"
@@ -195,8 +194,8 @@ func (h *history) forget(steps ...string) {
 
 // within reports whether a step is one of some, or lies in one.
 func within(step string, steps map[string]bool) bool {
-	for end := len(step); end > 0; end = strings.LastIndexAny(step[:end], "/[") {
-		if steps[step[:end]] {
+	for outer := range journal.Enclosing(step) {
+		if steps[outer] {
 			return true
 		}
 	}

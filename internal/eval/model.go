@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"praison/internal/agent"
 	"praison/internal/fault"
 	"praison/internal/journal"
 	"praison/internal/llm"
@@ -39,7 +39,7 @@ func (m *meter) count(e journal.Event) {
 		m.add(*cmp.Or(reply.Reused, &llm.Original{Usage: reply.Usage, Seconds: e.Seconds}))
 		m.delegated[e.Step] = true
 	case journal.ToolEnd:
-		if !m.delegated[fmt.Sprintf("%s/#%d.%d", e.Step, e.Round, e.Call)] {
+		if !m.delegated[agent.DelegatedStep(e.Addr)] {
 			m.add(llm.Original{Seconds: e.Seconds})
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"praison/internal/fault"
+	"praison/internal/journal"
 )
 
 // Stale compares the marks of an earlier attempt with today's. It returns the first step that must run again with all
@@ -60,8 +61,7 @@ func otherRound(a, b string) bool {
 
 // WithoutRounds returns the recipe's step that a journal's path belongs to. A delegated task belongs to the step that handed it down.
 func WithoutRounds(at string) string {
-	at, _, _ = strings.Cut(at, "/#")
-	names := strings.Split(at, "/")
+	names := strings.Split(journal.Delegator(at), "/")
 	for i, name := range names {
 		names[i], _, _ = strings.Cut(name, "[")
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 )
@@ -37,8 +36,8 @@ func New(mask func(string) string, row int, past []Event, watchers ...func(Event
 		}
 		if j.past[e.Step] == nil {
 			j.past[e.Step] = map[key]Event{}
-			for end := len(e.Step); end > 0; end = strings.LastIndexAny(e.Step[:end], "/[") {
-				j.within[e.Step[:end]] = append(j.within[e.Step[:end]], e.Step)
+			for outer := range Enclosing(e.Step) {
+				j.within[outer] = append(j.within[outer], e.Step)
 			}
 		}
 		j.past[e.Step][key{e.Type, e.Round, e.Call}] = e

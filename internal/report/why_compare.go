@@ -116,7 +116,7 @@ func (c *comparison) otherwise(step string, cached bool) string {
 	switch end := fault.Status(c.then.facts[fact{step, theEnd}]); {
 	case c.then.facts[fact{step, thePrompt}] == "":
 		return c.missing
-	case end != fault.Success && !strings.Contains(step, "/#"): // a delegated task has no end of its own
+	case end != fault.Success && !journal.IsDelegated(step): // a delegated task has no end of its own
 		return "the step did not succeed last time"
 	case cached:
 		return "nothing changed, but the cache had no reply for it, or --fresh was given"

@@ -129,7 +129,7 @@ func (c *Cache) report(err error) {
 
 // uses notes a step's entry. A delegated task's count as those of the step that handed it down.
 func (c *Cache) uses(step, file string) {
-	step, _, _ = strings.Cut(step, "/#")
+	step = journal.Delegator(step)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.steps == nil {

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"strings"
 	"sync"
 	"time"
 
@@ -57,7 +56,7 @@ func (w *Watcher) Event(e journal.Event) {
 	case journal.ToolEnd:
 		delete(w.calls, e.Addr)
 	case journal.StepEnd: // a call that ran out of time has no end
-		maps.DeleteFunc(w.calls, func(at journal.Addr, _ string) bool { return stepOf(at) == e.Step })
+		maps.DeleteFunc(w.calls, func(at journal.Addr, _ string) bool { return journal.Delegator(at.Step) == e.Step })
 	case journal.Discard: // which voids the touches of that step
 		clear(w.noted)
 	}
@@ -71,23 +70,17 @@ func (w *Watcher) End() {
 	w.emit = func(journal.Event) {}
 }
 
-// stepOf returns the step of a call, or the one that delegated it.
-func stepOf(at journal.Addr) string {
-	step, _, _ := strings.Cut(at.Step, "/#")
-	return step
-}
-
 // add notes a touch under the step whose call is at work. If several steps have one, it is the whole row's.
 func (w *Watcher) add(t Touch) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	step := ""
 	for at := range w.calls {
-		if step != "" && step != stepOf(at) {
+		if step != "" && step != journal.Delegator(at.Step) {
 			step = ""
 			break
 		}
-		step = stepOf(at)
+		step = journal.Delegator(at.Step)
 	}
 	w.addAt(step, t)
 }
@@ -220,7 +213,7 @@ func (w *Watcher) Intercept(tool *tools.Tool, _ json.RawMessage, call func() (to
 	for at, name := range w.calls {
 		guardrail = guardrail || name == tool.Name && at.Call == 0
 		if custom && name != tool.Name && w.custom[name] {
-			callers = append(callers, stepOf(at))
+			callers = append(callers, journal.Delegator(at.Step))
 		}
 	}
 	w.mu.Unlock()

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"praison/internal/fault"
 	"praison/internal/guard"
@@ -58,7 +57,7 @@ func locate(ctx context.Context, g *guard.Guard, path tools.KnowledgePath) (sour
 
 // note tells a batch that the step depends on a path's files, since a search of the index opens none of them.
 func note(ctx context.Context, g *guard.Guard, path tools.KnowledgePath, found source) {
-	step, _, _ := strings.Cut(journal.Where(ctx).Step, "/#") // a coworker's search is its step's
+	step := journal.Delegator(journal.Where(ctx).Step) // a coworker's search is its step's
 	for _, root := range roots(g, path) {
 		if root.NoteSearch(guard.Search{Kind: guard.Sources, Glob: path.Path, Step: step}); root == found.guard {
 			return
