@@ -9,6 +9,7 @@ import (
 	"praison/internal/agent"
 	"praison/internal/flow"
 	"praison/internal/llm"
+	"praison/internal/plaintext"
 	"praison/internal/recipe"
 	"praison/internal/runner"
 	"praison/internal/template"
@@ -142,11 +143,8 @@ func (e *Estimator) task(r *recipe.Recipe, task *recipe.Task, vars template.Look
 
 	text, shared := system+"\n"+prompt, 0
 	if t.last != "" {
-		same := 0
-		for same < min(len(text), len(t.last)) && text[same] == t.last[same] {
-			same++
-		}
-		shared = (&llm.Request{Tools: t.tools, Messages: []llm.Message{{Text: text[:same]}}}).Tokens()
+		same := plaintext.CommonPrefix(text, t.last)
+		shared = (&llm.Request{Tools: t.tools, Messages: []llm.Message{{Text: same}}}).Tokens()
 	}
 	t.last = text
 	usage := t.estimate(request, shared, 0)

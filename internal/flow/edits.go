@@ -7,6 +7,7 @@ import (
 
 	"praison/internal/fault"
 	"praison/internal/journal"
+	"praison/internal/plaintext"
 )
 
 // Stale compares the marks of an earlier attempt with today's. It returns the first step that must run again with all
@@ -52,11 +53,8 @@ func Stale(before, now []Mark, from string, unfinished bool) (first string, stal
 
 // otherRound reports whether two paths lie in different rounds of one loop.
 func otherRound(a, b string) bool {
-	same := 0
-	for same < min(len(a), len(b)) && a[same] == b[same] {
-		same++
-	}
-	return strings.LastIndexByte(a[:same], '[') > strings.LastIndexByte(a[:same], ']')
+	same := plaintext.CommonPrefix(a, b)
+	return strings.LastIndexByte(same, '[') > strings.LastIndexByte(same, ']')
 }
 
 // WithoutRounds returns the recipe's step that a journal's path belongs to. A delegated task belongs to the step that handed it down.

@@ -21,7 +21,7 @@ type allowedKey struct{}
 
 func failureAllowed(ctx context.Context) bool { return ctx.Value(allowedKey{}) != nil }
 
-// stopsRun reports whether an error is more than a step's failure: an interrupt, a wait, a final one,
+// stopsRun reports whether an error is more than a step's failure: an interrupt, a wait, an unrecoverable one,
 // or one that every step would meet, such as a spent budget or a bad key.
 func stopsRun(ctx context.Context, err error) bool {
 	_, isFinal := errors.AsType[final](err)

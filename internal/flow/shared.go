@@ -2,10 +2,10 @@ package flow
 
 import (
 	"slices"
-	"unicode/utf8"
 
 	"praison/internal/agent"
 	"praison/internal/llm"
+	"praison/internal/plaintext"
 	"praison/internal/recipe"
 	"praison/internal/template"
 	"praison/internal/tools"
@@ -50,7 +50,7 @@ func (r repetition) prefix(s *scope, task *recipe.Task, system string, parts []a
 		return text.Preview(s.lookup(r.vars)) + end
 	}
 	if other := agent.SystemPrompt(fill(task.Agent.Role), fill(task.Agent.Goal), fill(task.Agent.Instructions)); other != system {
-		return llm.Prefix{Role: llm.System, Text: commonStart(system, other)}
+		return llm.Prefix{Role: llm.System, Text: plaintext.CommonPrefix(system, other)}
 	}
 	others := ownParts(task, r.program.Shapes[task].Schema, fill)
 	for _, part := range r.context(s, task) {
@@ -60,18 +60,7 @@ func (r repetition) prefix(s *scope, task *recipe.Task, system string, parts []a
 		}
 		others = append(others, part)
 	}
-	return llm.Prefix{Role: llm.User, Text: commonStart(agent.Text(parts...), agent.Text(others...))}
-}
-
-func commonStart(text, other string) string {
-	n := 0
-	for n < min(len(text), len(other)) && text[n] == other[n] {
-		n++
-	}
-	for n < len(text) && n > 0 && !utf8.RuneStart(text[n]) {
-		n--
-	}
-	return text[:n]
+	return llm.Prefix{Role: llm.User, Text: plaintext.CommonPrefix(agent.Text(parts...), agent.Text(others...))}
 }
 
 // varies reports whether a variable may have another value in another row or item. Depth counts the tool steps that led to it.

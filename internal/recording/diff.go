@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"unicode/utf8"
 
 	"praison/internal/agent"
 	"praison/internal/llm"
+	"praison/internal/plaintext"
 	"praison/internal/tools"
 )
 
@@ -73,14 +73,8 @@ var (
 
 // diff shows two texts from a little before the place where they differ.
 func diff(then, now string) string {
-	same := 0
-	for same < min(len(then), len(now)) && then[same] == now[same] {
-		same++
-	}
-	start := max(same-window/2, strings.LastIndexByte(then[:same], '\n')+1)
-	for start > 0 && start < same && !utf8.RuneStart(then[start]) {
-		start--
-	}
+	same := plaintext.CommonPrefix(then, now)
+	start := plaintext.Boundary(same, max(len(same)-window/2, strings.LastIndexByte(same, '\n')+1))
 	show := func(text string) string {
 		return strings.ToValidUTF8(strings.ReplaceAll(tools.Clip(text[start:], window), "\n", `\n`), "")
 	}

@@ -5,7 +5,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf16"
-	"unicode/utf8"
+
+	"praison/internal/plaintext"
 )
 
 // Dialect writes a span so that it stands on its own, with its text escaped.
@@ -53,12 +54,7 @@ func Render(markdown string, limit int, write Dialect) []string {
 
 // fit returns how many bytes of text, once written, take no more than room.
 func fit(text string, room int, written func(end int) string) int {
-	whole := func(end int) int {
-		for end < len(text) && end > 0 && !utf8.RuneStart(text[end]) {
-			end--
-		}
-		return end
-	}
+	whole := func(end int) int { return plaintext.Boundary(text, end) }
 	most := min(len(text), 4*room)
 	if most == len(text) && Units(written(most)) <= room {
 		return most
