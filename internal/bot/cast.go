@@ -32,12 +32,12 @@ func defaultTools() []recipe.Name {
 }
 
 func writesFiles(tool *tools.Tool) bool {
-	return tool.Has(tools.Instructs) || tool.Source == tools.FromBuiltin && tool.Group == "workspace" && tool.Effects&tools.Changes != 0
+	return tool.Has(tools.Instructs) || tool.Source == tools.FromBuiltin && tool.Group == "workspace" && tool.Has(tools.Changes)
 }
 
 // runsCommands reports whether the model chooses what command a tool runs.
 func runsCommands(tool *tools.Tool) bool {
-	return tool.Name == shellTool || tool.Source == tools.FromBuiltin && tool.Effects&tools.Command != 0
+	return tool.Name == shellTool || tool.Source == tools.FromBuiltin && tool.Has(tools.Command)
 }
 
 // actor is a agentConfig as it plays on one channel.

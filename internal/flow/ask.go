@@ -64,7 +64,7 @@ func (w *walker) ask(ctx context.Context, s *scope, at string, ask *recipe.Ask) 
 		return template.Value{}, fault.New(fault.Failed, "the list of choices is empty").At(ask.Choices[0].Pos)
 	}
 	// A yes to one draft is no yes to another, even if the question does not quote it.
-	answer, err := w.answer(journal.At(ctx, journal.Addr{Step: at}), &Question{Text: text, Choices: choices}, s.last().Text, w.put)
+	answer, err := w.answer(journal.At(ctx, journal.Addr{Step: at}), &Question{Text: text, Choices: choices}, s.last().Text, w.askUser)
 	return template.Value{Text: answer}, err
 }
 
@@ -94,8 +94,8 @@ func (w *walker) answer(ctx context.Context, q *Question, about string, put func
 	return answer, nil
 }
 
-// put asks the user until the answer is one of the choices.
-func (w *walker) put(ctx context.Context, q *Question) (string, error) {
+// askUser asks the user until the answer is one of the choices.
+func (w *walker) askUser(ctx context.Context, q *Question) (string, error) {
 	for text := q.Text; ; {
 		answer, err := w.runner.Tools.Guard.User.Ask(ctx, text, q.Choices)
 		if err != nil {
@@ -118,7 +118,7 @@ func (x *Execution) noteWaiting(err error) {
 // review has a person accept a task's answer, or send it back.
 func (w *walker) review(ctx context.Context, task *recipe.Task, answer string) error {
 	q := &Question{Text: fmt.Sprintf("%s answered:\n\n%s\n\nAccept it with ok or an empty answer, or say what to change.", task.Agent.Name, answer)}
-	feedback, err := w.answer(ctx, q, "", w.put)
+	feedback, err := w.answer(ctx, q, "", w.askUser)
 	if err != nil || feedback == "" || strings.EqualFold(feedback, "ok") {
 		return err
 	}
@@ -141,7 +141,10 @@ func (w *walker) approval(member *recipe.Agent) *agent.Approval {
 			q := &Question{Text: fmt.Sprintf("%s wants to call %s with %s", member.Name, tool.Name, tools.Readable(args)), Choices: []string{"yes", "no"}}
 			answer, err := w.answer(ctx, q, "", func(ctx context.Context, q *Question) (string, error) {
 				yes, err := w.runner.Tools.Guard.User.Approve(ctx, q.Text)
-				return map[bool]string{true: "yes", false: "no"}[yes], err
+				if yes {
+					return "yes", err
+				}
+				return "no", err
 			})
 			return answer == "yes", err
 		},

@@ -18,16 +18,23 @@ import (
 
 // sideBySide calls work for 0 to n-1, at most workers at once, and returns the first error in that order.
 // After a failure it starts no more, and lets those finish that have started: they are being paid for.
-// One that waits holds up only a single worker, whose order may matter, and any failure comes before it.
+// Work that waits for a person stops the rest only if there is one worker, since their order may then matter.
+// A failure is returned in preference to such a wait.
 func sideBySide(n, workers int, work func(i int) error) error {
 	errs := make([]error, n)
 	var next atomic.Int64
 	var stop atomic.Bool
 	var group sync.WaitGroup
-	for range min(n, cmp.Or(workers, n)) {
+	atOnce := min(n, cmp.Or(workers, n)) // these all start, whatever becomes of the others
+	for range atOnce {
 		group.Go(func() {
-			for i := int(next.Add(1)) - 1; i < n && (i < cmp.Or(workers, n) || !stop.Load()); i = int(next.Add(1)) - 1 {
-				if errs[i] = work(i); fails(errs[i]) || errs[i] != nil && workers == 1 {
+			for {
+				i := int(next.Add(1)) - 1
+				if i >= n || i >= atOnce && stop.Load() {
+					return
+				}
+				errs[i] = work(i)
+				if fails(errs[i]) || errs[i] != nil && workers == 1 {
 					stop.Store(true)
 				}
 			}
@@ -88,7 +95,7 @@ func (w *walker) loop(ctx context.Context, s *scope, at string, step *recipe.Ste
 	err = sideBySide(len(items), loop.MaxWorkers, func(i int) error {
 		round := s.fork(fmt.Sprintf("%s[%d]", at, i), &joined)
 		round.branch.repeated = len(items) > 1
-		w, item, err := w.open(ctx, loop, items[i])
+		w, item, err := w.openItem(ctx, loop, items[i])
 		if err != nil {
 			return err
 		}

@@ -85,7 +85,7 @@ func (w *walker) call(ctx context.Context, call agent.ToolCall) (agent.CallEnd, 
 	switch {
 	case err != nil:
 	case called.Status == agent.Unknown:
-		err = fault.New(fault.Failed, "%w", final{errors.New("the run was stopped during this call of " + call.Tool.Name + ", so its outcome is unknown")}).
+		err = fault.New(fault.Failed, "%w", unrecoverable{errors.New("the run was stopped during this call of " + call.Tool.Name + ", so its outcome is unknown")}).
 			WithHint("if it is safe to repeat, resume with --from '%s'", journal.Where(ctx).Step)
 	case called.Status != agent.Answered:
 		err = fault.Within(call.Tool.Name, called.Err())

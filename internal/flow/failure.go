@@ -13,8 +13,8 @@ import (
 	"praison/internal/yamldoc"
 )
 
-// final marks an error that ends the run in spite of allow_failure.
-type final struct{ error }
+// unrecoverable marks an error that ends the run in spite of allow_failure.
+type unrecoverable struct{ error }
 
 // allowedKey is in the context of a step with allow_failure, and of the steps under it.
 type allowedKey struct{}
@@ -24,7 +24,7 @@ func failureAllowed(ctx context.Context) bool { return ctx.Value(allowedKey{}) !
 // stopsRun reports whether an error is more than a step's failure: an interrupt, a wait, an unrecoverable one,
 // or one that every step would meet, such as a spent budget or a bad key.
 func stopsRun(ctx context.Context, err error) bool {
-	_, isFinal := errors.AsType[final](err)
+	_, isFinal := errors.AsType[unrecoverable](err)
 	status := fault.StatusOf(err)
 	return isFinal || errors.Is(err, fault.ErrFatal) || ctx.Err() != nil || status == fault.Waiting || status == fault.Interrupted
 }
@@ -70,7 +70,7 @@ type failure struct {
 // failOnce is perform, except that a failure which an earlier attempt went on from stands. Later steps have built on it:
 // the tests that failed before an agent's change would pass now, and a model that gave up would be paid again.
 func (w *walker) failOnce(ctx context.Context, s *scope, at string, step *recipe.Step) (template.Value, error) {
-	if !failureAllowed(ctx) || !works(step) {
+	if !failureAllowed(ctx) || !isLeaf(step) {
 		return w.perform(ctx, s, at, step)
 	}
 	guard := w.runner.Tools.Guard
@@ -79,7 +79,7 @@ func (w *walker) failOnce(ctx context.Context, s *scope, at string, step *recipe
 	if past, ok := w.Journal.Past(event.Type, event.Addr); ok && past.Hash == event.Hash {
 		var err error
 		if data, err = journal.Payload[failure](past); err != nil {
-			return template.Value{}, final{err}
+			return template.Value{}, unrecoverable{err}
 		}
 		if event = past; data.Private {
 			guard.SawPrivate()

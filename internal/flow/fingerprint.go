@@ -37,8 +37,8 @@ func (p *Program) Marks() []Mark {
 type marker struct {
 	marks []Mark
 	known map[any]string // the hashes of agents and tools, which many steps may share
-	// before has the courses of the steps that have just ended. Another course, such as one more round of a repeat,
-	// keeps the work within its step, and voids that of the steps after it.
+	// before has the controlFields of the steps that have just ended, which go into the next step's mark.
+	// An edit of those, such as one more round of a repeat, keeps the work within its step and voids that of later steps.
 	before []string
 }
 
@@ -68,7 +68,7 @@ func (m *marker) steps(p *Program, parent string, steps []*recipe.Step, vars map
 		m.marks, m.before = append(m.marks, Mark{at, journal.Hash(hashes), markVersion}), nil
 		m.steps(p, at, step.Children(), vars)
 		if step.Children() != nil || step.AllowFailure || step.SkipOnFailure {
-			m.before = append(m.before, courseFields(step).hash())
+			m.before = append(m.before, controlFields(step).hash())
 		}
 		if step.Include != nil {
 			included := step.Include.Recipe
@@ -118,7 +118,7 @@ func (p *Program) Fingerprint() string {
 		parts = append(parts, mark.Step, mark.Hash)
 	}
 	for _, r := range p.Recipe.WithIncluded() {
-		parts = append(parts, wiring(r))
+		parts = append(parts, wiringHashes(r))
 		// A class's validators judge an answer and complete it, and no schema shows them.
 		for step := range r.Walk {
 			if step.Task != nil && step.Task.Pydantic.Name != "" {
@@ -140,7 +140,7 @@ func Digest(top *recipe.Recipe) (string, error) {
 		if err != nil {
 			return "", fmt.Errorf("%s: %w", r.Folder.Label, err)
 		}
-		parts = append(parts, code.hash(), wiring(r), serverFields(r).hash(), fields{
+		parts = append(parts, code.hash(), wiringHashes(r), serverFields(r).hash(), fields{
 			"hosts": r.Permissions.Hosts, "network": r.Permissions.Network, "env": r.Permissions.Env, "git": r.Permissions.Git,
 			"tool_timeout": r.ToolTimeout, "context off": r.Compaction.Off, "context max_tokens": r.Compaction.MaxTokens,
 			"max_tool_output_tokens": r.Compaction.MaxToolTokens, "tool_output_limits": r.Compaction.ToolTokens,

@@ -15,6 +15,9 @@ import (
 	"praison/internal/tools/builtin/files"
 )
 
+// ImageExchange is the name of an image's download in a recording.
+const ImageExchange = "images"
+
 // Attachment is an image that the caller gave as a variable.
 type Attachment struct {
 	tools.Image
@@ -68,7 +71,7 @@ func (w *walker) image(ctx context.Context, name string) (tools.Image, error) {
 	read := func() ([]byte, error) { return w.read(name, files.MaxImage) }
 	if strings.HasPrefix(name, "http://") || strings.HasPrefix(name, "https://") {
 		read = func() ([]byte, error) {
-			return tools.Outside(ctx, w.runner.Tools, "images", tools.Network, name, func() ([]byte, error) { return w.download(ctx, name) })
+			return tools.Outside(ctx, w.runner.Tools, ImageExchange, tools.Network, name, func() ([]byte, error) { return w.download(ctx, name) })
 		}
 	} else {
 		defer w.runner.Tools.Guard.SawPrivate()

@@ -97,8 +97,8 @@ func NamesImage(name string) bool {
 	return slices.Contains([]string{".png", ".jpg", ".jpeg", ".gif", ".webp"}, strings.ToLower(path.Ext(name)))
 }
 
-// open returns a round's item, and the walker of that round. A file is read only now, and only if the round can use it.
-func (w *walker) open(ctx context.Context, loop *recipe.Loop, item template.Value) (*walker, template.Value, error) {
+// openItem returns a round's item, and the walker of that round. A file is read only now, and only if the round can use it.
+func (w *walker) openItem(ctx context.Context, loop *recipe.Loop, item template.Value) (*walker, template.Value, error) {
 	if loop.Files.Source == "" {
 		return w, item, nil
 	}
@@ -135,7 +135,8 @@ func usesText(steps []*recipe.Step, item string, first bool) (used, asks bool) {
 		if step.Include != nil {
 			inner, innerAsks = step.Include.Recipe.Uses(item), true
 		}
-		used, asks = used || inner || first && step.Task != nil && !named, asks || innerAsks || step.Task != nil
+		used = used || inner || first && step.Task != nil && !named
+		asks = asks || innerAsks || step.Task != nil
 		first = first && (step.When != nil || step.Task == nil && step.Tool == nil && step.Run == nil && step.Ask == nil)
 	}
 	return used, asks

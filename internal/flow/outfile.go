@@ -53,7 +53,7 @@ func (w *walker) outputFile(s *scope, step *recipe.Step) (string, error) {
 		return "", err
 	}
 	w.mu.Lock()
-	other := w.writers[abs].open()
+	other := w.writers[abs].current()
 	if s.branch.within(other) {
 		w.writers[abs], other = s.branch, nil
 	}
@@ -77,8 +77,8 @@ type branch struct {
 	repeated bool // it is one of several rounds of a loop
 }
 
-// open returns the branch that has taken over from b by now.
-func (b *branch) open() *branch {
+// current returns the branch that has taken over from b by now.
+func (b *branch) current() *branch {
 	for b != nil && b.joined.Load() {
 		b = b.outer
 	}

@@ -72,7 +72,7 @@ func (w *walker) protect(ctx context.Context, s *scope, at string, step *recipe.
 
 // tampered is unrecoverable, since any later step would take the changed files for the originals.
 func tampered(at, cause string) error {
-	return fault.New(fault.Denied, "%w", final{errors.New(cause)}).
+	return fault.New(fault.Denied, "%w", unrecoverable{errors.New(cause)}).
 		WithHint("restore them before you resume; to accept them as they are, resume with --from '%s'", at)
 }
 

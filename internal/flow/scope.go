@@ -91,7 +91,8 @@ func (s *scope) finish(step *recipe.Step, value template.Value, isNew bool) {
 	} else if s.previous != nil && s.previous.value.Text == value.Text {
 		out.name, out.sets, out.parts = s.previous.name, slices.Concat(out.sets, s.previous.sets), s.previous.parts
 	}
-	s.named[step.Name], s.previous, s.item, s.tasked = out, out, nil, s.tasked || step.Tool == nil && step.Run == nil && step.Ask == nil
+	s.named[step.Name], s.previous, s.item = out, out, nil
+	s.tasked = s.tasked || step.Tool == nil && step.Run == nil && step.Ask == nil
 }
 
 func (s *scope) find(name string) (template.Value, bool) {

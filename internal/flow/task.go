@@ -38,8 +38,9 @@ func (w *walker) task(ctx context.Context, s *scope, at string, task *recipe.Tas
 		return template.Value{}, err
 	}
 	w.vouch(task)
+	check := func(ctx context.Context, answer string) (string, error) { return w.check(ctx, task, criteria, answer) }
 	outcome, err := w.runner.Run(ctx, worker, agent.Task{Step: at, Prompt: prompt, Parts: parts, Images: images, ToolChoice: task.ToolChoice,
-		Schema: shape.Schema, Check: w.reviewed(task, judged(criteria, w.checks(task))), Verify: w.verify(task, lookup),
+		Schema: shape.Schema, Check: check, Verify: w.verify(task, lookup),
 		MaxRetries: task.MaxRetries, AllowToolErrors: task.AllowToolErrors, Shared: w.shared(s, task, worker.System, parts)})
 	switch {
 	case err != nil:
@@ -101,7 +102,7 @@ func (w *walker) vouch(task *recipe.Task) {
 	for _, member := range task.Agent.Team() {
 		texts = append(texts, member.Goal, member.Instructions)
 		online = online || slices.ContainsFunc(w.program.Offered(slices.Concat(task.Tools, member.Tools)),
-			func(tool *tools.Tool) bool { return tool.Effects&tools.Network != 0 })
+			func(tool *tools.Tool) bool { return tool.Has(tools.Network) })
 	}
 	for i := 0; online && i < len(texts); i++ {
 		w.runner.Tools.Guard.Vouch(texts[i].Preview(w.trusted))

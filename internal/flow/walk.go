@@ -190,7 +190,7 @@ func (w *walker) step(ctx context.Context, s *scope, at string, step *recipe.Ste
 	}
 	if err == nil {
 		s.finish(step, value, step.Children() == nil || step.Loop != nil || step.AllowFailure)
-		if works(step) {
+		if isLeaf(step) {
 			result := StepResult{Name: at, Output: value}
 			if step.Task != nil {
 				result.Agent = event.Name
@@ -202,8 +202,8 @@ func (w *walker) step(ctx context.Context, s *scope, at string, step *recipe.Ste
 	return blame(at, step, err)
 }
 
-// works reports whether a step does its work itself, and not through other steps.
-func works(step *recipe.Step) bool { return step.Children() == nil && step.Include == nil }
+// isLeaf reports whether a step does its work itself, and not through other steps.
+func isLeaf(step *recipe.Step) bool { return step.Children() == nil && step.Include == nil }
 
 func (w *walker) perform(ctx context.Context, s *scope, at string, step *recipe.Step) (template.Value, error) {
 	together := step.Parallel != nil || step.Loop != nil && step.Loop.MaxWorkers > 1

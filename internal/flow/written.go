@@ -44,7 +44,7 @@ func stepFields(step *recipe.Step) fields {
 	case step.Task != nil:
 		task := step.Task
 		f["agent"], f["action"], f["expected_output"] = task.Agent.Name, textSource(task.Action), textSource(task.ExpectedOutput)
-		f["tools"], f["tool_choice"], f["images"] = listed(task.Tools), task.ToolChoice, textSource(task.Images...)
+		f["tools"], f["tool_choice"], f["images"] = namesOf(task.Tools), task.ToolChoice, textSource(task.Images...)
 		f["context"], f["sees all"], f["sees named"] = task.Context, task.Sees == recipe.SeesAll, task.Sees == recipe.SeesNamed
 		f["output_json"], f["output_pydantic"], f["guardrail"] = agent.WithoutRequired(task.Schema), task.Pydantic.Name, task.Guardrail.Name
 		f["criteria"] = textSource(task.Criteria)
@@ -85,7 +85,7 @@ func commandFields(command *recipe.Command) fields {
 
 func agentFields(a *recipe.Agent) fields {
 	return fields{"name": a.Name, "role": textSource(a.Role), "goal": textSource(a.Goal), "instructions": textSource(a.Instructions),
-		"tools": listed(a.Tools), "model": a.LLM.Model, "base_url": a.LLM.BaseURL,
+		"tools": namesOf(a.Tools), "model": a.LLM.Model, "base_url": a.LLM.BaseURL,
 		"temperature": a.LLM.Temperature, "top_p": a.LLM.TopP, "reasoning_effort": a.LLM.ReasoningEffort, "extra_body": a.LLM.ExtraBody}
 }
 
@@ -116,8 +116,8 @@ func serverFields(r *recipe.Recipe) fields {
 	return f
 }
 
-// courseFields describes how a step of steps chooses among them, and whether the run goes on if it fails.
-func courseFields(step *recipe.Step) fields {
+// controlFields describes how a step of steps chooses among them, and whether the run goes on if it fails.
+func controlFields(step *recipe.Step) fields {
 	f := fields{"steps": len(step.Children()), "allow_failure": step.AllowFailure, "too_long": step.OnlyTooLong,
 		"skip_on_failure": step.SkipOnFailure}
 	switch {
@@ -135,8 +135,8 @@ func courseFields(step *recipe.Step) fields {
 	return f
 }
 
-// wiring hashes how a recipe passes values on and judges them. A resumed run works that out anew.
-func wiring(r *recipe.Recipe) []string {
+// wiringHashes hashes how a recipe passes values on and judges them. A resumed run works that out anew.
+func wiringHashes(r *recipe.Recipe) []string {
 	hashes := []string{fields{"fail_if": conditionSource(r.FailIf), "sources": textSource(r.Sources...)}.hash()}
 	for _, v := range r.Variables {
 		f := fields{"name": v.Name, "type": v.Type, "choices": v.Choices}
@@ -146,11 +146,11 @@ func wiring(r *recipe.Recipe) []string {
 		hashes = append(hashes, f.hash())
 	}
 	for step := range r.Walk {
-		f := courseFields(step)
+		f := controlFields(step)
 		if f["sets"] = step.Sets; step.Task != nil {
 			f["output_json"], f["human_input"] = string(step.Task.Schema), step.Task.HumanInput
 			for _, member := range step.Task.Agent.Team() {
-				f["approval of all by "+member.Name], f["approval by "+member.Name] = member.Approval.All, listed(member.Approval.Tools)
+				f["approval of all by "+member.Name], f["approval by "+member.Name] = member.Approval.All, namesOf(member.Approval.Tools)
 			}
 		}
 		hashes = append(hashes, f.hash())
@@ -194,7 +194,7 @@ func conditionSource(condition *recipe.Condition) string {
 	return condition.Source
 }
 
-func listed(names []recipe.Name) (list []string) {
+func namesOf(names []recipe.Name) (list []string) {
 	for _, name := range names {
 		list = append(list, name.Name)
 	}

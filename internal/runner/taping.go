@@ -40,7 +40,10 @@ func Header(clock *Clock, boxes []*toolbox.Toolbox) recording.Header {
 
 // replayed reports whether Taping.Replay answers an exchange.
 func (o *Opened) replayed(name string, effects tools.Effects) bool {
-	return name == flow.AskExchange && effects == tools.Asks || effects == tools.Network && (name == "images" || o.Host.Builtins.Find(name) != nil)
+	if effects == tools.Asks {
+		return name == flow.AskExchange
+	}
+	return effects == tools.Network && (name == flow.ImageExchange || o.Host.Builtins.Find(name) != nil)
 }
 
 // tape puts a run's models and tools behind a player, or has it recorded. finish takes the run's error and returns the final one.

@@ -74,7 +74,7 @@ func (r *Run) taped(ctx context.Context, tool *Tool, args json.RawMessage) (Resu
 			return Result{}, err
 		}
 	}
-	if tool.Effects&(Network|Command) == 0 {
+	if !tool.Has(Network | Command) {
 		return r.Timed(ctx, tool, args)
 	}
 	return Outside(ctx, r, tool.Name, tool.Effects, args, func() (Result, error) { return r.Timed(ctx, tool, args) })

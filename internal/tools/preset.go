@@ -41,7 +41,7 @@ func Preset(tool *Tool, args map[string]any, fixed bool) *Tool {
 		if err != nil {
 			return Result{}, err
 		}
-		if tool.Effects&Network != 0 {
+		if tool.Has(Network) {
 			written, _ := json.Marshal(args) // part of what was just encoded
 			run.Guard.Vouch(string(written))
 		}
