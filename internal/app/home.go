@@ -48,7 +48,7 @@ func findFolders(environ []string) Home {
 	// With no home, these lie where nothing can be written, and never in the current folder.
 	user, _ := os.UserHomeDir()
 	user = cmp.Or(user, os.DevNull)
-	place := func(xdg, custom, windows, sub string) string {
+	folder := func(xdg, custom, windows, sub string) string {
 		if dir := home.Environ[xdg]; filepath.IsAbs(dir) {
 			return filepath.Join(dir, "praison")
 		}
@@ -57,9 +57,9 @@ func findFolders(environ []string) Home {
 		}
 		return filepath.Join(user, custom, "praison")
 	}
-	home.Config = place("XDG_CONFIG_HOME", ".config", "APPDATA", "")
-	home.State = place("XDG_STATE_HOME", ".local/state", "LOCALAPPDATA", "state")
-	home.Cache = place("XDG_CACHE_HOME", ".cache", "LOCALAPPDATA", "cache")
+	home.Config = folder("XDG_CONFIG_HOME", ".config", "APPDATA", "")
+	home.State = folder("XDG_STATE_HOME", ".local/state", "LOCALAPPDATA", "state")
+	home.Cache = folder("XDG_CACHE_HOME", ".cache", "LOCALAPPDATA", "cache")
 	return home
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"praison/internal/fault"
 	"praison/internal/flow"
+	"praison/internal/guard"
 	"praison/internal/llm"
 	"praison/internal/recipe"
 	"praison/internal/runner"
@@ -67,9 +68,9 @@ func (a *App) boxed(r *recipe.Recipe, models runner.Models, workspace string) (*
 		return nil, err
 	}
 	o := &opening{&runner.Opened{Recipe: r, Pool: a.Pool, Settings: a.Settings.Settings, Host: host, Boxes: map[*recipe.Recipe]*toolbox.Toolbox{}}}
-	kin, environ := r.WithIncluded(), a.Environ
-	for _, member := range kin {
-		box, err := host.Open(member, environ, kin, models.Secrets)
+	all, environ := r.WithIncluded(), a.Environ
+	for _, member := range all {
+		box, err := host.Open(member, environ, all, models.Secrets)
 		if err != nil {
 			return nil, errors.Join(err, o.Close())
 		}
@@ -78,9 +79,15 @@ func (a *App) boxed(r *recipe.Recipe, models runner.Models, workspace string) (*
 			o.Env, environ = box.Env, box.Env.Vars()
 		}
 	}
-	o.Models = runner.Models{Forced: cmp.Or(a.Settings.Model, models.Forced), None: models.None, NoFallback: models.NoFallback,
-		Default: cmp.Or(models.Default, r.DefaultModel(o.Boxes[r].Env.Get), a.Pool.Name(llm.Spec{}, o.Env))}
+	o.Models = a.Models(r, o.Env, models)
 	return o, nil
+}
+
+// Models completes a choice of models from the settings, the recipe and its variables.
+func (a *App) Models(r *recipe.Recipe, env *guard.Env, chosen runner.Models) runner.Models {
+	chosen.Forced = cmp.Or(a.Settings.Model, chosen.Forced)
+	chosen.Default = cmp.Or(chosen.Default, r.DefaultModel(env.Get), a.Pool.Name(llm.Spec{}, env))
+	return chosen
 }
 
 // toolNames lists the tools that a recipe's steps can call, and those among them that must be one tool and no group.

@@ -1,13 +1,11 @@
 package batch
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
 
 	"praison/internal/batch/touch"
-	"praison/internal/llm"
 	"praison/internal/rows"
 	"praison/internal/runner"
 )
@@ -97,8 +95,9 @@ func (b *Batch) previewPast(ctx context.Context) error {
 		return err
 	}
 	defer box.Close()
-	models := runner.Models{Forced: b.app.Settings.Model, Default: cmp.Or(b.recipe.DefaultModel(b.env.Get), b.app.Pool.Name(llm.Spec{}, b.env))}
-	b.engine, b.common = &unopened{setup: Setup{Models: models}, disk: newDisk(box, b.recipe)}, &Common{writers: map[key]int32{}}
+	setup := Setup{Models: b.app.Models(b.recipe, b.env, runner.Models{})}
+	b.engine = &unopened{setup: setup, disk: newDisk(box, b.recipe)}
+	b.common = &Common{writers: map[key]int32{}}
 	if b.run, _, err = b.find(time.Now()); err != nil {
 		return err
 	}
