@@ -39,6 +39,7 @@ const (
 	Question Type = "question"
 	// A person answered. `text` is the answer, and `data` the question.
 	Answer Type = "answer"
+	Wave   Type = "wave" // a batch service has answered, so the steps that waited for it begin again
 	// Messages go to the model: the task in round 1, and later a rejection. `name` is the agent, and `hash` is of what the author and the world wrote.
 	// `data` has `messages`, and in round 1 `tools` and the answer's `schema`.
 	Prompt Type = "prompt"

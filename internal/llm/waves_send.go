@@ -54,6 +54,7 @@ func (w *Waves) Advance(ctx context.Context) error {
 			return err
 		}
 	}
+	w.journal.Emit(journal.Event{Type: journal.Wave})
 	return nil
 }
 

@@ -108,6 +108,12 @@ func (t *tally) take(e journal.Event) {
 		t.Rows.take(e)
 	case (e.Type == journal.StepStart || e.Type == journal.StepEnd) && strings.Contains(e.Step, "/#"):
 		// A recipe that is called as a tool counts towards the step that calls it.
+	case e.Type == journal.Wave:
+		for name := range t.Open {
+			if step := t.step(name); step.Status == fault.Waiting {
+				step.Status = fault.Success
+			}
+		}
 	case e.Type == journal.StepStart:
 		step := t.step(e.Step)
 		if _, reached := t.Open[step.Name]; !reached {
