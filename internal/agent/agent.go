@@ -72,8 +72,8 @@ type Outcome struct {
 	History  []llm.Message // each call in it has its result, so the conversation can go on
 }
 
-// Runner is what the agents of one run share.
-type Runner struct {
+// Loop takes tasks through the agent loop. The agents of a run share one.
+type Loop struct {
 	Tools   *tools.Run
 	Journal *journal.Journal
 	OnText  func(step, delta string) // if set, gets the model's text as it streams

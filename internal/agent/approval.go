@@ -26,12 +26,12 @@ func (c *conversation) approval(tool *tools.Tool) *Approval {
 
 // approved returns the tool to call once a person has decided, so that nobody is asked twice.
 // If the answer is no, that tool only refuses.
-func (r *Runner) approved(ctx context.Context, call ToolCall) (*tools.Tool, error) {
+func (l *Loop) approved(ctx context.Context, call ToolCall) (*tools.Tool, error) {
 	if call.Approval == nil {
 		return call.Tool, nil
 	}
 	tool := *call.Tool
-	if tool.NeedsApproval = r.Tools.Approve != nil; tool.NeedsApproval { // a chat asks its own approvers
+	if tool.NeedsApproval = l.Tools.Approve != nil; tool.NeedsApproval { // a chat asks its own approvers
 		return &tool, nil
 	}
 	checker, err := tool.Checker()

@@ -86,14 +86,14 @@ type ToolCall struct {
 // Call makes a call at the context's address, or takes its end from an earlier attempt.
 // It returns an error only if the failure is fault.ErrFatal, if the run has to wait, or if the context ended first.
 // In those last two cases the journal has no end of the call.
-func (r *Runner) Call(ctx context.Context, call ToolCall) (CallEnd, error) {
+func (l *Loop) Call(ctx context.Context, call ToolCall) (CallEnd, error) {
 	addr := journal.Where(ctx)
 	event := journal.Event{Addr: addr, Name: call.Tool.Name}
 	start := time.Now()
-	called, found, err := r.recall(addr, call)
+	called, found, err := l.recall(addr, call)
 	if called.Status == Unknown && !call.Whole { // without a model, it is the error that the user sees
-		r.Tools.Guard.User.Notify(fmt.Sprintf("%s: the run was stopped during the call %s %s; check whether it took effect",
-			addr.Step, call.Tool.Name, tools.Clip(r.Tools.Guard.Env.Conceal(call.Args), maxShownArgs)))
+		l.Tools.Guard.User.Notify(fmt.Sprintf("%s: the run was stopped during the call %s %s; check whether it took effect",
+			addr.Step, call.Tool.Name, tools.Clip(l.Tools.Guard.Env.Conceal(call.Args), maxShownArgs)))
 	}
 	if found || err != nil {
 		return called, err
@@ -102,34 +102,34 @@ func (r *Runner) Call(ctx context.Context, call ToolCall) (CallEnd, error) {
 		if err := context.Cause(ctx); err != nil {
 			return CallEnd{}, err
 		}
-		if call.Tool, err = r.approved(ctx, call); err != nil {
+		if call.Tool, err = l.approved(ctx, call); err != nil {
 			return CallEnd{}, err
 		}
 		start = time.Now()
 		event.Type, event.Data = journal.ToolStart, CallStart{call.Args}
-		r.Journal.Emit(event)
-		if called, err = r.perform(ctx, call); err != nil && !called.Fatal {
+		l.Journal.Emit(event)
+		if called, err = l.perform(ctx, call); err != nil && !called.Fatal {
 			return CallEnd{}, err
 		}
 	}
-	called.Private = r.Tools.Guard.Private()
+	called.Private = l.Tools.Guard.Private()
 	event.Type, event.Data = journal.ToolEnd, called
 	event = event.Ended(start, nil)
 	event.Status = called.Status.exit()
-	r.Journal.Emit(event)
+	l.Journal.Emit(event)
 	return called, err
 }
 
 // recall looks for the call in earlier attempts. One that may have changed something and has no end is Unknown.
-func (r *Runner) recall(addr journal.Addr, call ToolCall) (called CallEnd, found bool, err error) {
-	began, ok := r.Journal.Past(journal.ToolStart, addr)
+func (l *Loop) recall(addr journal.Addr, call ToolCall) (called CallEnd, found bool, err error) {
+	began, ok := l.Journal.Past(journal.ToolStart, addr)
 	if !ok {
 		return CallEnd{}, false, nil
 	}
-	if start, err := journal.Payload[CallStart](began); err != nil || began.Name != call.Tool.Name || start.Args != r.Tools.Guard.Env.Redact(call.Args) {
+	if start, err := journal.Payload[CallStart](began); err != nil || began.Name != call.Tool.Name || start.Args != l.Tools.Guard.Env.Redact(call.Args) {
 		return CallEnd{}, false, err
 	}
-	end, ok := r.Journal.Past(journal.ToolEnd, addr)
+	end, ok := l.Journal.Past(journal.ToolEnd, addr)
 	if !ok {
 		if call.Tool.Has(tools.Changes|tools.Command) && !call.Repeatable {
 			called = CallEnd{Status: Unknown, Result: tools.Result{Text: errorPrefix + "the run was stopped during this call of " +
@@ -140,8 +140,8 @@ func (r *Runner) recall(addr journal.Addr, call ToolCall) (called CallEnd, found
 	if called, err = journal.Payload[CallEnd](end); err != nil {
 		return CallEnd{}, false, err
 	}
-	r.Tools.Remember(called.Result, called.Private)
-	r.Tools.Guard.Env.Recall(called.Text)
+	l.Tools.Remember(called.Result, called.Private)
+	l.Tools.Guard.Env.Recall(called.Text)
 	stands := called.Status == Unknown || called.Status == Answered && (!called.Failed || call.Repeatable) || called.Status == ToolError && call.Repeatable
 	if called.Fatal && !call.Tool.Has(tools.Changes|tools.Command) || call.Whole && !stands {
 		return CallEnd{}, false, nil
@@ -149,15 +149,15 @@ func (r *Runner) recall(addr journal.Addr, call ToolCall) (called CallEnd, found
 	return called, true, nil
 }
 
-func (r *Runner) perform(ctx context.Context, call ToolCall) (CallEnd, error) {
+func (l *Loop) perform(ctx context.Context, call ToolCall) (CallEnd, error) {
 	addr := journal.Where(ctx)
-	ctx = llm.WithMeter(ctx, func(used llm.Reply) { r.Journal.Emit(journal.Event{Type: journal.Embedded, Addr: addr, Data: used}) })
+	ctx = llm.WithMeter(ctx, func(used llm.Reply) { l.Journal.Emit(journal.Event{Type: journal.Embedded, Addr: addr, Data: used}) })
 	var result tools.Result
 	var err error
 	if call.Whole {
-		result, err = r.Tools.Whole(ctx, call.Tool, json.RawMessage(call.Args))
+		result, err = l.Tools.Whole(ctx, call.Tool, json.RawMessage(call.Args))
 	} else {
-		result, err = r.Tools.Show(ctx, call.Tool, json.RawMessage(call.Args), call.Limit)
+		result, err = l.Tools.Show(ctx, call.Tool, json.RawMessage(call.Args), call.Limit)
 	}
 	called := CallEnd{Result: result, Status: Answered}
 	if err != nil {
@@ -173,7 +173,7 @@ func (r *Runner) perform(ctx context.Context, call ToolCall) (CallEnd, error) {
 		}
 	}
 	if called.Status == Refused && addr.Round > 0 { // without a model, the refusal is the error that the user sees
-		r.Tools.Guard.User.Notify(call.Tool.Name + " was refused: " + err.Error())
+		l.Tools.Guard.User.Notify(call.Tool.Name + " was refused: " + err.Error())
 	}
 	return called, nil
 }

@@ -59,8 +59,8 @@ func roster(agents []*Agent) string {
 }
 
 // As returns a context in which tools are called as if by the agent, outside any task.
-func (r *Runner) As(ctx context.Context, agent *Agent) context.Context {
-	return (&conversation{Runner: r, agent: agent, offered: agent.Tools}).within(ctx)
+func (l *Loop) As(ctx context.Context, agent *Agent) context.Context {
+	return (&conversation{Loop: l, agent: agent, offered: agent.Tools}).within(ctx)
 }
 
 // DelegatedStep is the journal's path of the task that a call hands down.

@@ -25,7 +25,7 @@ type Prompt struct {
 
 // conversation is one agent at work on one task.
 type conversation struct {
-	*Runner
+	*Loop
 	agent   *Agent
 	task    Task
 	depth   int // of delegation
@@ -42,8 +42,8 @@ type conversation struct {
 
 // Run works on a task until there is an answer that passes its check. What the journal holds
 // from an earlier attempt is taken from there: no reply and no result is fetched twice.
-func (r *Runner) Run(ctx context.Context, agent *Agent, task Task) (Outcome, error) {
-	c := &conversation{Runner: r, agent: agent, task: task, offered: offered(agent), addr: journal.Addr{Step: task.Step}}
+func (l *Loop) Run(ctx context.Context, agent *Agent, task Task) (Outcome, error) {
+	c := &conversation{Loop: l, agent: agent, task: task, offered: offered(agent), addr: journal.Addr{Step: task.Step}}
 	if parent, ok := ctx.Value(conversationKey{}).(*conversation); ok {
 		c.depth = parent.depth + 1
 	}

@@ -24,9 +24,9 @@ func (a *App) Call(ctx context.Context, t *toolbox.Toolbox, owner toolbox.Owner,
 			return called, err
 		}
 	}
-	runner := &agent.Runner{Tools: t.NewRun(owner), Journal: journal.New(nil, 0, nil)}
-	runner.Tools.Guard.Vouch(args)
-	called, err = runner.Call(runner.As(ctx, who), agent.ToolCall{Tool: tool, Args: args})
-	_, unfinished := runner.Tools.Guard.Policy.Changes.Finish()
-	return called, errors.Join(err, unfinished, runner.Tools.Guard.Close())
+	agents := &agent.Loop{Tools: t.NewRun(owner), Journal: journal.New(nil, 0, nil)}
+	agents.Tools.Guard.Vouch(args)
+	called, err = agents.Call(agents.As(ctx, who), agent.ToolCall{Tool: tool, Args: args})
+	_, unfinished := agents.Tools.Guard.Policy.Changes.Finish()
+	return called, errors.Join(err, unfinished, agents.Tools.Guard.Close())
 }

@@ -47,7 +47,7 @@ func (t *turn) runAgent(prompt string) (outcome agent.Outcome, err error) {
 			run.Guard.SawPrivate()
 		}
 		ctx = toolbox.WithRecipeCaller(ctx, t.callRecipe)
-		agents := &agent.Runner{Tools: run, Journal: active.Journal}
+		agents := &agent.Loop{Tools: run, Journal: active.Journal}
 		outcome, err = agents.Run(ctx, t.actor().Agent, agent.Task{Step: "turn", History: t.state.History, Prompt: prompt, AllowToolErrors: true})
 		return flow.Outcome{}, err
 	}

@@ -71,7 +71,7 @@ func (w *walker) ask(ctx context.Context, s *scope, at string, ask *recipe.Ask) 
 // answer returns the answer to a question at the context's address: the journal's, or else the one that put gets.
 // If nobody is there, the error is fault.Waiting.
 func (w *walker) answer(ctx context.Context, q *Question, about string, put func(context.Context, *Question) (string, error)) (string, error) {
-	addr, g := journal.Where(ctx), w.runner.Tools.Guard
+	addr, g := journal.Where(ctx), w.guard
 	q.addr, q.Step, q.Text = addr, addr.Step, g.Env.Redact(strings.TrimSpace(q.Text))
 	for i, choice := range q.Choices {
 		q.Choices[i] = g.Env.Redact(strings.TrimSpace(choice))
@@ -82,7 +82,7 @@ func (w *walker) answer(ctx context.Context, q *Question, about string, put func
 		return past.Text, nil
 	}
 	request := tools.Question{Text: q.Text, Choices: q.Choices}
-	answer, err := tools.Outside(ctx, w.runner.Tools, AskExchange, tools.Asks, request, func() (string, error) { return put(ctx, q) })
+	answer, err := tools.Outside(ctx, w.agents.Tools, AskExchange, tools.Asks, request, func() (string, error) { return put(ctx, q) })
 	if errors.Is(err, guard.ErrNobody) || errors.Is(err, guard.ErrLater) {
 		return "", fault.New(fault.Waiting, "%w", q)
 	} else if err != nil {
@@ -97,7 +97,7 @@ func (w *walker) answer(ctx context.Context, q *Question, about string, put func
 // askUser asks the user until the answer is one of the choices.
 func (w *walker) askUser(ctx context.Context, q *Question) (string, error) {
 	for text := q.Text; ; {
-		answer, err := w.runner.Tools.Guard.User.Ask(ctx, text, q.Choices)
+		answer, err := w.guard.User.Ask(ctx, text, q.Choices)
 		if err != nil {
 			return "", err
 		}
@@ -140,7 +140,7 @@ func (w *walker) approval(member *recipe.Agent) *agent.Approval {
 		Ask: func(ctx context.Context, tool *tools.Tool, args json.RawMessage) (bool, error) {
 			q := &Question{Text: fmt.Sprintf("%s wants to call %s with %s", member.Name, tool.Name, tools.Readable(args)), Choices: []string{"yes", "no"}}
 			answer, err := w.answer(ctx, q, "", func(ctx context.Context, q *Question) (string, error) {
-				yes, err := w.runner.Tools.Guard.User.Approve(ctx, q.Text)
+				yes, err := w.guard.User.Approve(ctx, q.Text)
 				if yes {
 					return "yes", err
 				}

@@ -194,7 +194,7 @@ func (w *walker) include(ctx context.Context, s *scope, at string, include *reci
 	if input != nil {
 		child.input = input.value.Text
 	}
-	ours, theirs := w.runner.Tools.Guard, child.runner.Tools.Guard
+	ours, theirs := w.guard, child.guard
 	if ours.Private() {
 		theirs.SawPrivate()
 	}

@@ -22,7 +22,7 @@ import (
 func (w *walker) check(ctx context.Context, task *recipe.Task, criteria, answer string) (_ string, err error) {
 	shape, structured := w.program.Shapes[task]
 	if structured {
-		if answer, err = shape.fit(ctx, w.runner.Tools, answer); err != nil {
+		if answer, err = shape.fit(ctx, w.agents.Tools, answer); err != nil {
 			return "", err
 		}
 	}
@@ -30,7 +30,7 @@ func (w *walker) check(ctx context.Context, task *recipe.Task, criteria, answer 
 		given := answer
 		answer, err = w.guardrail(ctx, w.program.Tools[task.Guardrail.Name][0], given)
 		if err == nil && structured && answer != given {
-			answer, err = shape.fit(ctx, w.runner.Tools, answer)
+			answer, err = shape.fit(ctx, w.agents.Tools, answer)
 		}
 	}
 	if err == nil && criteria != "" {
@@ -112,7 +112,7 @@ func (w *walker) guardrail(ctx context.Context, tool *tools.Tool, answer string)
 	if err != nil {
 		return "", err
 	}
-	called, err := w.runner.Call(ctx, agent.ToolCall{Tool: tool, Args: string(args), Whole: true, Repeatable: true})
+	called, err := w.agents.Call(ctx, agent.ToolCall{Tool: tool, Args: string(args), Whole: true, Repeatable: true})
 	switch {
 	case err != nil:
 		return "", err

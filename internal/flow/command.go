@@ -34,7 +34,7 @@ type exitError struct {
 
 // run runs a step's command.
 func (w *walker) run(ctx context.Context, s *scope, at string, step *recipe.Step) (template.Value, error) {
-	trusted := !w.modelBegan.Load() && !w.Untrusted && w.runner.Tools.Chat == nil
+	trusted := !w.modelBegan.Load() && !w.Untrusted && w.agents.Tools.Chat == nil
 	ctx = tools.WithStepCommand(journal.At(ctx, journal.Addr{Step: at, Call: 1}), tools.StepCommand{BeforeAgents: trusted})
 	called, err := w.command(ctx, s.lookup(w.vars), step.Run, false)
 	if err != nil {
@@ -72,7 +72,7 @@ func (w *walker) command(ctx context.Context, lookup template.Lookup, command *r
 	if err := errors.Join(append(errs, err)...); err != nil {
 		return agent.CallEnd{}, failed(err)
 	}
-	tool, err := w.runner.Tools.Find(ctx, CommandTool, true)
+	tool, err := w.agents.Tools.Find(ctx, CommandTool, true)
 	if err != nil {
 		return agent.CallEnd{}, err
 	}
@@ -81,7 +81,7 @@ func (w *walker) command(ctx context.Context, lookup template.Lookup, command *r
 
 // call makes a call that no model asked for. Any end but an answer is an error.
 func (w *walker) call(ctx context.Context, call agent.ToolCall) (agent.CallEnd, error) {
-	called, err := w.runner.Call(ctx, call)
+	called, err := w.agents.Call(ctx, call)
 	switch {
 	case err != nil:
 	case called.Status == agent.Unknown:

@@ -73,7 +73,6 @@ func (w *walker) failOnce(ctx context.Context, s *scope, at string, step *recipe
 	if !failureAllowed(ctx) || !isLeaf(step) {
 		return w.perform(ctx, s, at, step)
 	}
-	guard := w.runner.Tools.Guard
 	event := journal.Event{Type: journal.StepFailed, Addr: journal.Addr{Step: at}, Hash: w.inputs(s, step)}
 	var data failure
 	if past, ok := w.Journal.Past(event.Type, event.Addr); ok && past.Hash == event.Hash {
@@ -82,7 +81,7 @@ func (w *walker) failOnce(ctx context.Context, s *scope, at string, step *recipe
 			return template.Value{}, unrecoverable{err}
 		}
 		if event = past; data.Private {
-			guard.SawPrivate()
+			w.guard.SawPrivate()
 		}
 	} else {
 		value, err := w.perform(ctx, s, at, step)
@@ -92,7 +91,7 @@ func (w *walker) failOnce(ctx context.Context, s *scope, at string, step *recipe
 		if exited, ok := errors.AsType[exitError](err); ok {
 			data.Exit = &exited.exit
 		}
-		data.Private = guard.Private()
+		data.Private = w.guard.Private()
 		event.Status, event.Error, event.Data = fault.StatusOf(err), w.cause(err), data
 		w.Journal.Emit(event)
 	}
@@ -104,7 +103,7 @@ func (w *walker) failOnce(ctx context.Context, s *scope, at string, step *recipe
 
 // inputs hashes the values that a step works on.
 func (w *walker) inputs(s *scope, step *recipe.Step) string {
-	lookup, redact := s.lookup(w.vars), w.runner.Tools.Guard.Env.Redact
+	lookup, redact := s.lookup(w.vars), w.guard.Env.Redact
 	var texts []string
 	for _, ref := range step.Refs() {
 		value, _, _ := lookup(ref.Name) // an error is reported when the text is filled
@@ -123,7 +122,7 @@ func (w *walker) cause(err error) string {
 	if e, ok := fault.Outermost(err); ok {
 		err = e.Err
 	}
-	return w.runner.Tools.Guard.Env.Redact(err.Error())
+	return w.guard.Env.Redact(err.Error())
 }
 
 func firstLine(text string) string {

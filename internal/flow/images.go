@@ -37,7 +37,7 @@ func (w *walker) images(ctx context.Context, task *recipe.Task, lookup template.
 		if json.Unmarshal([]byte(value.Text), &names) != nil { // it is no list, so it is one name
 			names = []string{value.Text}
 		}
-		w.runner.Tools.Guard.Vouch(text.Preview(w.trusted))
+		w.guard.Vouch(text.Preview(w.trusted))
 		for _, name := range names {
 			listed = append(listed, recipe.Name{Name: name, Pos: text.Pos})
 		}
@@ -71,10 +71,10 @@ func (w *walker) image(ctx context.Context, name string) (tools.Image, error) {
 	read := func() ([]byte, error) { return w.read(name, files.MaxImage) }
 	if strings.HasPrefix(name, "http://") || strings.HasPrefix(name, "https://") {
 		read = func() ([]byte, error) {
-			return tools.Outside(ctx, w.runner.Tools, ImageExchange, tools.Network, name, func() ([]byte, error) { return w.download(ctx, name) })
+			return tools.Outside(ctx, w.agents.Tools, ImageExchange, tools.Network, name, func() ([]byte, error) { return w.download(ctx, name) })
 		}
 	} else {
-		defer w.runner.Tools.Guard.SawPrivate()
+		defer w.guard.SawPrivate()
 	}
 	data, err := read()
 	if err != nil {
@@ -88,8 +88,7 @@ func (w *walker) image(ctx context.Context, name string) (tools.Image, error) {
 }
 
 func (w *walker) download(ctx context.Context, link string) ([]byte, error) {
-	guard := w.runner.Tools.Guard
-	if err := guard.CheckURL(link); err != nil {
+	if err := w.guard.CheckURL(link); err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, tools.DefaultTimeout)
@@ -98,7 +97,7 @@ func (w *walker) download(ctx context.Context, link string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	response, err := guard.HTTP().Do(request)
+	response, err := w.guard.HTTP().Do(request)
 	if err != nil {
 		return nil, err
 	}

@@ -31,9 +31,8 @@ func (w *walker) items(ctx context.Context, s *scope, loop *recipe.Loop) ([]temp
 	if loop.Files.Source != "" {
 		return w.paths(ctx, s, loop.Files)
 	}
-	guard := w.runner.Tools.Guard
 	if loop.OverFile.Source == "" {
-		guard.Vouch(loop.Over.Preview(w.trusted))
+		w.guard.Vouch(loop.Over.Preview(w.trusted))
 		over, err := loop.Over.Value(s.lookup(w.vars))
 		if err != nil {
 			return nil, failed(err)
@@ -53,12 +52,12 @@ func (w *walker) items(ctx context.Context, s *scope, loop *recipe.Loop) ([]temp
 		return nil, fault.New(fault.StatusOf(err), "%w", err).At(loop.OverFile.Pos)
 	}
 	items, err := fileItems(name, data)
-	if !guard.Private() { // so no model can have hidden anything in the file's URLs
+	if !w.guard.Private() { // so no model can have hidden anything in the file's URLs
 		for _, item := range items {
-			guard.Vouch(item.Text)
+			w.guard.Vouch(item.Text)
 		}
 	}
-	guard.SawPrivate()
+	w.guard.SawPrivate()
 	return items, err
 }
 
@@ -68,12 +67,11 @@ func (w *walker) paths(ctx context.Context, s *scope, written template.Text) ([]
 	if err != nil {
 		return nil, failed(err)
 	}
-	g := w.runner.Tools.Guard
-	g.SawPrivate()
-	g.NoteSearch(guard.Search{Kind: guard.FindItems, Glob: glob})
+	w.guard.SawPrivate()
+	w.guard.NoteSearch(guard.Search{Kind: guard.FindItems, Glob: glob})
 	var paths []string
 	if glob != "" { // it would stand for the whole workspace
-		paths, err = files.Items(ctx, g, glob)
+		paths, err = files.Items(ctx, w.guard, glob)
 	}
 	if err != nil {
 		return nil, fault.New(fault.StatusOf(err), "files: %w", err).At(written.Pos)
@@ -178,9 +176,8 @@ func fileItems(name string, data []byte) ([]template.Value, error) {
 
 // read returns a file that the recipe names: the workspace's or, if that has none, one that ships with the recipe.
 func (w *walker) read(name string, limit int64) ([]byte, error) {
-	guard := w.runner.Tools.Guard
-	file, err := guard.Open(name)
-	if own := guard.RecipeView(); own != nil && errors.Is(err, fs.ErrNotExist) && filepath.IsLocal(name) {
+	file, err := w.guard.Open(name)
+	if own := w.guard.RecipeView(); own != nil && errors.Is(err, fs.ErrNotExist) && filepath.IsLocal(name) {
 		if shipped, ownErr := own.Open(name); ownErr == nil {
 			file, err = shipped, nil
 		}

@@ -31,7 +31,7 @@ func (w *walker) withKnowledge(ctx context.Context, s *scope, step *recipe.Step)
 			return ctx, failed(err)
 		}
 		if ctx = tools.WithKnowledge(ctx, k); searches {
-			if err := knowledge.Check(ctx, w.runner.Tools, k); err != nil {
+			if err := knowledge.Check(ctx, w.agents.Tools, k); err != nil {
 				return ctx, err
 			}
 		}

@@ -48,7 +48,7 @@ func (w *walker) outputFile(s *scope, step *recipe.Step) (string, error) {
 	if err != nil {
 		return "", failed(err)
 	}
-	abs, err := resolve(w.runner.Tools.Guard, name, step)
+	abs, err := resolve(w.guard, name, step)
 	if err != nil {
 		return "", err
 	}
@@ -65,7 +65,7 @@ func (w *walker) outputFile(s *scope, step *recipe.Step) (string, error) {
 	if w.Claim != nil {
 		err = w.Claim(abs)
 	}
-	return w.runner.Tools.Guard.Rel(abs), err
+	return w.guard.Rel(abs), err
 }
 
 // branch is a round of a loop or a step of a parallel block. Nil stands for the steps outside any.
@@ -93,12 +93,11 @@ func (w *walker) write(file string, value template.Value, keep bool) error {
 	if file == "" {
 		return nil
 	}
-	guard := w.runner.Tools.Guard
 	if _, replaced := w.written.Load(file); keep && !replaced {
-		if _, err := os.Stat(filepath.Join(guard.Policy.Workspace, file)); err == nil {
+		if _, err := os.Stat(filepath.Join(w.guard.Policy.Workspace, file)); err == nil {
 			return nil
 		}
 	}
 	w.written.Store(file, true)
-	return guard.WriteFile(file, []byte(strings.TrimSuffix(value.Text, "\n")+"\n"))
+	return w.guard.WriteFile(file, []byte(strings.TrimSuffix(value.Text, "\n")+"\n"))
 }

@@ -36,7 +36,7 @@ func (w *walker) protect(ctx context.Context, s *scope, at string, step *recipe.
 	event := journal.Event{Type: journal.Protect, Addr: journal.Addr{Step: at}}
 	var once sync.Once
 	ctx = guard.WithProtected(ctx, patterns, func() { once.Do(func() { w.Journal.Emit(event) }) })
-	g := w.runner.Tools.Guard.For(ctx)
+	g := w.guard.For(ctx)
 	before := g.Snapshot()
 	event.Hash = journal.Hash(before)
 	if past, ok := w.Journal.Past(event.Type, event.Addr); ok && past.Status != fault.Success {

@@ -34,7 +34,7 @@ func (w *walker) shared(s *scope, task *recipe.Task, system string, parts []agen
 	}
 	for _, r := range slices.Backward(repetitions) {
 		prefix := r.prefix(s, task, system, parts)
-		prefix.Text = w.runner.Tools.Guard.Env.Conceal(prefix.Text)
+		prefix.Text = w.guard.Env.Conceal(prefix.Text)
 		prefixes = append(prefixes, prefix)
 	}
 	return prefixes

@@ -15,7 +15,7 @@ import (
 
 // noteSources tells a batch of the files that the step at a path depends on. Outside a batch it does nothing.
 func (w *walker) noteSources(s *scope, at string, sources []template.Text) error {
-	if len(sources) == 0 || w.runner.Tools.Guard.Policy.Watcher == nil {
+	if len(sources) == 0 || w.guard.Policy.Watcher == nil {
 		return nil
 	}
 	lookup := s.lookup(w.vars)
@@ -37,7 +37,7 @@ func (w *walker) noteSources(s *scope, at string, sources []template.Text) error
 			globs = append(globs, glob)
 		}
 		for i, glob := range slices.Compact(globs) {
-			g := w.runner.Tools.Guard
+			g := w.guard
 			if own, ok := strings.CutPrefix(glob, "recipe:"); ok {
 				if g, glob = g.RecipeView(), own; g == nil {
 					continue // the files of an embedded recipe do not change

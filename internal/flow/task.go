@@ -39,7 +39,7 @@ func (w *walker) task(ctx context.Context, s *scope, at string, task *recipe.Tas
 	}
 	w.vouch(task)
 	check := func(ctx context.Context, answer string) (string, error) { return w.check(ctx, task, criteria, answer) }
-	outcome, err := w.runner.Run(ctx, worker, agent.Task{Step: at, Prompt: prompt, Parts: parts, Images: images, ToolChoice: task.ToolChoice,
+	outcome, err := w.agents.Run(ctx, worker, agent.Task{Step: at, Prompt: prompt, Parts: parts, Images: images, ToolChoice: task.ToolChoice,
 		Schema: shape.Schema, Check: check, Verify: w.verify(task, lookup),
 		MaxRetries: task.MaxRetries, AllowToolErrors: task.AllowToolErrors, Shared: w.shared(s, task, worker.System, parts)})
 	switch {
@@ -105,7 +105,7 @@ func (w *walker) vouch(task *recipe.Task) {
 			func(tool *tools.Tool) bool { return tool.Has(tools.Network) })
 	}
 	for i := 0; online && i < len(texts); i++ {
-		w.runner.Tools.Guard.Vouch(texts[i].Preview(w.trusted))
+		w.guard.Vouch(texts[i].Preview(w.trusted))
 	}
 }
 
@@ -116,7 +116,7 @@ func (w *walker) tool(ctx context.Context, s *scope, at string, step *recipe.Ste
 		return template.Value{}, failed(err)
 	}
 	if given, err := step.Tool.Args.Render(w.trusted); err == nil {
-		w.runner.Tools.Guard.Vouch(string(given))
+		w.guard.Vouch(string(given))
 	}
 	tool := w.program.Tools[step.Tool.Tool.Name][0]
 	called, err := w.call(journal.At(ctx, journal.Addr{Step: at, Call: 1}), agent.ToolCall{Tool: tool, Args: string(args), Whole: true})

@@ -10,6 +10,7 @@ import (
 
 	"praison/internal/agent"
 	"praison/internal/fault"
+	"praison/internal/guard"
 	"praison/internal/journal"
 	"praison/internal/llm"
 	"praison/internal/recipe"
@@ -39,7 +40,7 @@ type Execution struct {
 	Cache func(*recipe.Task, *recipe.Agent, llm.Model) llm.Model
 
 	mu      sync.Mutex
-	runners map[*Program]*agent.Runner
+	loops   map[*Program]*agent.Loop
 	writers map[string]*branch // the branch that wrote each output_file
 	written sync.Map           // the output files that this attempt has written
 
@@ -65,10 +66,10 @@ const Reused = "reused"
 // Execute runs the program with variables that its recipe has bound. If the recipe's fail_if holds,
 // the error is fault.Rejected and the outcome is whole.
 func (x *Execution) Execute(ctx context.Context, program *Program, vars template.Lookup) (Outcome, error) {
-	x.runners, x.writers = map[*Program]*agent.Runner{}, map[string]*branch{}
+	x.loops, x.writers = map[*Program]*agent.Loop{}, map[string]*branch{}
 	w, top := x.walker(program, vars), newScope(nil)
 	w.input = x.Input
-	if err := CheckOutputFiles(w.runner.Tools.Guard, program.Recipe, vars); err != nil {
+	if err := CheckOutputFiles(w.guard, program.Recipe, vars); err != nil {
 		return Outcome{}, err
 	}
 	x.modelBegan.Store(x.Under != "")
@@ -97,7 +98,8 @@ func (r rejection) Error() string { return "rejected by fail_if: " + r.condition
 type walker struct {
 	*Execution
 	program *Program
-	runner  *agent.Runner
+	agents  *agent.Loop
+	guard   *guard.Guard    // that of the agents' tools
 	vars    template.Lookup // the caller's and the recipe's
 	trusted template.Lookup // those of vars that no model or tool had a hand in
 	input   string
@@ -109,10 +111,11 @@ type walker struct {
 func (x *Execution) walker(program *Program, vars template.Lookup) *walker {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if x.runners[program] == nil {
-		x.runners[program] = &agent.Runner{Tools: x.Tools(program), Journal: x.Journal, OnText: x.OnText}
+	if x.loops[program] == nil {
+		x.loops[program] = &agent.Loop{Tools: x.Tools(program), Journal: x.Journal, OnText: x.OnText}
 	}
-	w := &walker{Execution: x, program: program, runner: x.runners[program], vars: vars, trusted: vars}
+	agents := x.loops[program]
+	w := &walker{Execution: x, program: program, agents: agents, guard: agents.Tools.Guard, vars: vars, trusted: vars}
 	if x.Untrusted {
 		w.trusted = template.None
 	}
