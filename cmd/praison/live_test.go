@@ -25,9 +25,15 @@ import (
 
 // startLlama starts llama.cpp's server with the model in PRAISON_LIVE_MODEL, and returns its address.
 func startLlama(t *testing.T, window string) string {
-	model := os.Getenv("PRAISON_LIVE_MODEL")
+	return serveLlama(t, "PRAISON_LIVE_MODEL", "--jinja", "--chat-template-file", cmp.Or(os.Getenv("LLAMA_ARG_CHAT_TEMPLATE_FILE"), "testdata/live/tools.jinja"),
+		"--ctx-size", window, "--parallel", "1", "--temp", "0", "--repeat-penalty", "1.1")
+}
+
+// serveLlama is startLlama for the model in any variable.
+func serveLlama(t *testing.T, variable string, options ...string) string {
+	model := os.Getenv(variable)
 	if model == "" {
-		t.Fatal("set PRAISON_LIVE_MODEL to a .gguf file, or to a Hugging Face repository of them; SmolLM2-135M-Instruct is enough")
+		t.Fatalf("set %s to a .gguf file, or to a Hugging Face repository of them; make test-live gets small ones", variable)
 	}
 	source := "--hf-repo"
 	if strings.HasSuffix(model, ".gguf") {
@@ -44,9 +50,7 @@ func startLlama(t *testing.T, window string) string {
 	listener.Close()
 
 	var log bytes.Buffer
-	server := exec.CommandContext(t.Context(), testenv.Need(t, "llama-server"), source, model, "--port", fmt.Sprint(address.Port),
-		"--jinja", "--chat-template-file", cmp.Or(os.Getenv("LLAMA_ARG_CHAT_TEMPLATE_FILE"), "testdata/live/tools.jinja"),
-		"--ctx-size", window, "--parallel", "1", "--temp", "0", "--repeat-penalty", "1.1")
+	server := exec.CommandContext(t.Context(), testenv.Need(t, "llama-server"), append(options, source, model, "--port", fmt.Sprint(address.Port))...)
 	server.Stderr = &log
 	if err := server.Start(); err != nil {
 		t.Fatal(err)
@@ -158,5 +162,30 @@ steps: [{agent: grader, action: "%s\n\n{{answer}}"}]`, strings.Repeat("A good an
 	t.Logf("%d of %d prompt tokens were reused", cached, input)
 	if cached < (rows-1)*5000 {
 		t.Error("not every later row reused the rubric")
+	}
+}
+
+// TestLiveEmbeddings finds passages that have none of the query's words, one of which is beyond the model's window.
+func TestLiveEmbeddings(t *testing.T) {
+	dir := t.TempDir()
+	for name, text := range map[string]string{
+		"r.yaml":    "knowledge: ['*.txt']\nembedding: llamacpp/live\nsteps: [{tool: search_knowledge, args: {query: '{{q}}'}}]",
+		"leave.txt": "Everyone has 25 days of paid holiday a year.", "pets.txt": "Dogs may come to the office.",
+		"fares.txt": strings.Repeat("train 7:15, £3.20; ", 120),
+	} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	env := []string{"HOME=" + t.TempDir(), "PRAISON_HOME=" + t.TempDir(),
+		"LLAMACPP_BASE_URL=" + serveLlama(t, "PRAISON_LIVE_EMBEDDER", "--embeddings", "--threads", "1")}
+	for query, want := range map[string]string{"vacation allowance": "leave.txt", "puppy": "pets.txt", "railway ticket prices": "fares.txt"} {
+		command := exec.CommandContext(t.Context(), binary(t), "recipe", "run", "r.yaml", "--json", "--var", "q="+query)
+		command.Dir, command.Env = dir, env
+		output, err := command.Output()
+		if result := gjson.ParseBytes(output); err != nil || result.Get("output.0.file").Str != want ||
+			result.Get("metrics.input_tokens").Int() == 0 || result.Get("metrics.estimated").Bool() {
+			t.Errorf("%s: %v\n%s", query, err, output)
+		}
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"unicode/utf8"
 )
 
-// Pieces cuts a text into pieces of about equal size and at most limit bytes, which is 8 or more. It cuts between
+// Pieces cuts a text into pieces of about equal size and at most limit bytes, which is 32 or more. It cuts between
 // paragraphs if it can, else between lines, sentences or words. Joined, the pieces are the text.
 func Pieces(text string, limit int) []string {
 	var pieces []string

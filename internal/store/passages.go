@@ -21,7 +21,7 @@ CREATE TABLE checked (secrets INTEGER PRIMARY KEY);`
 
 // titleWeight is what a word of a file's name or a heading counts for, beside one of the text.
 // It was chosen on SciFact's training queries.
-const titleWeight = 2.0
+const titleWeight = 3.0
 
 // Index is the passages of some files, for a search by keywords. It is a cache, in a file of its own.
 type Index struct{ *cacheFile }

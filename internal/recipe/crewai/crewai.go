@@ -237,6 +237,9 @@ func (c *reader) assemble() {
 	f := c.crewFields()
 	c.Hierarchical = f.Get("process").Choice("sequential", "hierarchical") == "hierarchical"
 	c.ManagerLLM, c.Memory, c.Planning = f.Get("manager_llm"), f.Get("memory"), f.Get("planning")
+	if sources := f.Peek("knowledge_sources"); sources.Present() {
+		c.Settings.Set(sources)
+	}
 	if c.Tasks = c.chosen(tasksKey, f.Get("order")); c.Tasks == nil && c.gaps == nil {
 		_ = c.Docs[1].Root().Errorf("the crew has no tasks").WithHint("list them under order in %s.yaml", settingsFile)
 	}

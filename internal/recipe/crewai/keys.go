@@ -16,10 +16,10 @@ func keysOf(kind string) keyKinds {
 	switch kind {
 	case agentsKey:
 		return keyKinds{
-			read: "role goal backstory llm tools max_iter max_rpm max_execution_time allow_delegation inject_date approval tool_choice allow_tool_errors memory planning knowledge_sources embedding",
+			read: "role goal backstory llm tools max_iter max_rpm max_execution_time allow_delegation inject_date approval tool_choice allow_tool_errors memory planning knowledge knowledge_sources embedding",
 			inert: `name verbose cache cache_handler use_system_prompt respect_context_window use_better_compaction max_retry_limit
 				code_execution_mode max_reasoning_attempts embedder knowledge_config guardrail_max_retries security_config checkpoint`,
-			refused: `knowledge knowledge_storage reasoning planning_config allow_code_execution multimodal
+			refused: `knowledge_storage reasoning planning_config allow_code_execution multimodal
 				function_calling_llm system_template prompt_template response_template date_format step_callback callbacks guardrail
 				mcps apps skills a2a artifacts from_repository tool_failure_policy conversational executor_class i18n`,
 		}
@@ -32,10 +32,10 @@ func keysOf(kind string) keyKinds {
 		}
 	}
 	return keyKinds{
-		read: "process order manager_llm manager_agent max_rpm memory planning knowledge_sources",
+		read: "process order manager_llm manager_agent max_rpm memory planning knowledge knowledge_sources",
 		inert: `agents name verbose cache embedder share_crew stream tracing output_log_file planning_llm chat_llm security_config
 			checkpoint full_output`,
-		refused: `short_term_memory long_term_memory entity_memory external_memory knowledge skills artifacts
+		refused: `short_term_memory long_term_memory entity_memory external_memory skills artifacts
 			function_calling_llm step_callback task_callback before_kickoff after_kickoff before_kickoff_callbacks after_kickoff_callbacks
 			hooks prompt_file trained_agents_file tool_failure_policy`,
 	}
@@ -229,7 +229,7 @@ func (c *reader) convert(key string, v, environ *pyread.Value) (entry yamldoc.No
 	switch key {
 	case "tools":
 		return c.tools(v)
-	case "knowledge_sources":
+	case "knowledge", "knowledge_sources":
 		return c.knowledge(v)
 	case "llm", "manager_llm":
 		return c.model(key, v, environ)
