@@ -69,5 +69,5 @@ func withFailed(count, failed int) string {
 	case count == 0:
 		return "-"
 	}
-	return strconv.Itoa(count)
+	return plaintext.Number(count)
 }

@@ -26,7 +26,7 @@ func TestPageOfALongRun(t *testing.T) {
 		t.Fatal(err)
 	}
 	rest := page.String()
-	for _, next := range []string{"It is &lt;42&gt;.", "6,153,357", "<b>40 model calls", "86,667 in", "</ul></details>", "<b>grep", "<b>30 model calls", "</ul></details>", "model call 71"} {
+	for _, next := range []string{"It is &lt;42&gt;.", "6,153,357", "<b>40 model calls", "86,667 in", "</ul></details>", "<b>grep", "<b>30 model calls", "</ul></details>", "model call 71", "<td>6,153,357"} {
 		var found bool
 		if _, rest, found = strings.Cut(rest, next); !found {
 			t.Fatalf("the page does not go on with %q", next)
