@@ -90,7 +90,7 @@ func (l *Loop) Call(ctx context.Context, call ToolCall) (CallEnd, error) {
 	addr := journal.Where(ctx)
 	event := journal.Event{Addr: addr, Name: call.Tool.Name}
 	start := time.Now()
-	called, found, err := l.recall(addr, call)
+	called, found, err := l.fromJournal(addr, call)
 	if called.Status == Unknown && !call.Whole { // without a model, it is the error that the user sees
 		l.Tools.Guard.User.Notify(fmt.Sprintf("%s: the run was stopped during the call %s %s; check whether it took effect",
 			addr.Step, call.Tool.Name, tools.Clip(l.Tools.Guard.Env.Conceal(call.Args), maxShownArgs)))
@@ -120,8 +120,8 @@ func (l *Loop) Call(ctx context.Context, call ToolCall) (CallEnd, error) {
 	return called, err
 }
 
-// recall looks for the call in earlier attempts. One that may have changed something and has no end is Unknown.
-func (l *Loop) recall(addr journal.Addr, call ToolCall) (called CallEnd, found bool, err error) {
+// fromJournal looks for the call in earlier attempts. One that may have changed something and has no end is Unknown.
+func (l *Loop) fromJournal(addr journal.Addr, call ToolCall) (called CallEnd, found bool, err error) {
 	began, ok := l.Journal.Past(journal.ToolStart, addr)
 	if !ok {
 		return CallEnd{}, false, nil
@@ -140,7 +140,7 @@ func (l *Loop) recall(addr journal.Addr, call ToolCall) (called CallEnd, found b
 	if called, err = journal.Payload[CallEnd](end); err != nil {
 		return CallEnd{}, false, err
 	}
-	l.Tools.Remember(called.Result, called.Private)
+	l.Tools.NoteResult(called.Result, called.Private)
 	l.Tools.Guard.Env.Recall(called.Text)
 	stands := called.Status == Unknown || called.Status == Answered && (!called.Failed || call.Repeatable) || called.Status == ToolError && call.Repeatable
 	if called.Fatal && !call.Tool.Has(tools.Changes|tools.Command) || call.Whole && !stands {

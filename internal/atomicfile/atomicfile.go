@@ -14,11 +14,11 @@ import (
 // Write replaces or creates the file at path, in a folder that exists. perm is the mode of a new file, less the umask.
 // An old file passes on its mode and, where the system allows, its owner.
 func Write(path string, data []byte, perm fs.FileMode) error {
-	return Stream(path, perm, Bytes(data))
+	return Stream(path, perm, fillWith(data))
 }
 
-// Bytes returns a function that fills a file with data.
-func Bytes(data []byte) func(io.Writer) error {
+// fillWith returns a function that fills a file with data.
+func fillWith(data []byte) func(io.Writer) error {
 	return func(w io.Writer) error {
 		_, err := w.Write(data)
 		return err

@@ -35,7 +35,7 @@ func TestFailureChangesNothing(t *testing.T) {
 	if err := Write(path, []byte("old"), 0o666); err != nil {
 		t.Fatal(err)
 	}
-	err := Stream(path, 0o666, func(w io.Writer) error { return errors.Join(Bytes([]byte("part"))(w), full) })
+	err := Stream(path, 0o666, func(w io.Writer) error { return errors.Join(fillWith([]byte("part"))(w), full) })
 	entries, _ := os.ReadDir(dir)
 	if data, _ := os.ReadFile(path); !errors.Is(err, full) || string(data) != "old" || len(entries) != 1 {
 		t.Errorf("got %v, %q and %v", err, data, entries)

@@ -34,7 +34,7 @@ func (e Entry) Replace(perm fs.FileMode, content func() ([]byte, error)) error {
 		if err != nil {
 			return err
 		}
-		err = replace(e, id, old, perm, Bytes(data), func() error { return e.stillIs(old) })
+		err = replace(e, id, old, perm, fillWith(data), func() error { return e.stillIs(old) })
 		if !errors.Is(err, errChanged) || attempt == attempts {
 			return err
 		}

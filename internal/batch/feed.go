@@ -32,7 +32,7 @@ func (b *Batch) read() error {
 			return fault.New(fault.Failed, "the rows cannot be kept: %w", err)
 		}
 		s := slot{entry: at}
-		status := b.recall(e, &s)
+		status := b.fillFromPast(e, &s)
 		b.update(func() {
 			b.slots = append(b.slots, s)
 			if b.summary.Rows.Total++; s.result != (journal.Span{}) {
@@ -85,8 +85,8 @@ func (t *Tally) count(status fault.Status, reused bool) {
 	}
 }
 
-// recall gives a row's slot what earlier attempts left: a result that still holds, with its status, or else a history to go on from.
-func (b *Batch) recall(e entry, s *slot) fault.Status {
+// fillFromPast gives a row's slot what earlier attempts left: a result that still holds, with its status, or else a history to go on from.
+func (b *Batch) fillFromPast(e entry, s *slot) fault.Status {
 	earlier := b.past.rows[e.Key]
 	if earlier == nil || earlier.result == (journal.Span{}) {
 		s.earlier = earlier

@@ -73,7 +73,7 @@ func (b *Batch) readPast() (*past, error) {
 	attempt, usable, basis, models := &start{}, false, b.basis(), b.engine.Setup().Models
 	budgeted := b.app.Settings.Limits.MaxCost > 0 || b.app.Settings.Limits.MaxTokens > 0
 	atWork, seen := map[int]*history{}, keys{}
-	working := map[int]*work{}
+	working := map[int]*rowAttempt{}
 	for line, err := range b.run.file.Skim() {
 		if err != nil {
 			return nil, fault.New(fault.Invalid, "%w", err).WithHint("--fresh starts the batch anew")
@@ -96,7 +96,7 @@ func (b *Batch) readPast() (*past, error) {
 			clear(atWork)
 			clear(working)
 		case line.Type == journal.RunInput:
-			if working[line.Row] = (&work{id: keyOf(line.Event)}); usable {
+			if working[line.Row] = (&rowAttempt{id: keyOf(line.Event)}); usable {
 				atWork[line.Row] = p.begin(line.Event, attempt, seen)
 			}
 		case line.Type == journal.Touch && working[line.Row] != nil:
@@ -151,14 +151,14 @@ func (b *Batch) readPast() (*past, error) {
 	return p, nil
 }
 
-// work follows a row through one attempt in the journal.
-type work struct {
+// rowAttempt follows a row through one attempt in the journal.
+type rowAttempt struct {
 	id     key
 	direct map[string]bool // the tool steps that have begun, and not succeeded
 	stood  bool            // the row went on from a failure
 }
 
-func (w *work) take(e journal.Event) {
+func (w *rowAttempt) take(e journal.Event) {
 	switch {
 	case e.Type == journal.ToolStart && e.Round == 0:
 		if w.direct == nil {
@@ -173,7 +173,7 @@ func (w *work) take(e journal.Event) {
 }
 
 // toRetry lists the tool steps that failed the row. The next attempt calls them again, whatever they had read.
-func (w *work) toRetry() []string {
+func (w *rowAttempt) toRetry() []string {
 	if w.stood {
 		return nil
 	}

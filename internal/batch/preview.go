@@ -59,7 +59,7 @@ func (b *Batch) Preview(ctx context.Context, visit func(runner.Input)) (p Previe
 		}
 		p.Total++
 		e, s := b.entryOf(number, row, keys), slot{}
-		b.recall(e, &s)
+		b.fillFromPast(e, &s)
 		reused := s.result.End > 0
 		var in runner.Input
 		if row.Err == nil && (!reused || p.First.Vars == nil) {

@@ -30,7 +30,7 @@ func (t *turn) runAgent(prompt string) (outcome agent.Outcome, err error) {
 	if err != nil {
 		return outcome, err
 	}
-	if err := t.makeCaller(); err != nil {
+	if err := t.makeOwner(); err != nil {
 		return outcome, err
 	}
 	if t.answers != nil {
@@ -42,13 +42,13 @@ func (t *turn) runAgent(prompt string) (outcome agent.Outcome, err error) {
 	}
 	var run *tools.Run
 	work := func(ctx context.Context, active *runner.Active) (_ flow.Outcome, err error) {
-		run = active.Tools(t.bot.box, t.caller)
+		run = active.Tools(t.bot.box, t.owner)
 		if t.vouch(run.Guard); t.state.Private {
 			run.Guard.SawPrivate()
 		}
 		ctx = toolbox.WithRecipeCaller(ctx, t.callRecipe)
 		agents := &agent.Loop{Tools: run, Journal: active.Journal}
-		outcome, err = agents.Run(ctx, t.actor().Agent, agent.Task{Step: "turn", History: t.state.History, Prompt: prompt, AllowToolErrors: true})
+		outcome, err = agents.Run(ctx, t.agent().Agent, agent.Task{Step: "turn", History: t.state.History, Prompt: prompt, AllowToolErrors: true})
 		return flow.Outcome{}, err
 	}
 	err = runner.Attempt{Env: t.bot.box.Env, Settings: t.bot.app.Settings.Settings, Observers: runner.Observers{Watch: t.bot.console.Watch},
@@ -58,7 +58,7 @@ func (t *turn) runAgent(prompt string) (outcome agent.Outcome, err error) {
 		if outcome.Question != nil {
 			answer = outcome.Question.Text
 		}
-		runner.Remember(storeContext(), run, t.actor().Tools, []string{prompt}, answer)
+		runner.KeepForSearch(storeContext(), run, t.agent().Tools, []string{prompt}, answer)
 	}
 	t.state.record(outcome.History, err)
 	t.state.vouchFor(strings.Join(progress.links, " "))
@@ -70,9 +70,9 @@ func (t *turn) runAgent(prompt string) (outcome agent.Outcome, err error) {
 // vouch opens the URLs that people and web results have given in the conversation.
 func (t *turn) vouch(g *guard.Guard) { g.Vouch(strings.Join(t.state.Vouched, " ")) }
 
-// makeCaller decides what the turn's tools can reach. The threads of a chat share it all.
-func (t *turn) makeCaller() (err error) {
-	t.caller = toolbox.Owner{ID: journal.NewID(), Workspace: t.root, Scope: t.scope(t.Chat), User: t, Approve: t.approveCall,
+// makeOwner decides what the turn's tools can reach. The threads of a chat share it all.
+func (t *turn) makeOwner() (err error) {
+	t.owner = toolbox.Owner{ID: journal.NewID(), Workspace: t.root, Scope: t.scope(t.Chat), User: t, Approve: t.approveCall,
 		Chat:   &tools.Chat{Address: t.entry.Address, Origin: t.origin(), Scheduled: t.Schedule != ""},
 		Hidden: slices.Clone(t.bot.hidden)}
 	if t.root != "" && !t.allowed.everyone() {
@@ -80,14 +80,14 @@ func (t *turn) makeCaller() (err error) {
 	}
 	for _, c := range t.bot.channels {
 		if c.root != "" {
-			t.caller.Hidden = append(t.caller.Hidden, c.root)
+			t.owner.Hidden = append(t.owner.Hidden, c.root)
 		}
 	}
 	dir := t.chatFolder(t.Chat)
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
-	t.caller.Workspace, err = t.bot.app.Workspace(dir)
+	t.owner.Workspace, err = t.bot.app.Workspace(dir)
 	return err
 }
 

@@ -38,7 +38,7 @@ func (c *channel) shellAsks(kind Kind) string {
 
 // approveCall stands before every call of the turn, also those that other tools, agents and recipes make.
 func (t *turn) approveCall(ctx context.Context, tool *tools.Tool, args json.RawMessage) error {
-	asks := tool.NeedsApproval || !t.actor().autoApprove && !tool.Has(tools.Asks) ||
+	asks := tool.NeedsApproval || !t.agent().autoApprove && !tool.Has(tools.Asks) ||
 		tool.Source == tools.FromBuiltin && tool.Has(tools.Delegates|tools.Instructs) ||
 		runsCommands(tool) && t.shellAsks(t.Kind) != ""
 	if !asks {

@@ -71,7 +71,7 @@ func Open(ctx context.Context, a *app.App, config *Config, channels []*Channel, 
 			return nil, err
 		}
 		b.channels = append(b.channels, c)
-		if err := c.cast(ctx); err != nil {
+		if err := c.openAgents(ctx); err != nil {
 			return nil, err
 		}
 	}

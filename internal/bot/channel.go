@@ -32,7 +32,7 @@ type channel struct {
 	bot      *Bot
 	platform Platform
 	root     string // the workspace as the guard needs it; empty is none
-	actors   map[*agentConfig]*actor
+	agents   map[*agentConfig]*channelAgent
 
 	account   string // the start of every address
 	inbox     store.Inbox

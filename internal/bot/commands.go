@@ -46,8 +46,8 @@ func (t *turn) runCommand(command string) string {
 		}
 		return "This is a new conversation."
 	case command == "tools":
-		lines := []string{"Tools: " + t.actor().toolNames()}
-		for _, reason := range t.actor().leftOut {
+		lines := []string{"Tools: " + t.agent().toolNames()}
+		for _, reason := range t.agent().leftOut {
 			lines = append(lines, "Without "+reason)
 		}
 		return strings.Join(lines, "\n")

@@ -67,7 +67,7 @@ func (t *turn) compactIfLong() error {
 	if (agent.Size{Messages: t.maxHistory, Bytes: maxHistoryBytes}).Holds(t.state.History) {
 		return nil
 	}
-	history, err := agent.Summarize(t.running, t.actor().Model, t.state.History, agent.Size{Messages: t.maxHistory / 3, Bytes: maxHistoryBytes / 3})
+	history, err := agent.Summarize(t.running, t.agent().Model, t.state.History, agent.Size{Messages: t.maxHistory / 3, Bytes: maxHistoryBytes / 3})
 	if err != nil {
 		return err
 	}

@@ -10,8 +10,8 @@ import (
 	"praison/internal/tools/builtin/knowledge"
 )
 
-// giveKnowledge gives an actor its documents. A path with no files is only worth a warning, since a chat's folder may come to have it.
-func (c *channel) giveKnowledge(ctx context.Context, p *agentConfig, a *actor) (err error) {
+// giveKnowledge gives an agent its documents. A path with no files is only worth a warning, since a chat's folder may come to have it.
+func (c *channel) giveKnowledge(ctx context.Context, p *agentConfig, a *channelAgent) (err error) {
 	var embedder tools.Embedder
 	if spec := p.Knowledge.Embedding; spec != nil {
 		if embedder, err = c.bot.app.Pool.OpenEmbedder(*spec, c.bot.box.Env); err != nil {

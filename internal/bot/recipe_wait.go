@@ -62,7 +62,7 @@ func (t *turn) resume(ctx context.Context, open *question, message string) (tool
 		return tools.Result{}, err
 	}
 	defer past.Close()
-	options := runner.Options{Owner: t.caller}
+	options := runner.Options{Owner: t.owner}
 	if err := past.Restore(opened.Env, &options); err != nil {
 		return tools.Result{}, err
 	}

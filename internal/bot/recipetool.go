@@ -45,7 +45,7 @@ func (b *Bot) loadRecipes(ctx context.Context, channels []*Channel) error {
 
 // callRecipe is the turn's toolbox.RecipeCaller. Each call is a run with a journal of its own, since it may wait past the turn's end.
 func (t *turn) callRecipe(ctx context.Context, r *recipe.Recipe, caller *tools.Run, args json.RawMessage) (tools.Result, error) {
-	opened, options := t.bot.opened.Called(r), runner.Options{Owner: t.caller}
+	opened, options := t.bot.opened.Called(r), runner.Options{Owner: t.owner}
 	options.User = unasked{t}
 	if err := opened.TakeCall(&options, caller, args); err != nil {
 		return tools.Result{}, err

@@ -30,7 +30,7 @@ type turn struct {
 	changed bool // the state has to be saved
 	asked   bool // the model was
 
-	caller toolbox.Owner
+	owner toolbox.Owner
 
 	answers    *question // of a recipe, if the message comes after one
 	answerText string
@@ -43,7 +43,7 @@ type reply struct {
 	Buttons  []Button `json:"buttons,omitempty"` // under the last
 }
 
-func (t *turn) actor() *actor { return t.actors[t.route(t.Kind)] }
+func (t *turn) agent() *channelAgent { return t.agents[t.route(t.Kind)] }
 
 // reply returns the message's reply once it is stored, with the conversation as that leaves it.
 func (t *turn) reply() (r reply, err error) {

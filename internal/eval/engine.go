@@ -25,7 +25,7 @@ import (
 // engine is the batch.Engine of one repeat of one variant. A row succeeds once it has a score, however low,
 // so that the batch keeps it. Its output is a Try. A row that fails has no score, and is run again next time.
 type engine struct {
-	*shared
+	*resources
 	variant *openVariant
 	repeat  int // from 0
 }

@@ -158,7 +158,7 @@ func (e *Eval) checkRows(ctx context.Context, r *recipe.Recipe) error {
 }
 
 // runBatches goes on past a batch that waits for a provider, so that all of them wait at the same time.
-func (e *Eval) runBatches(ctx context.Context, shared *shared) (waiting error) {
+func (e *Eval) runBatches(ctx context.Context, shared *resources) (waiting error) {
 	for i, v := range e.report.Variants {
 		for repeat := range e.Repeat {
 			name := v.Name

@@ -88,8 +88,8 @@ func labelName(v template.Value) string {
 	return v.Text
 }
 
-// Answers heads the columns of the confusion matrix.
-func (s Score) Answers() (answers []string) {
+// answers heads the columns of the confusion matrix.
+func (s Score) answers() (answers []string) {
 	for _, l := range s.Labels {
 		answers = append(answers, l.Label)
 	}

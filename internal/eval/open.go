@@ -19,8 +19,8 @@ import (
 	"praison/internal/toolbox"
 )
 
-// shared is what the batches of an eval have in common.
-type shared struct {
+// resources is what the batches of an eval have in common.
+type resources struct {
 	*Eval
 	variants []*openVariant
 	box      *toolbox.Toolbox // has the tool that scores
@@ -53,8 +53,8 @@ func termsOf(opened *runner.Opened) string {
 }
 
 // open fails on all that would fail each row of some variant, before the first is paid for. The caller closes the result in any case.
-func (e *Eval) open(ctx context.Context, scratch string) (s *shared, err error) {
-	s = &shared{Eval: e, store: store.At(filepath.Join(scratch, "store.db"))}
+func (e *Eval) open(ctx context.Context, scratch string) (s *resources, err error) {
+	s = &resources{Eval: e, store: store.At(filepath.Join(scratch, "store.db"))}
 	if s.workspaces.parent, err = dirtree.Real(scratch); err != nil {
 		return s, err
 	}
@@ -120,7 +120,7 @@ func (e *Eval) open(ctx context.Context, scratch string) (s *shared, err error) 
 	return s, err
 }
 
-func (s *shared) close() {
+func (s *resources) close() {
 	for _, local := range s.variants {
 		if err := local.Close(); err != nil {
 			s.App.User.Notify(fmt.Sprint("the recipe's tools did not end cleanly: ", err))

@@ -55,7 +55,7 @@ func (r *Report) LabelTables(widest int) (tables []Table) {
 			t := Table{Title: s.Name + " by " + v.Name, Head: []string{"label", "count", "precision", "recall"}}
 			var answers []string
 			if len(s.Labels) <= widest {
-				answers = s.Answers()
+				answers = s.answers()
 			}
 			for _, answer := range answers {
 				t.Head = append(t.Head, "as "+answer)

@@ -154,7 +154,7 @@ func (w *walker) step(ctx context.Context, s *scope, at string, step *recipe.Ste
 	if err := context.Cause(ctx); err != nil {
 		return err
 	}
-	event := journal.Event{Type: journal.StepEnd, Addr: journal.Addr{Step: at}, Name: Actor(step)}
+	event := journal.Event{Type: journal.StepEnd, Addr: journal.Addr{Step: at}, Name: actorOf(step)}
 	if step.When != nil {
 		holds, err := step.When.Holds(s.lookup(w.vars))
 		if err != nil {
@@ -239,8 +239,8 @@ func (w *walker) perform(ctx context.Context, s *scope, at string, step *recipe.
 	return w.include(ctx, s, at, step.Include)
 }
 
-// Actor names who does a step's work: an agent, a tool or an included recipe. It is empty for a step of steps.
-func Actor(step *recipe.Step) string {
+// actorOf names who does a step's work: an agent, a tool or an included recipe. It is empty for a step of steps.
+func actorOf(step *recipe.Step) string {
 	switch {
 	case step.Task != nil:
 		return step.Task.Agent.Name

@@ -29,13 +29,13 @@ const maxArgument = 128 << 10
 
 type commandState struct {
 	// available stands in for sandbox.Available, so that tests can be another kernel.
-	available  func() (abi int, err error)
-	refused    atomic.Bool // namespaces were
-	unconfined atomic.Bool // a command has run without the sandbox
+	available    func() (abi int, err error)
+	noNamespaces atomic.Bool // namespaces were
+	unconfined   atomic.Bool // a command has run without the sandbox
 
-	once  sync.Once
-	place *commandPlace
-	err   error
+	once    sync.Once
+	scratch *commandScratch
+	err     error
 }
 
 // Command is a process that a tool asks for.
@@ -99,7 +99,7 @@ func (g *Guard) Exec(ctx context.Context, command Command) (Outcome, error) {
 	process := sandbox.Process{Argv: command.Argv, Dir: dir, Input: command.Stdin, Output: stdout, Errors: stderr}
 	confined := missing == nil && !g.Policy.NoSandbox
 	var exit sandbox.Exit
-	keeper := &keeper{edit: g.Policy.Changes.Begin()}
+	keeper := &originalsKeeper{edit: g.Policy.Changes.Begin()}
 	if confined {
 		exit, err = g.runConfined(ctx, process, command, abi, keeper)
 		g.endEdit(keeper.edit)
@@ -175,8 +175,8 @@ func (g *Guard) kernel() (abi int, err error) {
 }
 
 // runConfined tries namespaces until they are refused, which only trying can show.
-func (g *Guard) runConfined(ctx context.Context, process sandbox.Process, command Command, abi int, keeper *keeper) (sandbox.Exit, error) {
-	place, err := g.commandPlace()
+func (g *Guard) runConfined(ctx context.Context, process sandbox.Process, command Command, abi int, keeper *originalsKeeper) (sandbox.Exit, error) {
+	place, err := g.commandScratch()
 	if err != nil {
 		return sandbox.Exit{}, err
 	}
@@ -192,7 +192,7 @@ func (g *Guard) runConfined(ctx context.Context, process sandbox.Process, comman
 		return v, err
 	}
 	for {
-		if g.commands.refused.Load() {
+		if g.commands.noNamespaces.Load() {
 			how.Mode = sandbox.Landlock
 		}
 		exit, err := sandbox.Run(ctx, process, how)
@@ -202,7 +202,7 @@ func (g *Guard) runConfined(ctx context.Context, process sandbox.Process, comman
 		case !errors.Is(err, sandbox.ErrNamespaces):
 			return exit, err
 		}
-		if !g.commands.refused.Swap(true) {
+		if !g.commands.noNamespaces.Swap(true) {
 			g.User.Notify(landlockNotice)
 		}
 	}

@@ -13,7 +13,7 @@ import (
 func (g *Guard) commandEnv(own folders, dir string, command Command) []string {
 	vars, named := map[string]string{}, command.named()
 	for name, value := range g.Env.vars {
-		if g.passes(name, command.ByRecipe && named[name]) && (own.home == "" || !namesWritablePlace(name) || slices.Contains(g.Policy.PassEnv, name)) {
+		if g.passes(name, command.ByRecipe && named[name]) && (own.home == "" || !namesBlockedPath(name) || slices.Contains(g.Policy.PassEnv, name)) {
 			vars[name] = value
 		}
 	}
@@ -111,9 +111,9 @@ var publicSet = sync.OnceValue(func() map[string]bool {
 	return set
 })
 
-// namesWritablePlace reports whether a variable points programs at a cache or a socket that the sandbox keeps from them.
+// namesBlockedPath reports whether a variable points programs at a cache or a socket that the sandbox keeps from them.
 // Without it they use the scratch folder.
-func namesWritablePlace(name string) bool {
+func namesBlockedPath(name string) bool {
 	switch strings.ToUpper(name) {
 	case "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_RUNTIME_DIR", "TMP", "TEMP",
 		"GOCACHE", "GOTMPDIR", "NPM_CONFIG_CACHE", "PIP_CACHE_DIR", "UV_CACHE_DIR", "PYTHONPYCACHEPREFIX",

@@ -8,12 +8,12 @@ import (
 	"praison/internal/guard/sandbox"
 )
 
-// lastWords is how much of the end of a failed command's stderr is searched for the cause.
-const lastWords = 4096
+// maxExplained is how much of the end of a failed command's stderr is searched for the cause.
+const maxExplained = 4096
 
 // explain says what the sandbox kept from a command that failed, since the program itself sees only an errno.
 func (g *Guard) explain(exit sandbox.Exit, stderr string) string {
-	stderr = strings.ToLower(stderr[max(0, len(stderr)-lastWords):])
+	stderr = strings.ToLower(stderr[max(0, len(stderr)-maxExplained):])
 	switch {
 	case !g.Policy.Network && containsAny(stderr, "network is unreachable", "could not resolve", "name resolution",
 		"eai_again", "enetunreach", "couldn't connect to server", "socket: permission denied", "dial udp"):
@@ -22,7 +22,7 @@ func (g *Guard) explain(exit sandbox.Exit, stderr string) string {
 		return ""
 	case exit.Refused == "" || !strings.Contains(stderr, strings.ToLower(filepath.Base(exit.Refused))):
 		note := "commands may not open hidden files such as .env, move their folders, or reach outside the project"
-		if g.commands.refused.Load() {
+		if g.commands.noNamespaces.Load() {
 			note += "; here a new program may run only from the next command on"
 		}
 		return note + "; --no-sandbox allows it"

@@ -5,13 +5,13 @@ import (
 	"praison/internal/guard/sandbox"
 )
 
-// keeper keeps the originals of what one command changes.
-type keeper struct {
+// originalsKeeper keeps the originals of what one command changes.
+type originalsKeeper struct {
 	edit    *changes.Edit
 	refusal error // why the last change that was refused could not be made
 }
 
-func (k *keeper) keep(change sandbox.Change) bool {
+func (k *originalsKeeper) keep(change sandbox.Change) bool {
 	var err error
 	switch change.Kind {
 	case sandbox.Extend:

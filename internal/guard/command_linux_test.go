@@ -147,7 +147,7 @@ func inEachMode(t *testing.T, test func(*box, sandbox.Mode, int)) {
 				}
 				b := newBox(t)
 				b.commands.available = func() (int, error) { return abi, nil }
-				b.commands.refused.Store(mode == sandbox.Landlock)
+				b.commands.noNamespaces.Store(mode == sandbox.Landlock)
 				test(b, mode, abi)
 			})
 		}

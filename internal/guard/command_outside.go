@@ -90,8 +90,8 @@ func (g *Guard) credentials() []string {
 	return paths
 }
 
-// furnish makes the commands' home folder: the user's toolchains are where programs expect them, and nothing else is.
-func furnish(dir, home string, v sandbox.View) error {
+// fillHome makes the commands' home folder: the user's toolchains are where programs expect them, and nothing else is.
+func fillHome(dir, home string, v sandbox.View) error {
 	for _, name := range homeToolchains() {
 		if target := existing(filepath.Join(home, name)); target != "" {
 			link := filepath.Join(dir, name)

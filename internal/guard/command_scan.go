@@ -15,8 +15,8 @@ import (
 // maxSniffed is how many files of a run, nearest the top first, are opened to see whether they are private keys.
 const maxSniffed = 1000
 
-// settled is how long ago a folder must have changed for its time to show the next change, on any file system.
-const settled = 2 * time.Second
+// settleTime is how long ago a folder must have changed for its time to show the next change, on any file system.
+const settleTime = 2 * time.Second
 
 // scanner finds the hidden paths that exist in some trees. It lists a folder again only if that has changed.
 type scanner struct {
@@ -100,7 +100,7 @@ func (s *scanner) list(dir string) *folder {
 		return &folder{hidden: []string{dir}}
 	}
 	f := &folder{}
-	if time.Since(info.ModTime()) > settled {
+	if time.Since(info.ModTime()) > settleTime {
 		f.info = info
 	}
 	hides := s.guard.Hides(dir)

@@ -74,7 +74,7 @@ func ProbeSandbox(ctx context.Context) Sandbox {
 	switch err = errors.Join(err, g.Close()); {
 	case err != nil:
 		return Sandbox{sandbox.None, abi, "commands fail: " + err.Error()}
-	case g.commands.refused.Load():
+	case g.commands.noNamespaces.Load():
 		return Sandbox{sandbox.Landlock, abi, landlockNotice}
 	}
 	return Sandbox{sandbox.Namespaces, abi, "commands run under Landlock and seccomp, in namespaces of their own"}

@@ -14,15 +14,15 @@ import (
 	"praison/internal/guard/sandbox"
 )
 
-// commandPlace is where the sandboxed commands of one run live.
-type commandPlace struct {
-	scratch sandbox.Scratch
-	survey  func() (*survey, error)
-	cache   *buildCache
-	checks  atomic.Int64 // how many have had a home folder
+// commandScratch is where the sandboxed commands of one run live.
+type commandScratch struct {
+	dir       sandbox.Scratch
+	fixedView func() (*fixedView, error)
+	cache     *buildCache
+	checks    atomic.Int64 // how many have had a home folder
 }
 
-func (g *Guard) commandPlace() (*commandPlace, error) {
+func (g *Guard) commandScratch() (*commandScratch, error) {
 	state := &g.commands
 	state.once.Do(func() {
 		if state.err = g.checkWorkspace(); state.err != nil {
@@ -34,11 +34,11 @@ func (g *Guard) commandPlace() (*commandPlace, error) {
 			return
 		}
 		g.OnClose(scratch.Remove)
-		state.place = &commandPlace{scratch: scratch, cache: newBuildCache(g.Policy.BuildCaches, g.Policy.Workspace),
-			survey: sync.OnceValues(func() (*survey, error) { return g.survey(scratch) })}
-		g.OnClose(state.place.cache.close)
+		state.scratch = &commandScratch{dir: scratch, cache: newBuildCache(g.Policy.BuildCaches, g.Policy.Workspace),
+			fixedView: sync.OnceValues(func() (*fixedView, error) { return g.fixedView(scratch) })}
+		g.OnClose(state.scratch.cache.close)
 	})
-	return state.place, state.err
+	return state.scratch, state.err
 }
 
 // folders is the home and cache folders of one command.
@@ -49,10 +49,10 @@ type folders struct {
 
 // folders keeps a model's commands from what a check or a later run will trust. Only the author's first steps write
 // the kept cache. Each check has a new home folder, whose cache starts as the kept one.
-func (p *commandPlace) folders(command Command) folders {
-	f := folders{home: p.scratch.Home(), temp: p.scratch.Temp()}
+func (p *commandScratch) folders(command Command) folders {
+	f := folders{home: p.dir.Home(), temp: p.dir.Temp()}
 	if command.Check {
-		f.home = filepath.Join(string(p.scratch), "check-"+strconv.FormatInt(p.checks.Add(1), 10))
+		f.home = filepath.Join(string(p.dir), "check-"+strconv.FormatInt(p.checks.Add(1), 10))
 	}
 	f.cache, f.kept = filepath.Join(f.home, ".cache"), p.cache.open(command.BeforeAgents)
 	if command.BeforeAgents && f.kept != "" {
@@ -62,13 +62,13 @@ func (p *commandPlace) folders(command Command) folders {
 }
 
 // view readies a command's folders, and returns what it sees.
-func (p *commandPlace) view(f folders) (sandbox.View, error) {
-	s, err := p.survey()
+func (p *commandScratch) view(f folders) (sandbox.View, error) {
+	s, err := p.fixedView()
 	if err != nil {
 		return sandbox.View{}, err
 	}
-	if f.home != p.scratch.Home() {
-		if err := errors.Join(os.Mkdir(f.home, 0o700), furnish(f.home, s.home, s.fixed)); err != nil {
+	if f.home != p.dir.Home() {
+		if err := errors.Join(os.Mkdir(f.home, 0o700), fillHome(f.home, s.home, s.fixed)); err != nil {
 			return sandbox.View{}, err
 		}
 	}
@@ -93,15 +93,15 @@ func (g *Guard) checkWorkspace() error {
 	return nil
 }
 
-// survey is the part of the commands' view that holds for a whole run, and the means to find the rest.
-type survey struct {
+// fixedView is the part of the commands' view that holds for a whole run, and the means to find the rest.
+type fixedView struct {
 	fixed    sandbox.View
 	projects []string // the trees in which any file may be hidden by its name
 	scanner  *scanner
 	home     string // the user's
 }
 
-func (g *Guard) survey(scratch sandbox.Scratch) (*survey, error) {
+func (g *Guard) fixedView(scratch sandbox.Scratch) (*fixedView, error) {
 	if err := scratch.Divide(); err != nil {
 		return nil, err
 	}
@@ -129,7 +129,7 @@ func (g *Guard) survey(scratch sandbox.Scratch) (*survey, error) {
 	projects = append(projects, g.Policy.Workspace)
 	slices.Sort(projects)
 	projects = slices.Compact(projects)
-	s := &survey{
+	s := &fixedView{
 		fixed: sandbox.View{
 			Workspace: g.Policy.Workspace, Scratch: scratch, Readable: sandbox.Outermost(readable), Pinned: g.Fixed(),
 			Git: git, Rules: g.packRules(git),
@@ -139,11 +139,11 @@ func (g *Guard) survey(scratch sandbox.Scratch) (*survey, error) {
 	}
 	s.fixed.Hidden = g.credentials()
 	s.fixed.Pinned = append(s.fixed.Pinned, s.fixed.Hidden...)
-	return s, furnish(scratch.Home(), home, s.fixed)
+	return s, fillHome(scratch.Home(), home, s.fixed)
 }
 
 // view adds the hidden paths that exist now, and the kept build cache unless that is empty.
-func (s *survey) view(cache string) (sandbox.View, error) {
+func (s *fixedView) view(cache string) (sandbox.View, error) {
 	v := s.fixed
 	if _, err := os.ReadDir(v.Workspace); err != nil {
 		return v, err

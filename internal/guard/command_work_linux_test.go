@@ -138,7 +138,7 @@ func TestSandboxBuildCacheCannotBeForged(t *testing.T) {
 			newRun := func() {
 				run := New(b.Policy, b.Env, b.user)
 				run.commands.available = b.commands.available
-				run.commands.refused.Store(mode == sandbox.Landlock)
+				run.commands.noNamespaces.Store(mode == sandbox.Landlock)
 				b.OnClose(run.Close)
 				g = run
 			}

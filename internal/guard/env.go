@@ -65,13 +65,13 @@ func (e *Env) Redact(text string) string {
 	for _, secret := range e.secrets() {
 		redacted = strings.ReplaceAll(redacted, secret, Mask)
 	}
-	return e.noting(text, redacted)
+	return e.noteIfMasked(text, redacted)
 }
 
 // Conceal masks both secrets and what has the shape of one. It is for what a model or a person is to read.
-func (e *Env) Conceal(text string) string { return e.noting(text, MaskTokens(e.Redact(text))) }
+func (e *Env) Conceal(text string) string { return e.noteIfMasked(text, MaskTokens(e.Redact(text))) }
 
-func (e *Env) noting(text, masked string) string {
+func (e *Env) noteIfMasked(text, masked string) string {
 	if masked != text {
 		e.masked.Store(true)
 	}

@@ -40,7 +40,7 @@ func (g *Guard) Open(path string) (*os.File, error) {
 }
 
 func (g *Guard) openResolved(abs string) (*os.File, error) {
-	dir, name, err := g.Parent(abs, false)
+	dir, name, err := g.parent(abs, false)
 	if err != nil {
 		return nil, err
 	}
@@ -70,9 +70,9 @@ func openAtOnce(path string) (*os.File, error) {
 	return os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 }
 
-// Parent opens the folder that holds a resolved path, creating it if asked, and returns the path's name in it.
+// parent opens the folder that holds a resolved path, creating it if asked, and returns the path's name in it.
 // It follows no symlink, so one that a command plants meanwhile cannot lead to a protected file.
-func (g *Guard) Parent(abs string, create bool) (dir *os.Root, name string, err error) {
+func (g *Guard) parent(abs string, create bool) (dir *os.Root, name string, err error) {
 	dir, err = os.OpenRoot(g.Policy.Workspace)
 	if err != nil {
 		return nil, "", err

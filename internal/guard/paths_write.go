@@ -102,7 +102,7 @@ func (g *Guard) WriteDatabase(path string) (abs string, done func(), err error) 
 
 // locked calls use with the entry at a resolved path, while no other run changes it.
 func (g *Guard) locked(abs string, create bool, use func(atomicfile.Entry) error) error {
-	dir, name, err := g.Parent(abs, create)
+	dir, name, err := g.parent(abs, create)
 	if err != nil {
 		return err
 	}
@@ -117,7 +117,7 @@ func (g *Guard) Move(ctx context.Context, from, to string, free func() error) (e
 	defer g.NoteChange(from, Whole)()
 	defer g.NoteChange(to, Whole)()
 	var source, target atomicfile.Entry
-	if source.Dir, source.Name, err = g.Parent(from, false); err != nil {
+	if source.Dir, source.Name, err = g.parent(from, false); err != nil {
 		return PathError(g.Rel(from), err)
 	}
 	defer source.Dir.Close()
@@ -126,7 +126,7 @@ func (g *Guard) Move(ctx context.Context, from, to string, free func() error) (e
 	if err := edit.Folders(to); err != nil {
 		return err
 	}
-	if target.Dir, target.Name, err = g.Parent(to, true); err != nil {
+	if target.Dir, target.Name, err = g.parent(to, true); err != nil {
 		return PathError(g.Rel(to), err)
 	}
 	defer target.Dir.Close()

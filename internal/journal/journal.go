@@ -54,7 +54,7 @@ func (j *Journal) Emit(e Event) {
 		e.Time, e.Row = time.Now().UTC().Truncate(time.Microsecond), cmp.Or(e.Row, j.row)
 	}
 	if j.mask != nil && e.line == nil {
-		e = e.Masked(j.mask)
+		e = e.masked(j.mask)
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()

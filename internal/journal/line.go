@@ -38,8 +38,8 @@ func (e Event) Line() []byte {
 // scalars finds the strings and the numbers of JSON.
 var scalars = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"(?:[^"\\]|\\.)*"|[-0-9][-+.eE0-9]*`) })
 
-// Masked returns the event with every text in it passed through mask. A number that mask changes becomes a text.
-func (e Event) Masked(mask func(string) string) Event {
+// masked returns the event with every text in it passed through mask. A number that mask changes becomes a text.
+func (e Event) masked(mask func(string) string) Event {
 	e.line = e.Line()
 	// A call's arguments are JSON within a string, so what they hold is escaped twice.
 	text := string(e.line)

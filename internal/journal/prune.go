@@ -22,8 +22,8 @@ type Retention struct {
 	Unfinished bool          // runs that can be resumed go by the same rules
 }
 
-// Last returns the last event of a run, or false if its last line is torn or far too long to be a run's end.
-func (r Runs) Last(id string) (Event, bool) {
+// last returns the last event of a run, or false if its last line is torn or far too long to be a run's end.
+func (r Runs) last(id string) (Event, bool) {
 	file, err := os.Open(r.Path(id))
 	if err != nil {
 		return Event{}, false
@@ -86,7 +86,7 @@ func (r Runs) Prune(keep Retention, dry bool) (Pruned, error) {
 
 // spared reports whether a run stays because it has something to go on with, which a replay never has.
 func (r Runs) spared(id string, keep Retention) bool {
-	last, _ := r.Last(id)
+	last, _ := r.last(id)
 	if ended := last.Type == RunEnd && last.Row == 0; keep.Unfinished || ended && Finished(last.Status) {
 		return ended && last.Status == fault.Waiting
 	}

@@ -91,7 +91,7 @@ func (c *client) adapt(a *attempt, err *wire.Error, problem wire.Problem) *failu
 	if feature == 0 || !a.request.May(feature) {
 		return nil
 	}
-	f := c.passing("%s from now on (%s)", map[wire.Feature]string{
+	f := c.transient("%s from now on (%s)", map[wire.Feature]string{
 		wire.StreamUsage:      "does not take stream_options, which is left out",
 		wire.MaxTokens:        "does not take max_tokens, which is sent as max_completion_tokens",
 		wire.Reasoning:        "does not take its reasoning back, which is left out",
@@ -105,7 +105,7 @@ func (c *client) adapt(a *attempt, err *wire.Error, problem wire.Problem) *failu
 		wire.DefaultLimit:     "keeps to its server's own limit on output",
 		wire.ToolImages:       "cannot see images, and gets a note in place of a tool's image",
 	}[feature], c.detail(err, problem))
-	f.adapted, f.known = true, c.refused.Or(uint32(feature))&uint32(feature) != 0
+	f.adapted, f.reported = true, c.refused.Or(uint32(feature))&uint32(feature) != 0
 	return f
 }
 
@@ -127,15 +127,15 @@ func chooseInWords(r *wire.Request) {
 	case "none":
 		r.Tools = nil
 	case "required":
-		r.Messages = adding(r.Messages, "Start by calling a tool.")
+		r.Messages = withSentence(r.Messages, "Start by calling a tool.")
 	default:
-		r.Messages = adding(r.Messages, "Start by calling "+r.ToolChoice+".")
+		r.Messages = withSentence(r.Messages, "Start by calling "+r.ToolChoice+".")
 	}
 	r.ToolChoice = ""
 }
 
-// adding returns a conversation with a sentence more in its last message.
-func adding(messages []Message, sentence string) []Message {
+// withSentence returns a conversation with a sentence more in its last message.
+func withSentence(messages []Message, sentence string) []Message {
 	messages = slices.Clone(messages)
 	messages[len(messages)-1].Text += "\n\n" + sentence
 	return messages

@@ -50,9 +50,9 @@ func (p *Pool) Defer(deferral Deferral) *Pool {
 // service returns the endpoint's cheaper service, or "".
 func (e *endpoint) service() string {
 	switch {
-	case e.later == messageBatches && e.API == MessagesAPI:
+	case e.cheaperService == messageBatches && e.API == MessagesAPI:
 		return messageBatches
-	case e.later == flexTier && e.API != MessagesAPI && (!e.keyless || e.listed.Input > 0): // a gateway may have OpenAI's own models
+	case e.cheaperService == flexTier && e.API != MessagesAPI && (!e.keyless || e.listed.Input > 0): // a gateway may have OpenAI's own models
 		return flexTier
 	}
 	return ""
@@ -116,9 +116,9 @@ type deferring struct{ Model }
 // it goes through its failed attempts again, so that no state of a retry or a fallback has to be stored.
 type ticket struct {
 	*asker
-	place string   // a digest of who asks, and in which round
-	taken []string // the ids of those answers
-	again *Usage   // of the last, if that has been counted before
+	position string   // a digest of who asks, and in which round
+	taken    []string // the ids of those answers
+	again    *Usage   // of the last, if that has been counted before
 }
 
 func (d deferring) Complete(ctx context.Context, request *Request) (*Reply, error) {
@@ -127,7 +127,7 @@ func (d deferring) Complete(ctx context.Context, request *Request) (*Reply, erro
 		return d.Model.Complete(ctx, request)
 	}
 	at, own := journal.Where(ctx), *request
-	t := &ticket{asker: who, place: journal.Hash(who.name, at.Step, at.Round)[:placeBytes]}
+	t := &ticket{asker: who, position: journal.Hash(who.name, at.Step, at.Round)[:digestBytes]}
 	own.ticket = t
 	reply, err := d.Model.Complete(ctx, &own)
 	if errors.Is(err, ErrFatal) && fault.StatusOf(err) == fault.Timeout && who.awaited() > 0 {
@@ -151,7 +151,7 @@ func (c *client) item(request *Request) (a *attempt, id string) {
 	a.body = anthropic.Params(a.request)
 	// A conversation that comes from the journal may spell the same JSON in another way.
 	canonical, _ := json.Marshal(gjson.ParseBytes(a.body).Value()) // it was JSON a moment ago
-	id = request.ticket.place + "-" + journal.Hash(c.account(), string(canonical))[:placeBytes] + "-"
+	id = request.ticket.position + "-" + journal.Hash(c.account(), string(canonical))[:digestBytes] + "-"
 	before := 0
 	for _, taken := range request.ticket.taken {
 		if strings.HasPrefix(taken, id) {
@@ -174,7 +174,7 @@ func (r *retrying) defers(request *Request) bool {
 	} else if !r.pool.deferral.On || len(a.body) > largestRequest {
 		return false
 	}
-	live, batched := c.compare(request)
+	live, batched := c.compareCosts(request)
 	if live < batched && !c.fullPriceSaid.Swap(true) {
 		request.notify("%s is asked live where its prompt cache makes that cheaper: about $%.4f here, against $%.4f in a batch, where only %d%% of prompts may hit the cache",
 			c.Name, live, batched, batchHitPercent)
@@ -190,7 +190,7 @@ func (c *client) sendLater(ctx context.Context, request *Request, total *Usage) 
 	if err != nil {
 		return Message{}, err
 	} else if !result.Exists() {
-		return Message{}, cmp.Or(t.queue(c, id, a.body, c.greatest(request, a.request)), waiting())
+		return Message{}, cmp.Or(t.queue(c, id, a.body, c.worstCase(request, a.request)), waiting())
 	}
 	err = anthropic.ReadResult(result, a.request, &a.Draft)
 	usage := c.used(a, request, err)
@@ -208,8 +208,8 @@ func (c *client) sendLater(ctx context.Context, request *Request, total *Usage) 
 	default:
 		message, err = c.message(a, request)
 	}
-	if f, ok := errors.AsType[*failure](err); ok && f.passing { // the next wave is wait enough
-		f.limited, f.after, f.known = false, new(time.Duration), f.known || !first
+	if f, ok := errors.AsType[*failure](err); ok && f.transient { // the next wave is wait enough
+		f.limited, f.after, f.reported = false, new(time.Duration), f.reported || !first
 	}
 	return message, err
 }

@@ -25,9 +25,9 @@ func (s *replySizes) mean() int {
 	return int((s.tokens.Load() + shortReply) / (s.count.Load() + 1))
 }
 
-// compare reckons what the rest of a conversation costs live, where the prompt cache is sure, and in batches, where it is not.
+// compareCosts reckons what the rest of a conversation costs live, where the prompt cache is sure, and in batches, where it is not.
 // A conversation is taken to go on for as many rounds as it has had, and to grow as it has.
-func (c *client) compare(request *Request) (live, batched float64) {
+func (c *client) compareCosts(request *Request) (live, batched float64) {
 	const usualMinimum = 1024
 	if c.rates == nil {
 		return 0, 0
@@ -63,8 +63,8 @@ func (c *client) compare(request *Request) (live, batched float64) {
 	return live, batched
 }
 
-// greatest is the most that an item of a batch can use: all of its prompt is written to the cache, and its reply fills max_tokens.
-func (c *client) greatest(request *Request, sent *wire.Request) hold {
+// worstCase is the most that an item of a batch can use: all of its prompt is written to the cache, and its reply fills max_tokens.
+func (c *client) worstCase(request *Request, sent *wire.Request) hold {
 	const usualLimit = 8192 // what the format sends without one
 	usage := Usage{Input: request.Tokens(), Output: cmp.Or(sent.MaxTokens, usualLimit)}
 	usage.CacheWrites = usage.Input

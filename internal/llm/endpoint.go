@@ -105,7 +105,7 @@ func lookup(env *guard.Env, variables ...string) setting {
 func (p *Pool) resolve(spec Spec, env *guard.Env) (*endpoint, error) {
 	e := &endpoint{}
 	e.Name, e.NameFrom = p.name(spec, env)
-	e.provider, e.Model = p.place(e.Name)
+	e.provider, e.Model = p.providerOf(e.Name)
 	if e.cloud != nil {
 		e.cloud(e, env)
 	}
@@ -131,7 +131,7 @@ func (p *Pool) resolve(spec Spec, env *guard.Env) (*endpoint, error) {
 		return e, err
 	}
 	if strings.HasSuffix("."+strings.ToLower(e.base.Hostname()), ".api.openai.com") && !openAIServes(e.Name, e.Model) {
-		return e, p.unplaced(e, env)
+		return e, p.noProvider(e, env)
 	}
 	if atHome {
 		e.Retired = retired(e.listed, time.Now())

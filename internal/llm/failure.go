@@ -23,24 +23,24 @@ type failure struct {
 	text string
 	kind error // ErrTooLong, ErrFatal, ErrGaveUp or nil
 
-	passing bool           // another attempt may succeed
-	limited bool           // by a rate limit
-	adapted bool           // the next attempt differs, so this one does not count
-	known   bool           // it has been reported before
-	advice  string         // for the model, in the next attempts
-	prompt  string         // like advice, but in a message of its own, and for one more attempt only
-	absent  bool           // no server is there
-	after   *time.Duration // the wait that the server asked for
-	room    int            // with ErrTooLong, the tokens that a prompt may have
-	hint    string         // for when the attempts run out
+	transient bool           // another attempt may succeed
+	limited   bool           // by a rate limit
+	adapted   bool           // the next attempt differs, so this one does not count
+	reported  bool           // it has been reported before
+	advice    string         // for the model, in the next attempts
+	prompt    string         // like advice, but in a message of its own, and for one more attempt only
+	noServer  bool           // no server is there
+	after     *time.Duration // the wait that the server asked for
+	room      int            // with ErrTooLong, the tokens that a prompt may have
+	hint      string         // for when the attempts run out
 }
 
 func (f *failure) Error() string { return f.text }
 func (f *failure) Unwrap() error { return f.kind }
 
-// passing returns a failure that is worth another attempt.
-func (e *endpoint) passing(format string, args ...any) *failure {
-	return &failure{text: e.Name + " " + fmt.Sprintf(format, args...), passing: true, hint: "try again later, or name a fallback model"}
+// transient returns a failure that is worth another attempt.
+func (e *endpoint) transient(format string, args ...any) *failure {
+	return &failure{text: e.Name + " " + fmt.Sprintf(format, args...), transient: true, hint: "try again later, or name a fallback model"}
 }
 
 // final returns a failure that another attempt would only repeat.
@@ -64,7 +64,7 @@ func (c *client) failed(a *attempt, err error) error {
 		return c.rejected(refusal, problem)
 	}
 	if malformed, ok := errors.AsType[wire.Malformed](err); ok {
-		return c.passing("%s", c.quote(string(malformed)))
+		return c.transient("%s", c.quote(string(malformed)))
 	}
 	if _, worded := errors.AsType[*failure](err); worded {
 		return err
@@ -83,7 +83,7 @@ func (e *endpoint) rejected(err *wire.Error, problem wire.Problem) error {
 	detail := e.detail(err, problem)
 	switch problem.Kind {
 	case wire.BadSample:
-		return e.passing("wrote a reply that its server could not read (%s)", detail)
+		return e.transient("wrote a reply that its server could not read (%s)", detail)
 	case wire.NoQuota:
 		return e.final(ErrFatal, "has no quota left (%s)", detail).WithHint("check the plan and billing of your %s account, or use another model", e.name)
 	case wire.TooLong:
@@ -99,11 +99,11 @@ func (e *endpoint) rejected(err *wire.Error, problem wire.Problem) error {
 	case wire.BadKey:
 		return e.badKey(detail)
 	case wire.RateLimited:
-		f := e.passing("is rate limited (%s)", detail)
+		f := e.transient("is rate limited (%s)", detail)
 		f.limited, f.after, f.hint = true, problem.After, "try again later, or lower --rpm or --jobs"
 		return f
 	case wire.Unavailable:
-		f := e.passing("failed (%s)", detail)
+		f := e.transient("failed (%s)", detail)
 		f.after = problem.After
 		return f
 	}
@@ -181,11 +181,11 @@ func (e *endpoint) unreachable(err error) error {
 	}
 	dial, ok := errors.AsType[*net.OpError](err)
 	if !ok || dial.Op != "dial" {
-		return e.passing("lost its connection: %v", err)
+		return e.transient("lost its connection: %v", err)
 	}
-	f := e.passing("cannot be reached at %s: %v", e.Address, dial.Err)
+	f := e.transient("cannot be reached at %s: %v", e.Address, dial.Err)
 	lookup, isLookup := errors.AsType[*net.DNSError](err)
-	f.absent = !dial.Timeout() && (!isLookup || lookup.IsNotFound)
+	f.noServer = !dial.Timeout() && (!isLookup || lookup.IsNotFound)
 	f.hint = "check the network and " + e.addressSource()
 	if e.start != "" {
 		f.hint = "start it with `" + e.start + "`, or check " + e.addressSource()

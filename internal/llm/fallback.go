@@ -9,8 +9,8 @@ import (
 	"praison/internal/fault"
 )
 
-// rest is how long a model that failed is passed over, so that each round does not wait for it to fail again.
-const rest = time.Minute
+// failedModelPause is how long a model that failed is passed over, so that each round does not wait for it to fail again.
+const failedModelPause = time.Minute
 
 // fallback is a list of models, of which the first that works answers.
 type fallback struct {
@@ -66,5 +66,5 @@ func (f *fallback) start() int {
 func (f *fallback) prefer(model int) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.current, f.until = model, time.Now().Add(rest)
+	f.current, f.until = model, time.Now().Add(failedModelPause)
 }

@@ -10,8 +10,8 @@ import (
 	"praison/internal/guard"
 )
 
-// place returns the provider that a name's prefix stands for, and the rest. Any other name is OpenAI's, whole.
-func (p *Pool) place(name string) (row provider, model string) {
+// providerOf returns the provider that a name's prefix stands for, and the rest. Any other name is OpenAI's, whole.
+func (p *Pool) providerOf(name string) (row provider, model string) {
 	table := p.providers()
 	if prefix, rest, cut := strings.Cut(name, "/"); cut {
 		prefix = strings.ToLower(prefix)
@@ -56,8 +56,8 @@ func openAIServes(name, model string) bool {
 	return !starts("claude gemini gemma grok llama meta- codellama qwen qwq mistral mixtral ministral magistral codestral devstral deepseek phi glm kimi minimax command- smollm")
 }
 
-// unplaced is the error for a name that would otherwise send the prompt to OpenAI.
-func (p *Pool) unplaced(e *endpoint, env *guard.Env) error {
+// noProvider is the error for a name that would otherwise send the prompt to OpenAI.
+func (p *Pool) noProvider(e *endpoint, env *guard.Env) error {
 	names := slices.Sorted(maps.Keys(p.providers()))
 	subject := e.Name
 	if name, from := p.name(Spec{}, env); name == e.Name { // a variable such as MODEL_NAME may be meant for another program

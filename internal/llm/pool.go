@@ -77,7 +77,7 @@ func (p *Pool) Open(spec Spec, env *guard.Env) (Model, error) {
 		}
 		// Providers count their limits by key and model. What a model takes can depend on whether it reasons.
 		gate, learnt := shared(p, p.gates, e.Address, e.Model, e.key), shared(p, p.learnt, e.Address, e.Model, spec.ReasoningEffort)
-		models[i] = &retrying{pool: p, client: &client{endpoint: e, learnt: learnt, spec: spec, http: connections, timeout: timeout}, gate: gate, retries: retries, relieved: i < len(chain)-1}
+		models[i] = &retrying{pool: p, client: &client{endpoint: e, learnt: learnt, spec: spec, http: connections, timeout: timeout}, gate: gate, retries: retries, hasFallback: i < len(chain)-1}
 	}
 	if len(models) == 1 {
 		return p.withDeferral(models[0], models, env), nil

@@ -46,20 +46,20 @@ const (
 
 // provider is a row of the table: where a server is, and how it differs from plain Chat Completions.
 type provider struct {
-	name      string
-	alias     string                            // another of LiteLLM's names for it
-	family    string                            // starts the bare names that are its alone
-	address   string                            // the default
-	path      string                            // completes an address that has none
-	addresses []string                          // variables for the address, besides NAME_BASE_URL and NAME_API_BASE
-	keys      []string                          // variables for the key, in order
-	keyless   bool                              // it may need no key
-	local     bool                              // it runs on the user's machine: it costs nothing, and only its window ends a long reply
-	start     string                            // how to start it
-	widen     string                            // how to give it a larger window
-	cloud     func(e *endpoint, env *guard.Env) // fills in what depends on the region and the model
-	later     string                            // its cheaper service for work that can wait: flexTier or messageBatches
-	llamaCpp  bool                              // its /props says whether the model can call tools
+	name           string
+	alias          string                            // another of LiteLLM's names for it
+	family         string                            // starts the bare names that are its alone
+	address        string                            // the default
+	path           string                            // completes an address that has none
+	addresses      []string                          // variables for the address, besides NAME_BASE_URL and NAME_API_BASE
+	keys           []string                          // variables for the key, in order
+	keyless        bool                              // it may need no key
+	local          bool                              // it runs on the user's machine: it costs nothing, and only its window ends a long reply
+	start          string                            // how to start it
+	widen          string                            // how to give it a larger window
+	cloud          func(e *endpoint, env *guard.Env) // fills in what depends on the region and the model
+	cheaperService string                            // its cheaper service for work that can wait: flexTier or messageBatches
+	llamaCpp       bool                              // its /props says whether the model can call tools
 
 	api             string // its wire format; ChatAPI if empty
 	dialect         openai.Dialect
@@ -77,11 +77,11 @@ const unsignedCall = `{"google":{"thought_signature":"skip_thought_signature_val
 
 func builtinProviders() []provider {
 	return []provider{
-		{name: openAI, address: "https://api.openai.com/v1", keys: []string{"OPENAI_API_KEY"}, later: flexTier},
+		{name: openAI, address: "https://api.openai.com/v1", keys: []string{"OPENAI_API_KEY"}, cheaperService: flexTier},
 		{name: "azure", path: "/openai/v1", addresses: []string{"AZURE_OPENAI_ENDPOINT"}, keys: []string{"AZURE_OPENAI_API_KEY", "AZURE_API_KEY"},
-			dialect: openai.Dialect{KeyHeader: "Api-Key", PlainIDs: true}, refuses: wire.MaxTokens, formatWithTools: true, breakpoints: true, later: flexTier},
+			dialect: openai.Dialect{KeyHeader: "Api-Key", PlainIDs: true}, refuses: wire.MaxTokens, formatWithTools: true, breakpoints: true, cheaperService: flexTier},
 		{name: "anthropic", family: "claude-", address: "https://api.anthropic.com", path: "/v1", keys: []string{"ANTHROPIC_API_KEY"},
-			api: MessagesAPI, later: messageBatches, dialect: openai.Dialect{PlainIDs: true}},
+			api: MessagesAPI, cheaperService: messageBatches, dialect: openai.Dialect{PlainIDs: true}},
 		{name: "bedrock", alias: "bedrock_mantle", keys: []string{"AWS_BEARER_TOKEN_BEDROCK"}, cloud: onBedrock, messages: anthropic.Format{Bearer: true}},
 		{name: "vertex_ai", keys: []string{"VERTEX_AI_ACCESS_TOKEN"}, cloud: onVertex, messages: anthropic.Format{Bearer: true, Vertex: true},
 			dialect: openai.Dialect{ForeignCall: unsignedCall}},

@@ -18,7 +18,7 @@ func (c *client) message(a *attempt, request *Request) (Message, error) {
 	ids := make(map[string]bool, len(a.Calls))
 	for i, call := range a.Calls {
 		if call.Name == "" {
-			return Message{}, c.passing("called a tool without naming it")
+			return Message{}, c.transient("called a tool without naming it")
 		}
 		args := arguments(string(call.Args))
 		if call.ID == "" || call.ID == "null" || ids[call.ID] {
@@ -30,14 +30,14 @@ func (c *client) message(a *attempt, request *Request) (Message, error) {
 	switch {
 	case len(message.Calls) > 0:
 	case writesCall(message.Text, request):
-		f := c.passing("wrote a tool call as its answer, so no tool ran")
+		f := c.transient("wrote a tool call as its answer, so no tool ran")
 		f.hint = "check that the server reads this model's tool calls, or use another model"
 		f.advice = "To use a tool, make a real tool call. A call that is written in the text of an answer does not run."
 		return Message{}, f
 	case a.Finish == "tool_calls":
-		return Message{}, c.passing("announced tool calls and sent none")
+		return Message{}, c.transient("announced tool calls and sent none")
 	case strings.TrimSpace(message.Text) == "":
-		f := c.passing("gave an empty answer")
+		f := c.transient("gave an empty answer")
 		f.hint = "reword the task, or use another model"
 		if request.prompted {
 			return Message{}, c.final(nil, "gave an empty answer, also when it was asked to go on").WithHint("%s", f.hint)
@@ -50,7 +50,7 @@ func (c *client) message(a *attempt, request *Request) (Message, error) {
 		message.Text = a.request.Output.Undo(message.Text)
 	}
 	if !request.obeyedBy(message.Calls) { // a server can ignore it, and a model its words
-		f := c.passing("did not obey tool_choice: %s", request.ToolChoice)
+		f := c.transient("did not obey tool_choice: %s", request.ToolChoice)
 		f.hint = "use a model and a server that do, or remove tool_choice"
 		return Message{}, f
 	}
@@ -93,5 +93,5 @@ func (c *client) checkFinish(d *wire.Draft) error {
 	case strings.HasPrefix(reason, "content_filter") || is("safety", "recitation", "prohibited_content", "blocklist", "spii", "sensitive"):
 		return c.filtered("finish reason " + c.quote(d.Finish))
 	}
-	return c.passing("did not finish its reply (finish reason %s)", c.quote(d.Finish))
+	return c.transient("did not finish its reply (finish reason %s)", c.quote(d.Finish))
 }

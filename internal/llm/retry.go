@@ -18,17 +18,17 @@ const (
 	// A server that asks for a longer wait has, for this run's purposes, no quota left.
 	maxWait = 5 * time.Minute
 	// A model with a fallback hands over sooner.
-	relievedRetries = 2
-	relievedWait    = 10 * time.Second
+	retriesBeforeFallback = 2
+	waitBeforeFallback    = 10 * time.Second
 )
 
 // retrying is one model under the pool's limits. It asks again after a failure that may pass.
 type retrying struct {
-	pool     *Pool
-	client   *client
-	gate     *gate
-	retries  int
-	relieved bool // a fallback comes after it
+	pool        *Pool
+	client      *client
+	gate        *gate
+	retries     int
+	hasFallback bool // a fallback comes after it
 }
 
 func (r *retrying) Complete(ctx context.Context, request *Request) (*Reply, error) {
@@ -62,7 +62,7 @@ func (r *retrying) complete(ctx context.Context, request *Request, total *Usage)
 		readBefore := total.Input
 		message, err := r.attempt(ctx, request, later, total, &timeLeft)
 		f, ok := errors.AsType[*failure](err)
-		if !ok || !f.passing || ctx.Err() != nil {
+		if !ok || !f.transient || ctx.Err() != nil {
 			r.gate.leave()
 			if err != nil {
 				return nil, cause(ctx, r.client.withRoom(err))
@@ -71,7 +71,7 @@ func (r *retrying) complete(ctx context.Context, request *Request, total *Usage)
 		}
 		if f.adapted {
 			r.gate.leave()
-			if !f.known {
+			if !f.reported {
 				request.notify("%s", f.text)
 			}
 			continue
@@ -83,7 +83,7 @@ func (r *retrying) complete(ctx context.Context, request *Request, total *Usage)
 		}
 		if f.advice != "" && !advised {
 			again := *request
-			again.Messages = adding(request.Messages, f.advice)
+			again.Messages = withSentence(request.Messages, f.advice)
 			request, advised = &again, true
 		}
 		var count int
@@ -100,7 +100,7 @@ func (r *retrying) complete(ctx context.Context, request *Request, total *Usage)
 		}
 		if !later {
 			request.notify("%s; trying again in %s", f.text, rounded(wait))
-		} else if !f.known {
+		} else if !f.reported {
 			request.notify("%s; it goes in the next wave", f.text)
 		}
 		if err := sleep(ctx, wait); err != nil {
@@ -134,8 +134,8 @@ func (r *retrying) giveUp(f *failure, failures int, wait time.Duration) error {
 	if f.limited && r.client.flex {
 		retries = flexPauses
 	}
-	if r.relieved {
-		retries, longest = min(retries, relievedRetries), relievedWait
+	if r.hasFallback {
+		retries, longest = min(retries, retriesBeforeFallback), waitBeforeFallback
 	}
 	switch {
 	case wait > longest:
@@ -167,7 +167,7 @@ func (r *retrying) attempt(ctx context.Context, request *Request, later bool, to
 	budgetsOf(ctx).settle(prompt, usage)
 	total.Add(usage)
 	f, failed := errors.AsType[*failure](err)
-	if failed && f.absent && !r.gate.reached.Load() {
+	if failed && f.noServer && !r.gate.reached.Load() {
 		// Nothing has ever answered there, so the address is wrong or the server is not started.
 		return Message{}, &fault.Error{Status: fault.Failed, Err: &failure{text: f.text, kind: ErrFatal}, Hint: f.hint}
 	}

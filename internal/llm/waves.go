@@ -15,8 +15,8 @@ import (
 	"praison/internal/llm/anthropic"
 )
 
-// placeBytes is the length of each of the two digests in an item's id: first of who asks, then of what.
-const placeBytes = 24
+// digestBytes is the length of each of the two digests in an item's id: first of who asks, then of what.
+const digestBytes = 24
 
 // Waves holds what one run or one batch has handed to a batch service. Its owner goes through the work, in which a request
 // without an answer is queued and ends as ErrDeferred, calls Advance, and goes through what waits again.
@@ -160,7 +160,7 @@ func (a *asker) queue(c *client, id string, params []byte, greatest hold) error 
 	if a.log.items[id] != nil {
 		return nil
 	}
-	if a.unused[id[:placeBytes]] >= mostUnused {
+	if a.unused[id[:digestBytes]] >= mostUnused {
 		var kind error
 		if a.restarts { // an eval must not score it as a wrong answer
 			kind = ErrFatal

@@ -328,7 +328,7 @@ func (w *Waves) retry(ctx context.Context, c *client, exchange func(context.Cont
 			continue
 		}
 		f, ok := errors.AsType[*failure](err)
-		if !ok || !f.passing {
+		if !ok || !f.transient {
 			return err
 		}
 		wait := r.backoff(f, failures)

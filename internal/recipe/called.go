@@ -24,8 +24,8 @@ type Called struct {
 	Recipe *Recipe
 }
 
-// AddCalled makes a recipe one of r's tools. It works within r's permissions, so it may ask for no more.
-func (r *Recipe) AddCalled(ref Name, child *Recipe) error {
+// addCalled makes a recipe one of r's tools. It works within r's permissions, so it may ask for no more.
+func (r *Recipe) addCalled(ref Name, child *Recipe) error {
 	for _, member := range child.WithIncluded() {
 		if lacking := member.Permissions.beyond(r.Permissions); lacking != "" {
 			return fault.New(fault.Invalid, "%s needs a permission that its caller lacks: %s", ref.Name, lacking).At(ref.Pos).
@@ -82,7 +82,7 @@ func (d *decoder) loadCalled() {
 		tried[name.Name] = true
 		child, err := d.loader.include(d.source, name.Name)
 		if err == nil {
-			err = d.recipe.AddCalled(name, child)
+			err = d.recipe.addCalled(name, child)
 		}
 		d.failedAt(name.Pos, err)
 	}

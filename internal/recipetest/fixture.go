@@ -133,8 +133,8 @@ func runScript(conn *sqlite.Conn, script string) error {
 	return nil
 }
 
-// WriteFiles puts the scene's files in a workspace.
-func (s *Scene) WriteFiles(workspace string) error {
+// writeFiles puts the scene's files in a workspace.
+func (s *Scene) writeFiles(workspace string) error {
 	for _, file := range s.files {
 		target := filepath.Join(workspace, file.name)
 		err := os.MkdirAll(filepath.Dir(target), 0o777)

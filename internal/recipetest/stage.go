@@ -62,7 +62,7 @@ func (s *Scene) Stage(ctx context.Context, owner *toolbox.Owner, boxes []*toolbo
 			return nil, err
 		}
 	}
-	return &Stage{w, owner.Workspace}, s.WriteFiles(owner.Workspace)
+	return &Stage{w, owner.Workspace}, s.writeFiles(owner.Workspace)
 }
 
 // Unanswered returns an error if the run made a call that none of its tool's stubs fitted.

@@ -92,7 +92,7 @@ func (t *trial) prepare(scratch string) (err error) {
 	if t.workspace, err = t.App.Workspace(t.workspace); err != nil {
 		return err
 	}
-	if err := t.WriteFiles(t.workspace); err != nil {
+	if err := t.writeFiles(t.workspace); err != nil {
 		return err
 	}
 	t.clock = runner.NewClock(t.Name, time.Now())

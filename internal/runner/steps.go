@@ -51,13 +51,13 @@ func (o *Opened) walk(ctx context.Context, active *Active, options Options) (flo
 			asked = append(asked, value.Text)
 		}
 		slices.Sort(asked)
-		Remember(ctx, active.tools[0], slices.Concat(slices.Collect(maps.Values(o.Program.Tools))...), slices.Compact(asked), outcome.Output.Text)
+		KeepForSearch(ctx, active.tools[0], slices.Concat(slices.Collect(maps.Values(o.Program.Tools))...), slices.Compact(asked), outcome.Output.Text)
 	}
 	return outcome, err
 }
 
-// Remember keeps what a run was asked and what it answered, if one of the listed tools can search past runs.
-func Remember(ctx context.Context, r *tools.Run, listed []*tools.Tool, asked []string, answer string) {
+// KeepForSearch keeps what a run was asked and what it answered, if one of the listed tools can search past runs.
+func KeepForSearch(ctx context.Context, r *tools.Run, listed []*tools.Tool, asked []string, answer string) {
 	if !slices.ContainsFunc(listed, func(tool *tools.Tool) bool { return tool.Has(tools.Recalls) }) {
 		return
 	}

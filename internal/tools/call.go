@@ -24,7 +24,7 @@ const grace = 700 * time.Millisecond
 func (r *Run) Call(ctx context.Context, tool *Tool, args json.RawMessage) (Result, error) {
 	result, err := r.call(ctx, tool, args)
 	if err != nil {
-		r.Remember(Result{}, tool.private())
+		r.NoteResult(Result{}, tool.private())
 		return Result{}, r.Guard.Env.RedactError(err)
 	}
 	result.Text, result.Note, result.Incomplete = r.clean(result.Text), r.clean(result.Note), r.clean(result.Incomplete)
@@ -34,7 +34,7 @@ func (r *Run) Call(ctx context.Context, tool *Tool, args json.RawMessage) (Resul
 	for i, link := range result.Links {
 		result.Links[i] = r.clean(link)
 	}
-	r.Remember(result, tool.private())
+	r.NoteResult(result, tool.private())
 	// A mask in place of a number leaves text that is no longer JSON.
 	result.JSON = result.JSON && json.Valid([]byte(result.Text))
 	return result, nil
@@ -156,8 +156,8 @@ func (r *Run) Conceal(text string) string {
 	return concealed
 }
 
-// Remember takes in a call's result, of this attempt or an earlier one, as far as it decides what later calls may do.
-func (r *Run) Remember(result Result, private bool) {
+// NoteResult takes in a call's result, of this attempt or an earlier one, as far as it decides what later calls may do.
+func (r *Run) NoteResult(result Result, private bool) {
 	if private {
 		r.Guard.SawPrivate()
 	}

@@ -40,14 +40,14 @@ func runsCommands(tool *tools.Tool) bool {
 	return tool.Name == shellTool || tool.Source == tools.FromBuiltin && tool.Has(tools.Command)
 }
 
-// actor is a agentConfig as it plays on one channel.
-type actor struct {
+// channelAgent is an agentConfig with the tools and the model that it has on one channel.
+type channelAgent struct {
 	*agent.Agent
 	autoApprove bool
 	leftOut     []string // each with its reason
 }
 
-func (a *actor) toolNames() string {
+func (a *channelAgent) toolNames() string {
 	var names []string
 	for _, tool := range a.Tools {
 		names = append(names, tool.Name)
@@ -55,20 +55,20 @@ func (a *actor) toolNames() string {
 	return cmp.Or(strings.Join(names, ", "), "none")
 }
 
-// cast readies the agents that the channel routes to.
-func (c *channel) cast(ctx context.Context) error {
-	c.actors = map[*agentConfig]*actor{}
+// openAgents readies the agents that the channel routes to.
+func (c *channel) openAgents(ctx context.Context) error {
+	c.agents = map[*agentConfig]*channelAgent{}
 	var errs []error
 	for _, p := range c.bot.config.agents {
 		if p != c.route(Direct) && p != c.route(Group) && p != c.route(Room) {
 			continue
 		}
-		a := &actor{Agent: &agent.Agent{Name: p.Name, System: p.system, MaxIter: p.MaxIter, MaxTime: p.MaxExecutionTime, ToolSearch: p.ToolSearch},
+		a := &channelAgent{Agent: &agent.Agent{Name: p.Name, System: p.system, MaxIter: p.MaxIter, MaxTime: p.MaxExecutionTime, ToolSearch: p.ToolSearch},
 			autoApprove: *cmp.Or(p.autoApprove, &c.autoApprove)}
 		if c.shell {
 			a.System += "\n" + shellLine
 		}
-		err := c.equip(ctx, p, a)
+		err := c.giveTools(ctx, p, a)
 		if err == nil {
 			err = c.giveKnowledge(ctx, p, a)
 		}
@@ -78,13 +78,13 @@ func (c *channel) cast(ctx context.Context) error {
 		if err != nil && !slices.ContainsFunc(errs, func(other error) bool { return other.Error() == err.Error() }) {
 			errs = append(errs, err)
 		}
-		c.actors[p] = a
+		c.agents[p] = a
 	}
 	return fault.WithoutSnippets(errors.Join(errs...))
 }
 
-// equip gives an actor its tools.
-func (c *channel) equip(ctx context.Context, p *agentConfig, a *actor) error {
+// giveTools gives an agent its tools.
+func (c *channel) giveTools(ctx context.Context, p *agentConfig, a *channelAgent) error {
 	names := p.Tools
 	if !p.listed {
 		if names = c.defaultTools; names == nil {
@@ -133,7 +133,7 @@ func (c *channel) equip(ctx context.Context, p *agentConfig, a *actor) error {
 // introduce tells the owner what each agent can do on the channel.
 func (c *channel) introduce() {
 	for _, p := range c.bot.config.agents {
-		if a := c.actors[p]; a != nil {
+		if a := c.agents[p]; a != nil {
 			c.info("agent %s has %s: %s", a.Name, plaintext.Count(len(a.Tools), "tool"), a.toolNames())
 			for _, reason := range a.leftOut {
 				c.info("agent %s is without %s", a.Name, reason)
