@@ -11,10 +11,10 @@ const (
 	Invalid     Status = "validation_error" // a bad recipe or call, an unknown tool or a missing variable
 	Failed      Status = "failed"           // the run failed
 	Denied      Status = "policy_denied"    // the run needs a permission that it lacks
-	Timeout     Status = "timeout"          // a time, token or cost budget ran out
+	Timeout     Status = "timeout"          // a time, token or cost budget ran out, which text for people calls "limit reached"
 	MissingDeps Status = "missing_deps"     // a key, a program or a required environment variable is missing
 	NotFound    Status = "not_found"        // there is no such recipe
-	Waiting     Status = "waiting"          // for a person, or for a provider's batch service; no process is held meanwhile
+	Waiting     Status = "waiting"          // the run waits for a person, or for a provider's batch service, and holds no process meanwhile
 	Interrupted Status = "interrupted"      // by SIGINT; after SIGTERM the exit status is 143
 )
 

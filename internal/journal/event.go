@@ -24,7 +24,7 @@ const (
 	// What the caller gave. For a row, `hash` is its lasting identity, `text` is `resumed` if its earlier events still count,
 	// and `data.changed` names the first 20 files or tools that made it stale.
 	RunInput Type = "run.input"
-	// An attempt ends, unless it is killed. `data` is its metrics, with `rows` for a batch.
+	// An attempt ends, unless it is killed. `text` is the first 32 KB of the output, and `data` the attempt's metrics, with `rows` for a batch.
 	// For a row, `data` has `output`, its output `files`, and in `clock` the built-in variables that it used.
 	RunEnd Type = "run.end"
 	// A step begins. `name` is its agent, tool or included recipe.
@@ -39,7 +39,8 @@ const (
 	Question Type = "question"
 	// A person answered. `text` is the answer, and `data` the question.
 	Answer Type = "answer"
-	Wave   Type = "wave" // a batch service has answered, so the steps that waited for it begin again
+	// A batch service has answered, so the steps that waited for it begin again.
+	Wave Type = "wave"
 	// Messages go to the model: the task in round 1, and later a rejection. `name` is the agent, and `hash` is of what the author and the world wrote.
 	// `data` has `messages`, and in round 1 `tools` and the answer's `schema`.
 	Prompt Type = "prompt"
