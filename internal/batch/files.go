@@ -38,7 +38,7 @@ type fileRows struct {
 	documents *document.Reader
 
 	images      bool // some file is one
-	tasks, uses bool // the recipe asks a model, and has a tool
+	tasks, uses bool // the recipe asks a model, and has a tool or a command
 }
 
 // namesFiles reports whether --each is a folder or a glob. A file of rows may have a bracket in its name.
@@ -98,7 +98,8 @@ func (b *Batch) openFiles(ctx context.Context) error {
 	}
 	for _, member := range b.recipe.WithIncluded() {
 		for step := range member.Walk {
-			f.tasks, f.uses = f.tasks || step.Task != nil, f.uses || len(flow.ToolsOf(step)) > 0
+			f.tasks = f.tasks || step.Task != nil
+			f.uses = f.uses || len(flow.ToolsOf(step)) > 0 || step.Run != nil || step.Task != nil && len(step.Task.Checks) > 0
 		}
 	}
 	s.files, s.path = f, filepath.Join(f.guard.Policy.Workspace, glob)
