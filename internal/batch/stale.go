@@ -106,6 +106,10 @@ func (j *judge) settle(row *history) (settled bool) {
 			if !j.previewing && differs(n.Kind, n.Touch) {
 				row.changes = append(row.changes, change{noted: n, what: "the tool " + n.Name})
 			}
+		case touch.Variable:
+			if differs(n.Kind, n.Touch) {
+				row.changes = append(row.changes, change{noted: n, what: "$" + n.Name})
+			}
 		case touch.Searched:
 			if now := look(n.Probe()); now != nil {
 				for _, name := range j.difference(n.Touch, now) {

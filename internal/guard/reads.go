@@ -7,6 +7,8 @@ type Watcher interface {
 	Searching(g *Guard, search Search)
 	// Changing returns what is to be called once the change has been made, or has failed.
 	Changing(g *Guard, path string, how Access) (done func())
+	// Variable names a variable of the environment.
+	Variable(name string)
 	// Unseen names something whose reads no guard sees: a command, a web page.
 	Unseen(what string)
 }
@@ -68,6 +70,13 @@ func (g *Guard) NoteChange(path string, how Access) (done func()) {
 		return w.Changing(g, path, how)
 	}
 	return func() {}
+}
+
+// NoteVariable is NoteRead for a variable of the environment.
+func (g *Guard) NoteVariable(name string) {
+	if w := g.Policy.Watcher; w != nil {
+		w.Variable(name)
+	}
 }
 
 // NoteUnseen is NoteRead for what no guard sees.

@@ -14,12 +14,13 @@ import (
 // Kind says what a row did.
 type Kind string
 
-// The kinds. The first five can be looked at again.
+// The kinds. The first six can be looked at again.
 const (
 	Read     Kind = "read"   // a file, or the lack of one
 	Given    Kind = "given"  // the file that is the row
 	Searched Kind = "search" // a listing, a search or a glob of sources
 	Called   Kind = "tool"   // a custom tool that another one called
+	Variable Kind = "env"    // a variable of the environment
 	Exists   Kind = "exists" // never noted: it asks only whether a file is there
 	Wrote    Kind = "wrote"
 	Kept     Kind = "kept"   // the row has replaced its own file, so what it was given is kept

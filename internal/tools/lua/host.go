@@ -52,6 +52,7 @@ func (c *call) variable(name string, otherwise glua.LValue) glua.LValue {
 		c.readEnv = true
 		return otherwise
 	}
+	c.run.Guard.NoteVariable(name)
 	if value, ok := c.run.Guard.Env.Lookup(name); ok {
 		return glua.LString(value)
 	}
@@ -66,6 +67,7 @@ func envRequire(c *call, L *glua.LState) int {
 	if value == "" {
 		c.raise(L, fault.New(fault.MissingDeps, "%s is not set", name).WithHint("export it, or put it in the recipe's .env"))
 	}
+	c.run.Guard.NoteVariable(name)
 	return push(L, glua.LString(value))
 }
 

@@ -157,9 +157,21 @@ func osLibrary(st *state) glua.LValue {
 	return library
 }
 
-func osDate(_ *call, L *glua.LState) int {
+// now returns the time, which a batch cannot compare as it does a file.
+func (c *call) now() int64 {
+	if c.run != nil {
+		c.run.Guard.NoteUnseen("the clock")
+	}
+	return time.Now().Unix()
+}
+
+func osDate(c *call, L *glua.LState) int {
 	format, utc := strings.CutPrefix(L.OptString(1, "%c"), "!")
-	moment := time.Unix(L.OptInt64(2, time.Now().Unix()), 0)
+	seconds := L.OptInt64(2, 0)
+	if L.Get(2) == glua.LNil {
+		seconds = c.now()
+	}
+	moment := time.Unix(seconds, 0)
 	if utc {
 		moment = moment.UTC()
 	}
@@ -177,10 +189,10 @@ func osDate(_ *call, L *glua.LState) int {
 }
 
 // osTime refuses a date that lacks a part, as after a match that failed. gopher-lua would make one up.
-func osTime(_ *call, L *glua.LState) int {
+func osTime(c *call, L *glua.LState) int {
 	date := L.OptTable(1, nil)
 	if date == nil {
-		return push(L, glua.LNumber(time.Now().Unix()))
+		return push(L, glua.LNumber(c.now()))
 	}
 	part := func(name string, otherwise glua.LValue) int {
 		value := date.RawGetString(name)
