@@ -3,8 +3,11 @@ package runner
 import (
 	"cmp"
 	"context"
+	"maps"
+	"slices"
 	"strings"
 
+	"praison/internal/flow"
 	"praison/internal/guard"
 	"praison/internal/journal"
 	"praison/internal/llm"
@@ -26,32 +29,68 @@ type Reuse struct {
 }
 
 // ReuseAges returns the workers that reuse replies. The nearest reuse key counts: the step's, that of a step around it,
-// the agent's, the recipe's, that of what includes the recipe, and last the user's, whose age is also the greatest.
+// the agent's, the recipe's, that of what includes or calls the recipe, and last the user's, whose age is also the greatest.
+// A worker that is reached in several ways gets the shortest of their ages.
 func ReuseAges(r *recipe.Recipe, options reuse.Options) map[Worker]recipe.Reuse {
-	user := options.Default
-	ages := map[Worker]recipe.Reuse{}
-	var walk func(steps []*recipe.Step, around, outer recipe.Reuse)
-	walk = func(steps []*recipe.Step, around, outer recipe.Reuse) {
-		for _, step := range steps {
-			own := cmp.Or(step.Reuse, around)
-			walk(step.Children(), own, outer)
-			if step.Include != nil {
-				walk(step.Include.Recipe.Steps, 0, cmp.Or(step.Include.Recipe.Reuse, own, outer))
-			}
-			if step.Task == nil {
-				continue
-			}
-			for _, member := range step.Task.Agent.Team() {
-				if age := cmp.Or(own, member.Reuse, outer); options.Always {
-					ages[Worker{step.Task, member}] = recipe.Always
-				} else if age > 0 {
-					ages[Worker{step.Task, member}] = min(age, cmp.Or(max(user, 0), age))
-				}
+	w := &ageWalk{Options: options, ages: map[Worker]recipe.Reuse{}, entered: map[*recipe.Recipe][]recipe.Reuse{}}
+	w.enter(r, options.Default)
+	for _, called := range r.Called { // a bot calls these from no step
+		if w.entered[called.Recipe] == nil {
+			w.enter(called.Recipe, options.Default)
+		}
+	}
+	maps.DeleteFunc(w.ages, func(_ Worker, age recipe.Reuse) bool { return age <= 0 })
+	return w.ages
+}
+
+type ageWalk struct {
+	reuse.Options
+	ages    map[Worker]recipe.Reuse
+	entered map[*recipe.Recipe][]recipe.Reuse // with which ages
+}
+
+func (w *ageWalk) enter(r *recipe.Recipe, outer recipe.Reuse) {
+	if outer = cmp.Or(r.Reuse, outer); !slices.Contains(w.entered[r], outer) {
+		w.entered[r] = append(w.entered[r], outer)
+		w.steps(r, r.Steps, 0, outer)
+	}
+}
+
+func (w *ageWalk) steps(r *recipe.Recipe, steps []*recipe.Step, around, outer recipe.Reuse) {
+	calls := func(names []recipe.Name, age recipe.Reuse) {
+		for _, name := range names {
+			if called := r.Calls(name.Name); called != nil {
+				w.enter(called, age)
 			}
 		}
 	}
-	walk(r.Steps, 0, cmp.Or(r.Reuse, user))
-	return ages
+	for _, step := range steps {
+		own := cmp.Or(step.Reuse, around)
+		w.steps(r, step.Children(), own, outer)
+		switch {
+		case step.Include != nil:
+			w.enter(step.Include.Recipe, cmp.Or(own, outer))
+		case step.Task == nil:
+			calls(flow.ToolsOf(step), cmp.Or(own, outer))
+		default:
+			calls(flow.ToolsOf(step), cmp.Or(own, step.Task.Agent.Reuse, outer))
+			for _, member := range step.Task.Agent.Team() {
+				w.give(Worker{step.Task, member}, cmp.Or(own, member.Reuse, outer))
+			}
+		}
+	}
+}
+
+func (w *ageWalk) give(worker Worker, age recipe.Reuse) {
+	if w.Always {
+		age = recipe.Always
+	} else if w.Default > 0 {
+		age = min(age, w.Default)
+	}
+	if earlier, reached := w.ages[worker]; reached {
+		age = min(age, earlier)
+	}
+	w.ages[worker] = age
 }
 
 // cache returns what puts the reply cache in front of a worker's model, or nil if the run has no use for it.
