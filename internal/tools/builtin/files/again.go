@@ -10,6 +10,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"strings"
 
 	"praison/internal/document"
 	"praison/internal/guard"
@@ -130,7 +131,7 @@ func Items(ctx context.Context, g *guard.Guard, written string) ([]string, error
 	}
 	w, hits := &walk{guard: g}, &firstHits{limit: endless}
 	w.keeps = func(f found) bool {
-		return g.Protection(filepath.Join(g.Policy.Workspace, f.rel)) <= level && !isKey(f)
+		return g.Protection(filepath.Join(g.Policy.Workspace, f.rel)) <= level && !isLitter(path.Base(filepath.ToSlash(f.rel))) && !isKey(f)
 	}
 	if err := findNames(ctx, w, "", asGlob(g, written), false, hits); err != nil {
 		return nil, err
@@ -143,6 +144,12 @@ func Items(ctx context.Context, g *guard.Guard, written string) ([]string, error
 		paths = append(paths, hit.path)
 	}
 	return paths, nil
+}
+
+// isLitter reports whether a file is one that a desktop or an office program leaves beside the user's own, mostly unseen.
+func isLitter(name string) bool {
+	return name == ".DS_Store" || name == "Thumbs.db" || name == "desktop.ini" ||
+		strings.HasPrefix(name, "._") || strings.HasPrefix(name, "~$") || strings.HasPrefix(name, ".~lock.")
 }
 
 // isKey reports whether a file is hidden for what it holds. One that cannot be read fails whoever needs its text.
