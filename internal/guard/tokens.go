@@ -132,11 +132,19 @@ func passwordSpans(text string) (spans []Span) {
 			at = skip(text, at+1, inLogin)
 		}
 		login := text[start : start+max(0, strings.LastIndexByte(text[start:at], '@'))]
-		if user, password, _ := strings.Cut(login, ":"); !placeholder(password) && !portInList(password) {
+		user, password, _ := strings.Cut(login, ":")
+		if tokenAsUser(user) && (password == "" || password == "x-oauth-basic") {
+			spans = append(spans, Span{start, start + len(user)})
+		} else if !placeholder(password) && !portInList(password) {
 			spans = append(spans, Span{start + len(user) + 1, start + len(login)})
 		}
 		at = max(start, at-1) // the colon of the next URL in a list
 	}
+}
+
+// tokenAsUser reports whether a URL's user is too long and too random to be a name. Package indexes and Git hosts take a token there.
+func tokenAsUser(user string) bool {
+	return len(user) >= 20 && skip(user, 0, "_-") == len(user) && strings.ContainsAny(user, "0123456789")
 }
 
 // parameterSpans finds the password in a URL's query, where JDBC has it.

@@ -21,6 +21,8 @@ func TestMaskTokens(t *testing.T) {
 		"sk-ant-" + strings.Repeat("api03-Zz", 5) + " next":                               "# next",
 		"postgres://app:hunter2@db/x redis://:p@s&s@cache:1":                              "postgres://app:#@db/x redis://:#@cache:1",
 		"jdbc:mysql://h/db?user=a&password=hunter2&ssl=1":                                 "jdbc:mysql://h/db?user=a&password=#&ssl=1",
+		"https://" + strings.Repeat("a1B2", 6) + "@index/simple":                          "https://#@index/simple",
+		"https://" + strings.Repeat("f0", 20) + ":x-oauth-basic@h":                        "https://#:x-oauth-basic@h",
 		"amqp://a:one@h,amqp://b:two@h":                                                   "amqp://a:#@h,amqp://b:#@h",
 		"https://x:" + githubToken + "@github.com/a":                                      "https://x:#@github.com/a",
 		"key: |\n  " + begin + "\n  " + keyLine + "\n  Zm9v==\n  " + end + "\n" + keyLine: "key: |\n  " + begin + "\n  #\n  #\n  " + end + "\n" + keyLine,
@@ -41,6 +43,7 @@ func TestMaskTokensLeavesOrdinaryText(t *testing.T) {
 	for _, text := range []string{
 		"task-" + strings.Repeat("a1", 20), "sk-learn-is-a-library-with-a-very-long-name-indeed", "ASIAPACIFICREGIONSUMS",
 		"ghp_" + strings.Repeat("x", 36), "npm_config_registry", "https://example.com:8443/a@b", "ssh://git@host/x",
+		"https://a-company-with-a-long-name@dev.example.com/x",
 		"postgres://user:password@localhost", "mysql://u:${DB_PASS}@h mysql://u:$DB_PASS@h", `"%s://%s:%s@%s"`,
 		`connect(password=secret), "?password=" + p`,
 		"http://host:8080,ann@example.com", "postgres://app:" + Mask + "@db",
