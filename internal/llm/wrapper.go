@@ -50,7 +50,35 @@ func writesCall(text string, request *Request) bool {
 			return true
 		}
 	}
-	if len(request.Schema) > 0 || !gjson.Valid(text) {
+	if len(request.Schema) > 0 {
+		return false
+	}
+	if before, _, found := strings.Cut(text, "\nAction Input:"); found && !inCode(before) {
+		name, isAction := strings.CutPrefix(lastPart(strings.TrimSpace(before)), "Action:")
+		return isAction && request.offers(strings.TrimSpace(name))
+	}
+	return isPythonCall(text, request) || isJSONCall(text, request) || isJSONCall(lastPart(text), request)
+}
+
+// lastPart returns the content of the code block that ends a text, or else its last line.
+func lastPart(text string) string {
+	if rest, fenced := strings.CutSuffix(text, "```"); fenced {
+		return unfenced(text[max(0, strings.LastIndex(rest, "```")):])
+	}
+	return text[strings.LastIndexByte(text, '\n')+1:]
+}
+
+// isPythonCall reports whether a text is nothing but a call as Llama, Gemma and Gemini write one: [name(key=value)].
+func isPythonCall(text string, request *Request) bool {
+	for _, wrapper := range []string{"[", "print(", "default_api."} {
+		text = strings.TrimPrefix(text, wrapper)
+	}
+	name, rest, _ := strings.Cut(text, "(")
+	return request.offers(name) && strings.HasSuffix(strings.TrimSuffix(rest, "]"), ")")
+}
+
+func isJSONCall(text string, request *Request) bool {
+	if !gjson.Valid(text) {
 		return false
 	}
 	call := gjson.Parse(text)

@@ -9,17 +9,25 @@ import (
 
 func TestACallWrittenAsTextIsNoAnswer(t *testing.T) {
 	for text, call := range map[string]bool{
-		`<tool_call>{"name": "write_file", "arguments": {}}</tool_call>`:          true,
-		"I will write it. <function=write_file>\n<parameter=path>a":               true,
-		"Let me see.\n<tool_call>{\"name\": \"made_up\"}":                         true,
-		`[TOOL_CALLS]write_file[ARGS]{}`:                                          true,
-		"```json\n{\"name\": \"write_file\", \"arguments\": {\"a\": 1}}\n```":     true,
-		`[{"type":"function","function":{"name":"write_file","arguments":"{}"}}]`: true,
-		`{"name": "write_file", "parameters": {"path": "a"}}`:                     true,
-		"Qwen writes `<tool_call>` before a call of write_file.":                  false,
-		"An example:\n```\n<tool_call>{\"name\": \"write_file\"}\n```":            false,
-		"The parser looks for <tool_call> tags.":                                  false,
-		`{"name": "Ann", "arguments": ["for", "against"]}`:                        false,
+		`<tool_call>{"name": "write_file", "arguments": {}}</tool_call>`:                 true,
+		"I will write it. <function=write_file>\n<parameter=path>a":                      true,
+		"Let me see.\n<tool_call>{\"name\": \"made_up\"}":                                true,
+		`[TOOL_CALLS]write_file[ARGS]{}`:                                                 true,
+		"```json\n{\"name\": \"write_file\", \"arguments\": {\"a\": 1}}\n```":            true,
+		`[{"type":"function","function":{"name":"write_file","arguments":"{}"}}]`:        true,
+		`{"name": "write_file", "parameters": {"path": "a"}}`:                            true,
+		"Sure!\n```json\n{\"name\": \"write_file\", \"arguments\": {}}\n```":             true,
+		"I will call it:\n{\"name\": \"write_file\", \"parameters\": {}}":                true,
+		`[write_file(path="a", content="b")]`:                                            true,
+		"```tool_code\nprint(default_api.write_file(path='a'))\n```":                     true,
+		"Thought: save it\nAction: write_file\nAction Input: {}":                         true,
+		"Action: call Ann\nAction Input: her number":                                     false,
+		"write_file(path) needs a path.":                                                 false,
+		"It takes\n```\n{\"name\": \"write_file\", \"arguments\": {}}\n```\nand writes.": false,
+		"Qwen writes `<tool_call>` before a call of write_file.":                         false,
+		"An example:\n```\n<tool_call>{\"name\": \"write_file\"}\n```":                   false,
+		"The parser looks for <tool_call> tags.":                                         false,
+		`{"name": "Ann", "arguments": ["for", "against"]}`:                               false,
 	} {
 		r := replying(t, llmtest.Reply{Text: text}, llmtest.Reply{Calls: []llmtest.Call{{}}})
 		request := r.request()
