@@ -52,7 +52,8 @@ func (c *Condition) Holds(lookup template.Lookup) (bool, error) {
 	} else {
 		var text string
 		text, err = template.Text{Source: "{{" + previousOutput + "}}"}.Render(lookup)
-		result = hasVerdict(template.Value{Text: text}, c.Source)
+		answer := template.Value{Text: text}
+		result = hasVerdict(answer, c.Source) && !overruled(answer, c.Source)
 	}
 	if err != nil {
 		return false, fault.New(fault.Failed, "cannot tell whether %s: %s", c.Source, exprMessage(err)).At(c.pos)

@@ -68,6 +68,8 @@ func TestUntilWords(t *testing.T) {
 		"will be approved once fixed": false, "Approved once you fix it": false, "Approved?": false, "Approved? No.": false,
 		"Fix it to hear\napproved\nfrom me": false, `["approved", "rejected"]`: false, `[]`: false, `{"note": "not approved"}`: false,
 		"not approved": false, "NOT_APPROVED": false, "Verdict: not approved": false, "nicht approved": false, "unapproved": false,
+		`{"style": "approved", "verdict": "rejected"}`: false, `{"style": "approved", "approved": false}`: false,
+		"~~Approved~~": false, "~~Rejected~~ Approved": true,
 		"Approved: No": false, "Approved: not yet": false, `{"approved": false}`: false, "approved-ish": false, "": false,
 	} {
 		got, err := until.Holds(lookupIn(map[string]template.Value{"previous_output": {Text: text}}, template.None))

@@ -26,6 +26,9 @@ func withoutMarkup(line string) string {
 	if strings.Contains(line, "</") {
 		line = regexp.MustCompile(`</?\w+>`).ReplaceAllString(line, " ")
 	}
+	if strings.Contains(line, "~~") { // what is struck out is not said
+		line = regexp.MustCompile(`~~.*?~~`).ReplaceAllString(line, " ")
+	}
 	return plaintext.OneLine(strings.Map(func(r rune) rune {
 		switch {
 		case r == '_':
@@ -65,6 +68,18 @@ func holdsVerdict(data gjson.Result, word string) bool {
 	word = withoutMarkup(word)
 	for name, field := range data.ForEach {
 		if strings.TrimRight(withoutMarkup(field.String()), ".!") == word || field.Type == gjson.True && withoutMarkup(name.Str) == word {
+			return true
+		}
+	}
+	return false
+}
+
+// overruled reports whether an object has a field for its verdict that does not give the word. Other fields may be about its parts.
+func overruled(answer template.Value, word string) bool {
+	data, _ := answer.Data()
+	for name, field := range data.ForEach {
+		key := withoutMarkup(name.Str)
+		if key == withoutMarkup(word) && field.Type == gjson.False || key == "verdict" && field.Type == gjson.String && !opensWith(field.Str, withoutMarkup(word)) {
 			return true
 		}
 	}
