@@ -78,8 +78,7 @@ func (r *Recipe) Bind(given map[string]template.Value, builtin template.Lookup) 
 		value, ok := given[name]
 		return value, ok, nil
 	}}
-	var errs []error
-	seen := map[string]bool{}
+	errs, seen := r.codeOn(given), map[string]bool{}
 	b.verify(func(err *fault.Error) {
 		if seen[err.Err.Error()] {
 			return

@@ -36,6 +36,7 @@ func newDecoder(l *loader, src source) *decoder {
 func (d *decoder) finish() (*Recipe, error) {
 	d.loadCalled()
 	d.check()
+	d.checkCode()
 	var errs []error
 	for _, doc := range d.docs {
 		errs = append(errs, doc.Err())
@@ -82,16 +83,15 @@ func (d *decoder) text(n yamldoc.Node) template.Text {
 		return template.Text{}
 	}
 	text := template.Text{Source: n.Text(), Syntax: d.syntax, Pos: n.Pos()}
-	const escape = `to keep it as text, write {{"{"}} for its first brace`
 	for _, ref := range text.Refs() {
 		if _, err := ref.Filter(template.Value{}); err != nil && !ref.Optional {
-			_ = d.errorAt(d.find(text.Pos, ref.Raw), "%w", err).WithHint("a default goes under variables; %s", escape)
+			_ = d.errorAt(d.find(text.Pos, ref.Raw), "%w", err).WithHint("a default goes under variables; %s", escapeHint)
 		}
 	}
 	for _, code := range text.Expressions() {
+		d.recipe.code = append(d.recipe.code, templateCode{code, d.find(text.Pos, code.Raw)})
 		if d.isVariable(code.Name) {
-			_ = d.errorAt(d.find(text.Pos, code.Raw), "%s is template code, which is not run", code.Raw).
-				WithHint("use a placeholder such as {{%s}}, or an if or loop step; %s", code.Name, escape)
+			_ = d.docs[0].Report(d.recipe.code[len(d.recipe.code)-1].refusal())
 		}
 	}
 	return text

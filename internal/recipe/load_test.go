@@ -326,15 +326,27 @@ func TestDependenciesOrderTheTasks(t *testing.T) {
 func TestWhatCouldBeReadInTwoWaysIsRefused(t *testing.T) {
 	const start = "variables: {output: out.md, limit: 3}\nagents: {a: }\nsteps:\n- "
 	for step, want := range map[string]string{
-		`action: "{{ diff | truncate(5) }}"`:   ":4: {{ diff | truncate(5) }} has the filter truncate(5)",
-		`condition: "{{ x | length }} > 1"`:    "has the filter length",
-		`action: "{{ topic.strip() }}"`:        "{{ topic.strip() }} is template code",
-		`action: "{% if limit %}x{% endif %}"`: "{% if limit %} is template code",
-		`condition: output contains "x"`:       "output could be the latest output or the variable",
-		`condition: "{{n}} == limit"`:          "limit could be a word or the variable",
+		`action: "{{ diff | truncate(5) }}"`:        ":4: {{ diff | truncate(5) }} has the filter truncate(5)",
+		`condition: "{{ x | length }} > 1"`:         "has the filter length",
+		`action: "{{ topic.strip() }}"`:             "{{ topic.strip() }} is template code",
+		`action: "{% if limit %}x{% endif %}"`:      "{% if limit %} is template code",
+		`action: "{{- topic -}}"`:                   "{{- topic -}} is template code",
+		"action: x\n- action: '{{ a_output[:3] }}'": ":5: {{ a_output[:3] }} is template code",
+		`condition: output contains "x"`:            "output could be the latest output or the variable",
+		`condition: "{{n}} == limit"`:               "limit could be a word or the variable",
 	} {
 		_, err := loadText(start + step)
 		wantError(t, err, want)
 	}
 	mustLoad(t, start+`{condition: "{{output}}", action: '{{"{"}}{ topic | e }} {{"{"}}% if limit %} ${{ topic[0] }} {{ other() }}'}`)
+}
+
+func TestTemplateCodeOnAGivenVariableIsRefused(t *testing.T) {
+	r := mustLoad(t, "agents: {a: }\nsteps:\n- action: 'Review {{ diff.strip() }}'")
+	none := func(string) (template.Value, bool, error) { return template.Value{}, false, nil }
+	if _, err := r.Bind(nil, none); err != nil {
+		t.Error(err)
+	}
+	_, err := r.Bind(map[string]template.Value{"diff": {Text: "x"}}, none)
+	wantError(t, err, ":3: {{ diff.strip() }} is template code")
 }

@@ -45,6 +45,7 @@ type Recipe struct {
 	declared map[string]*Variable
 	preset   []preset // what the including recipe sets
 	usage    usage
+	code     []templateCode
 	isCrew   bool
 }
 

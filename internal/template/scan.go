@@ -103,7 +103,7 @@ func (t Text) Expressions() (found []Ref) {
 		if !plain || !strings.Contains(part.Raw, "{{") && !strings.Contains(part.Raw, "{%") {
 			continue
 		}
-		code := regexp.MustCompile(`\$?\{\{ *(\w+)[\w.]*(?:[[(]| *[+*~]| (?:if|or) ).*?\}\}|\{%-? *(?:if(?: not)?|for \w+ in) (\w+).*?%\}`)
+		code := regexp.MustCompile(`\$?\{\{-? *(\w+)[\w.]*(?:(?:[[(]| *[+*~]| (?:if|or) ).*?| *-)\}\}|\{%-? *(?:if(?: not)?|for \w+ in) (\w+).*?%\}`)
 		for _, match := range code.FindAllStringSubmatch(part.Raw, -1) {
 			if match[0][0] != '$' {
 				found = append(found, Ref{Name: match[1] + match[2], Raw: match[0]})
