@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
@@ -37,6 +38,9 @@ func (f *inputFlags) read(ctx context.Context, documents *document.Reader, r *re
 		return in, fault.New(fault.Invalid, "the input is given twice, as an argument and with --input").WithHint("quote text that has spaces")
 	}
 	errs := []error{in.SetInput(f.text + argument)}
+	if !utf8.ValidString(f.text + argument) {
+		errs = append(errs, notUTF8("the input"))
+	}
 	stdinRead := false
 	for _, pair := range f.files {
 		name, path, err := splitPair("--var-file", pair, "PATH")
@@ -54,10 +58,17 @@ func (f *inputFlags) read(ctx context.Context, documents *document.Reader, r *re
 	}
 	for _, pair := range f.vars {
 		name, value, err := splitPair("--var", pair, "VALUE")
+		if err == nil && !utf8.ValidString(value) {
+			err = notUTF8("--var " + name)
+		}
 		in.Set(name, template.Value{Text: value})
 		errs = append(errs, err)
 	}
 	return in, errors.Join(errs...)
+}
+
+func notUTF8(what string) error {
+	return fault.New(fault.Invalid, "%s is not UTF-8 text", what).WithHint("pass it through iconv; if it was cut to a length, the cut may have split a character")
 }
 
 func splitPair(flag, pair, what string) (name, value string, err error) {
