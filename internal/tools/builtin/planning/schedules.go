@@ -25,7 +25,10 @@ type addScheduleArgs struct {
 }
 
 func addSchedule(ctx context.Context, run *tools.Run, args addScheduleArgs) (tools.Result, error) {
-	if run.Chat != nil && run.Chat.Scheduled {
+	if run.Chat == nil {
+		return tools.Result{}, fault.New(fault.Failed, "the schedule was not saved, since %s", neverFires).WithHint("to run a recipe on a timetable, use cron or your CI")
+	}
+	if run.Chat.Scheduled {
 		return tools.Result{}, fault.New(fault.Invalid, "a turn that a schedule started cannot add schedules").WithHint("do the scheduled work now")
 	}
 	if err := tidy(run, &args.Name, &args.Schedule, &args.Message, &args.Zone); err != nil {
@@ -38,15 +41,10 @@ func addSchedule(ctx context.Context, run *tools.Run, args addScheduleArgs) (too
 	if err != nil {
 		return tools.Result{}, err
 	}
-	schedule := store.Schedule{Scope: run.Scope, Name: args.Name, Message: cmp.Or(args.Message, args.Name), Timing: timing}
-	if run.Chat != nil {
-		schedule.Address, schedule.Origin = run.Chat.Address, run.Chat.Origin
-	}
+	schedule := store.Schedule{Scope: run.Scope, Name: args.Name, Message: cmp.Or(args.Message, args.Name), Timing: timing,
+		Address: run.Chat.Address, Origin: run.Chat.Origin}
 	if err := run.Store.AddSchedule(ctx, schedule); err != nil {
 		return tools.Result{}, err
-	}
-	if schedule.Address == "" {
-		run.Guard.User.Notify("a schedule was saved, but " + neverFires)
 	}
 	line, err := showSchedule(schedule)
 	return tools.Result{Text: "Saved " + line}, err
@@ -96,7 +94,7 @@ func showSchedule(schedule store.Schedule) (string, error) {
 		when = fmt.Sprintf("cron %q, next at", schedule.Cron)
 	}
 	line := fmt.Sprintf("%q: %s %s, with the message %q", schedule.Name, when, schedule.Next.In(zone).Format(timeFormat), schedule.Message)
-	if schedule.Address == "" {
+	if schedule.Address == "" { // an earlier release saved it outside a bot
 		line += "; but " + neverFires
 	}
 	return line, nil
