@@ -8,7 +8,6 @@ import (
 	"errors"
 	"io"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -162,11 +161,10 @@ func (b *Batch) Run(ctx context.Context) (err error) {
 		return err
 	}
 	b.source.leftOut = b.past.creates
-	if b.spool, err = newSpool(b.run.dir); err != nil {
+	if b.spool, err = journal.NewSpool(filepath.Join(b.run.dir, "rows.tmp")); err != nil {
 		return err
 	}
-	defer os.Remove(b.spool.Name())
-	defer b.spool.Close()
+	defer b.spool.Discard()
 	for _, value := range append(slices.Collect(maps.Values(b.Input.Vars)), template.Value{Text: b.Input.Text}) {
 		if err := b.run.file.Share(b.env.Redact(value.Text)); err != nil {
 			return noJournal(err)
@@ -255,13 +253,4 @@ func (b *Batch) keep(e journal.Event) error {
 		b.changed.Broadcast()
 	}
 	return err
-}
-
-func newSpool(dir string) (*journal.Lines, error) {
-	file, err := os.OpenFile(filepath.Join(dir, "rows.tmp"), os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	_ = os.Remove(file.Name()) // rows may hold secrets, so a kill is to leave none; Windows removes it only once it is closed
-	return &journal.Lines{File: file}, nil
 }

@@ -63,7 +63,7 @@ func (w *outageWaiter) await(failed *llm.Request) (away bool, err error) {
 		case err == nil:
 			failed.OnWaste(reply.Usage)
 			return away, nil
-		case w.row.Err() != nil || errors.Is(err, llm.ErrFatal):
+		case w.row.Err() != nil || errors.Is(err, fault.ErrFatal):
 			return away, err
 		case !errors.Is(err, llm.ErrGaveUp):
 			return away, nil // a refusal also shows that the server is there

@@ -98,7 +98,5 @@ func defuseString(quoted string) string {
 	if safe == text {
 		return quoted
 	}
-	var line bytes.Buffer
-	_ = journal.Encode(&line, safe) // a string always encodes
-	return strings.TrimSuffix(line.String(), "\n")
+	return string(journal.JSON(safe))
 }

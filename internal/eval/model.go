@@ -90,7 +90,7 @@ func (m rowModel) Complete(ctx context.Context, request *llm.Request) (*llm.Repl
 	}
 	late := fault.StatusOf(context.Cause(ctx)) == fault.Timeout
 	switch {
-	case errors.Is(err, llm.ErrGaveUp) || errors.Is(err, llm.ErrFatal) || late && held.Load():
+	case errors.Is(err, llm.ErrGaveUp) || errors.Is(err, fault.ErrFatal) || late && held.Load():
 		m.meter.mu.Lock()
 		defer m.meter.mu.Unlock()
 		m.meter.outage = cmp.Or(m.meter.outage, err)

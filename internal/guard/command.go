@@ -30,7 +30,7 @@ const maxArgument = 128 << 10
 type commandState struct {
 	// available stands in for sandbox.Available, so that tests can be another kernel.
 	available    func() (abi int, err error)
-	noNamespaces atomic.Bool // namespaces were
+	noNamespaces atomic.Bool // the system has refused them
 	unconfined   atomic.Bool // a command has run without the sandbox
 
 	once    sync.Once
@@ -176,18 +176,18 @@ func (g *Guard) kernel() (abi int, err error) {
 
 // runConfined tries namespaces until they are refused, which only trying can show.
 func (g *Guard) runConfined(ctx context.Context, process sandbox.Process, command Command, abi int, keeper *originalsKeeper) (sandbox.Exit, error) {
-	place, err := g.commandScratch()
+	scratch, err := g.commandScratch()
 	if err != nil {
 		return sandbox.Exit{}, err
 	}
-	own := place.folders(command)
+	own := scratch.folders(command)
 	process.Env = g.commandEnv(own, process.Dir, command)
 	how := sandbox.Confinement{Mode: sandbox.Namespaces, Network: g.Policy.Network, ABI: abi}
 	if dir := g.Policy.Changes.Dir(); dir != "" {
 		how.Keep, how.Stopped = keeper.keep, filepath.Join(dir, changes.StoppedFile)
 	}
 	how.View = func() (sandbox.View, error) {
-		v, err := place.view(own)
+		v, err := scratch.view(own)
 		v.Rules = append(slices.Clip(v.Rules), g.protected.patterns())
 		return v, err
 	}

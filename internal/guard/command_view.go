@@ -49,12 +49,12 @@ type folders struct {
 
 // folders keeps a model's commands from what a check or a later run will trust. Only the author's first steps write
 // the kept cache. Each check has a new home folder, whose cache starts as the kept one.
-func (p *commandScratch) folders(command Command) folders {
-	f := folders{home: p.dir.Home(), temp: p.dir.Temp()}
+func (c *commandScratch) folders(command Command) folders {
+	f := folders{home: c.dir.Home(), temp: c.dir.Temp()}
 	if command.Check {
-		f.home = filepath.Join(string(p.dir), "check-"+strconv.FormatInt(p.checks.Add(1), 10))
+		f.home = filepath.Join(string(c.dir), "check-"+strconv.FormatInt(c.checks.Add(1), 10))
 	}
-	f.cache, f.kept = filepath.Join(f.home, ".cache"), p.cache.open(command.BeforeAgents)
+	f.cache, f.kept = filepath.Join(f.home, ".cache"), c.cache.open(command.BeforeAgents)
 	if command.BeforeAgents && f.kept != "" {
 		f.cache = f.kept
 	}
@@ -62,18 +62,18 @@ func (p *commandScratch) folders(command Command) folders {
 }
 
 // view readies a command's folders, and returns what it sees.
-func (p *commandScratch) view(f folders) (sandbox.View, error) {
-	s, err := p.fixedView()
+func (c *commandScratch) view(f folders) (sandbox.View, error) {
+	s, err := c.fixedView()
 	if err != nil {
 		return sandbox.View{}, err
 	}
-	if f.home != p.dir.Home() {
+	if f.home != c.dir.Home() {
 		if err := errors.Join(os.Mkdir(f.home, 0o700), fillHome(f.home, s.home, s.fixed)); err != nil {
 			return sandbox.View{}, err
 		}
 	}
 	if f.kept != "" && f.cache != f.kept {
-		p.cache.copyTo(f.cache)
+		c.cache.copyTo(f.cache)
 	}
 	v, err := s.view(f.kept)
 	if v.Free = []string{f.home, f.temp}; f.cache == f.kept {

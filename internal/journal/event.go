@@ -101,7 +101,7 @@ type Event struct {
 	Shared []Splice `json:"shared,omitempty"`
 
 	dir  string // of the journal that it was read from
-	line []byte // its encoding, once Masked has made it
+	line []byte // its encoding, once masked has made it
 }
 
 // UnmarshalJSON leaves Data undecoded, because its type belongs to a package above this one.

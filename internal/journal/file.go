@@ -24,6 +24,22 @@ type Lines struct {
 	err  error // after a failed write the file may end in a torn line, which nothing may follow
 }
 
+// NewSpool returns empty lines that last only until Discard. They may hold secrets, so a kill is to leave none.
+func NewSpool(path string) (*Lines, error) {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	_ = os.Remove(path) // Windows refuses until the file is closed
+	return &Lines{File: file}, nil
+}
+
+// Discard closes a spool and removes it.
+func (l *Lines) Discard() {
+	l.Close()
+	_ = os.Remove(l.Name()) // except on Windows, it is gone already
+}
+
 // Add writes a line. When it returns, the line survives the death of the process.
 func (l *Lines) Add(line []byte) (Span, error) {
 	l.mu.Lock()

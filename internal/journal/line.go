@@ -52,7 +52,7 @@ func (e Event) masked(mask func(string) string) Event {
 			text = string(scalar)
 		}
 		if hidden := mask(text); hidden != text {
-			return bytes.TrimSpace(Marshal(hidden))
+			return JSON(hidden)
 		}
 		return scalar
 	})}
@@ -61,3 +61,6 @@ func (e Event) masked(mask func(string) string) Event {
 }
 
 func masksNothing(mask func(string) string, text string) bool { return mask(text) == text }
+
+// JSON is Marshal without the line's end, for a value that goes inside another text.
+func JSON(value any) []byte { return bytes.TrimSpace(Marshal(value)) }

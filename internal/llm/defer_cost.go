@@ -28,7 +28,6 @@ func (s *replySizes) mean() int {
 // compareCosts reckons what the rest of a conversation costs live, where the prompt cache is sure, and in batches, where it is not.
 // A conversation is taken to go on for as many rounds as it has had, and to grow as it has.
 func (c *client) compareCosts(request *Request) (live, batched float64) {
-	const usualMinimum = 1024
 	if c.rates == nil {
 		return 0, 0
 	}
@@ -38,7 +37,7 @@ func (c *client) compareCosts(request *Request) (live, batched float64) {
 		cut := cuts[len(cuts)-1]
 		shared = min(size, tokens(request.Messages[:cut.Message])+cut.Bytes/bytesPerToken)
 	}
-	minimum := cmp.Or(c.listed.CacheMinimum, usualMinimum)
+	minimum := c.cacheMinimum()
 	if shared < minimum {
 		shared = 0
 	}

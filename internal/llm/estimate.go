@@ -1,8 +1,6 @@
 package llm
 
 import (
-	"cmp"
-
 	"praison/internal/guard"
 )
 
@@ -12,12 +10,11 @@ type Estimator func(request *Request, shared, output int) Usage
 
 // Estimator returns a model's. It needs no key and contacts nobody.
 func (p *Pool) Estimator(spec Spec, env *guard.Env) Estimator {
-	const usualMinimum = 1024
 	e, _ := p.resolve(spec, env) // a model that cannot be placed has no price, and the usage says so
 	return func(request *Request, shared, output int) Usage {
 		usage := Usage{Input: request.Tokens(), Output: output, Estimated: true}
 		uncached := e.rates.price(usage, 0)
-		if shared >= cmp.Or(e.listed.CacheMinimum, usualMinimum) {
+		if shared >= e.cacheMinimum() {
 			usage.Cached = min(shared, usage.Input)
 		}
 		usage = e.rates.price(usage, 0)

@@ -23,13 +23,13 @@ type failure struct {
 	text string
 	kind error // ErrTooLong, ErrFatal, ErrGaveUp or nil
 
-	transient bool           // another attempt may succeed
-	limited   bool           // by a rate limit
-	adapted   bool           // the next attempt differs, so this one does not count
-	reported  bool           // it has been reported before
+	transient bool // another attempt may succeed
+	limited   bool // by a rate limit
+	adapted   bool // the next attempt differs, so this one does not count
+	reported  bool
 	advice    string         // for the model, in the next attempts
 	prompt    string         // like advice, but in a message of its own, and for one more attempt only
-	noServer  bool           // no server is there
+	noServer  bool           // nothing listens at the address
 	after     *time.Duration // the wait that the server asked for
 	room      int            // with ErrTooLong, the tokens that a prompt may have
 	hint      string         // for when the attempts run out

@@ -1,6 +1,7 @@
 package llm
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -19,6 +20,12 @@ const (
 	longestWarming   = time.Minute     // so that one stuck request does not hold up a batch
 	mostPrefixes     = 4096            // that a process remembers
 )
+
+// cacheMinimum is the fewest tokens that the model's provider caches.
+func (e *endpoint) cacheMinimum() int {
+	const usual = 1024
+	return cmp.Or(e.listed.CacheMinimum, usual)
+}
 
 // cacheRules says how the model is told what to cache.
 func (e *endpoint) cacheRules(api string) wire.CacheRules {

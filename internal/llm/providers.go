@@ -58,7 +58,7 @@ type provider struct {
 	start          string                            // how to start it
 	widen          string                            // how to give it a larger window
 	cloud          func(e *endpoint, env *guard.Env) // fills in what depends on the region and the model
-	cheaperService string                            // its cheaper service for work that can wait: flexTier or messageBatches
+	cheaperService string                            // for work that can wait: flexTier or messageBatches
 	llamaCpp       bool                              // its /props says whether the model can call tools
 
 	api             string // its wire format; ChatAPI if empty

@@ -28,7 +28,7 @@ type retrying struct {
 	client      *client
 	gate        *gate
 	retries     int
-	hasFallback bool // a fallback comes after it
+	hasFallback bool
 }
 
 func (r *retrying) Complete(ctx context.Context, request *Request) (*Reply, error) {

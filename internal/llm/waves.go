@@ -3,7 +3,8 @@ package llm
 import (
 	"context"
 	"errors"
-	"os"
+	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -30,7 +31,7 @@ type Waves struct {
 	mu     sync.Mutex
 	log    *waveLog
 	queues map[string]*queue // by account
-	unused map[string]int    // by place, the paid answers that nobody has taken
+	unused map[string]int    // by position, the paid answers that nobody has taken
 	lost   int               // waves in a row that never arrived
 }
 
@@ -86,8 +87,7 @@ func (w *Waves) dropQueues() {
 				w.log.forget(item.id)
 			}
 		}
-		q.file.Close()
-		_ = os.Remove(q.file.Name()) // elsewhere than on Windows, it is gone already
+		q.file.Discard()
 	}
 	clear(w.queues)
 }
@@ -185,12 +185,11 @@ func (a *asker) queue(c *client, id string, params []byte, greatest hold) error 
 func (w *Waves) spool(account, id string, params []byte) error {
 	q := w.queues[account]
 	if q == nil {
-		file, err := os.CreateTemp(w.dir, "wave-*.tmp")
+		file, err := journal.NewSpool(filepath.Join(w.dir, fmt.Sprintf("wave-%d.tmp", len(w.queues))))
 		if err != nil {
 			return err
 		}
-		_ = os.Remove(file.Name()) // so that a kill leaves none; Windows removes it only once it is closed
-		q = &queue{file: &journal.Lines{File: file}}
+		q = &queue{file: file}
 		w.queues[account] = q
 	}
 	at, err := q.file.Add(slices.Concat([]byte(","), anthropic.BatchItem(id, params), []byte("\n")))
@@ -228,8 +227,8 @@ func (w *Waves) findUnused() {
 	w.unused = map[string]int{}
 	for id, item := range w.log.items {
 		if item.result != (journal.Span{}) && item.held.Tokens > 0 {
-			place, _, _ := strings.Cut(id, "-")
-			w.unused[place]++
+			position, _, _ := strings.Cut(id, "-")
+			w.unused[position]++
 		}
 	}
 }

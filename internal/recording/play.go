@@ -160,8 +160,8 @@ func (p *Player) Complete(ctx context.Context, request *llm.Request) (*llm.Reply
 	p.mu.Unlock()
 	var then, now agent.Authored
 	var reply llm.Reply
-	if err := errors.Join(json.Unmarshal(p.local(encode(prompt.Data)), &then), json.Unmarshal(p.export(asked), &now),
-		json.Unmarshal(p.restore(encode(answer.Data)), &reply)); err != nil {
+	if err := errors.Join(json.Unmarshal(p.local(journal.JSON(prompt.Data)), &then), json.Unmarshal(p.export(asked), &now),
+		json.Unmarshal(p.restore(journal.JSON(answer.Data)), &reply)); err != nil {
 		return nil, fault.New(fault.Invalid, "%s is damaged: %w", p.name, err)
 	}
 	if d := compare(then, now, addr.Round, guarded); d != nil {
@@ -185,7 +185,7 @@ func (p *Player) Exchange(ctx context.Context, name string, effects tools.Effect
 	wanted := value(request)
 	event, ok := p.take(ctx, func(e journal.Event) bool {
 		recorded, _ = journal.Payload[exchange](e) // a damaged one fits no request
-		return named(e) && reflect.DeepEqual(value(p.local(encode(recorded.Request))), wanted)
+		return named(e) && reflect.DeepEqual(value(p.local(journal.JSON(recorded.Request))), wanted)
 	})
 	switch {
 	case !ok:

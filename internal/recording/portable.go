@@ -35,7 +35,7 @@ func newPortable(m Machine) portable {
 	for _, each := range []folder{{m.Workspace, "<praison:workspace>"}, {m.Recipe, "<praison:recipe>"}, {m.Home, "<praison:home>"}} {
 		// A root is in every path, and tells nothing about a machine.
 		if filepath.Dir(each.dir) != each.dir && each.dir != "" {
-			quoted := encode(each.dir)
+			quoted := journal.JSON(each.dir)
 			p.folders = append(p.folders, folder{string(quoted[1 : len(quoted)-1]), each.mark})
 		}
 	}
@@ -47,10 +47,10 @@ var jsonString = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompil
 
 // export also masks what only has the shape of a secret, since a recording is made to be committed.
 func (p portable) export(value any) json.RawMessage {
-	text := jsonString().ReplaceAllStringFunc(p.env.Redact(string(encode(value))), func(quoted string) string {
+	text := jsonString().ReplaceAllStringFunc(p.env.Redact(string(journal.JSON(value))), func(quoted string) string {
 		plain := gjson.Parse(quoted).Str
 		if masked := p.env.Conceal(plain); masked != plain {
-			return string(encode(masked))
+			return string(journal.JSON(masked))
 		}
 		return quoted
 	})
@@ -69,7 +69,7 @@ func (p portable) restore(raw json.RawMessage) json.RawMessage {
 
 // reword passes a text through export or restore, which work on JSON.
 func reword(text string, edit func(json.RawMessage) json.RawMessage) string {
-	_ = json.Unmarshal(edit(encode(text)), &text) // a mask or a mark within a string leaves it a string
+	_ = json.Unmarshal(edit(journal.JSON(text)), &text) // a mask or a mark within a string leaves it a string
 	return text
 }
 
@@ -108,12 +108,4 @@ func inPath(text string) bool {
 		return false
 	}
 	return inName(text[n-1]) || strings.IndexByte("./~>*", text[n-1]) >= 0
-}
-
-func encode(value any) []byte {
-	var line bytes.Buffer
-	if err := journal.Encode(&line, value); err != nil {
-		panic(err) // the values are of our own types, or JSON that was already decoded once
-	}
-	return bytes.TrimSpace(line.Bytes())
 }

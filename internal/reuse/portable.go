@@ -29,7 +29,7 @@ func (c *Cache) portable(request string) (string, locals) {
 	all := locals{{c.UUID, markPrefix + "uuid>", strings.Split(c.UUID, "-")}}
 	for _, folder := range [][2]string{{c.Machine.Workspace, "workspace"}, {c.Machine.Recipe, "recipe"}, {c.Machine.Home, "home"}} {
 		// A root is in every path. A name that JSON escapes is spelt differently in a text and in a call's arguments.
-		if dir := folder[0]; dir != "" && filepath.Dir(dir) != dir && strings.TrimSpace(string(journal.Marshal(dir))) == `"`+dir+`"` {
+		if dir := folder[0]; dir != "" && filepath.Dir(dir) != dir && string(journal.JSON(dir)) == `"`+dir+`"` {
 			all = append(all, local{dir, markPrefix + folder[1] + ">", strings.Split(dir, "/")[1:]})
 		}
 	}

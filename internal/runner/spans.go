@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -164,7 +163,7 @@ func (s *spans) messages(list ...llm.Message) string {
 			encoded["finish_reason"] = finish
 		}
 	}
-	return string(bytes.TrimSpace(journal.Marshal(messages)))
+	return string(journal.JSON(messages))
 }
 
 // end exports a span. An error's text counts as content, since it may quote an answer or a result.

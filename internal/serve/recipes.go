@@ -1,7 +1,6 @@
 package serve
 
 import (
-	"bytes"
 	"maps"
 	"net/http"
 	"slices"
@@ -106,7 +105,7 @@ func (body runBody) request(r *served) (*request, error) {
 		asked.Text = text
 		delete(variables, "input")
 	}
-	asked.Variables = bytes.TrimSpace(journal.Marshal(variables))
+	asked.Variables = journal.JSON(variables)
 	if _, err := r.TextAndArguments(asked.Text, asked.Variables); err != nil {
 		return nil, invalid("%v", r.Env.RedactError(err))
 	}

@@ -1,7 +1,6 @@
 package toolbox
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"slices"
@@ -83,7 +82,7 @@ func (t *Toolbox) called() (all calledRecipes) {
 	for _, each := range t.recipe.Called {
 		all = append(all, &tools.Tool{Name: mcp.ToolName(each.Recipe.Name), Also: []string{each.Ref.Name}, Pos: each.Ref.Pos,
 			Description: RecipeDescription(each.Recipe, t.Env), Effects: tools.Reads | tools.Delegates, Guarded: true, Timeout: -1,
-			Schema: sync.OnceValue(func() json.RawMessage { return bytes.TrimSpace(journal.Marshal(RecipeSchema(each.Recipe, t.Env))) }),
+			Schema: sync.OnceValue(func() json.RawMessage { return journal.JSON(RecipeSchema(each.Recipe, t.Env)) }),
 			Call: func(ctx context.Context, run *tools.Run, args json.RawMessage) (tools.Result, error) {
 				call, ok := ctx.Value(recipeCallerKey{}).(RecipeCaller)
 				if !ok {

@@ -51,8 +51,6 @@ type Tool struct {
 	// Queued is set by a source that runs calls in turn. The next call of the reply starts
 	// when this one calls Started or returns, so that state changes in the order the model asked.
 	Queued bool
-	// Stateful is set when calls can leave state in the run that a resumed run would not have.
-	Stateful bool
 	// Replaces is set when the only change that a call makes by itself is to write one whole file, so a stale row may repeat it.
 	Replaces bool
 	// Guarded is set on a custom tool that reaches files only through the guard, so a batch sees what it reads.

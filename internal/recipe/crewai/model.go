@@ -26,6 +26,7 @@ func modelPrefix(class string) (prefix string, known bool) {
 }
 
 // DefaultModel returns the model that CrewAI would take from the environment, or "".
+// Package llm reads MODEL_NAME too, but would ask OPENAI_BASE_URL for a bare claude- name, which CrewAI sends to Anthropic.
 func DefaultModel(getenv func(string) string) string {
 	return modelName(cmp.Or(getenv("MODEL"), getenv("MODEL_NAME")))
 }
