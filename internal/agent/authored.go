@@ -122,7 +122,8 @@ func (c *conversation) emitResults(used []*tools.Tool, results []CallEnd) {
 		receipt := builtin && tool.Has(tools.Changes) && !tool.Has(tools.Reads|tools.Network|tools.Command)
 		switch {
 		case result.Status != Answered:
-			message.Text, message.Ours = storedError+result.Cause(), builtin || result.Status != ToolError
+			message.Text = storedError + result.Cause()
+			message.Ours = builtin || result.Status != ToolError
 		case result.Data != nil && !receipt:
 			message.Text, message.Ours = *result.Data+imageDigests(result.Images), false
 		}
@@ -209,7 +210,8 @@ func (a Authored) DifferenceFrom(then Authored) *Difference {
 		before, now := at(then.Tools, i), at(a.Tools, i)
 		if now.Schema == nil {
 			_, coworkers, delegates := strings.Cut(before.Description, storedCoworkers)
-			if before = (AuthoredTool{Name: before.Name}); delegates {
+			before = (AuthoredTool{Name: before.Name})
+			if delegates {
 				before.Description = storedCoworkers + coworkers
 			}
 		}

@@ -47,7 +47,8 @@ func (t *tally) count(calls []llm.Call, used []*tools.Tool, results []CallEnd, o
 	if i := slices.IndexFunc(results, func(result CallEnd) bool { return result.Status == Unknown }); i >= 0 {
 		t.worked, t.broken = false, &results[i]
 	}
-	if t.repeats++; !slices.Equal(round, t.last) {
+	t.repeats++
+	if !slices.Equal(round, t.last) {
 		t.repeats, t.last = 1, round
 	}
 	if t.repeats < maxRepeats {

@@ -32,7 +32,8 @@ type gauge struct {
 
 func (g *gauge) observe(judged, counted int) {
 	if g.counted > 0 && judged > g.judged && counted > g.counted {
-		g.judgedGain, g.countedGain = g.judgedGain+judged-g.judged, g.countedGain+counted-g.counted
+		g.judgedGain = g.judgedGain + judged - g.judged
+		g.countedGain = g.countedGain + counted - g.counted
 	}
 	g.judged, g.counted = judged, counted
 }
@@ -81,7 +82,8 @@ func (c *conversation) adopt(state Compacted) {
 func (c *conversation) catchUp() error {
 	w := &c.window
 	next := c.request
-	next.Messages, next.Tools = append(w.sent.Messages, c.request.Messages[w.viewed:]...), w.sent.Tools
+	next.Messages = append(w.sent.Messages, c.request.Messages[w.viewed:]...)
+	next.Tools = w.sent.Tools
 	w.sent, w.viewed = next, len(c.request.Messages)
 	past, ok := c.Journal.Past(journal.Compact, c.addr)
 	if !ok || past.Data == nil {
@@ -137,7 +139,8 @@ func (c *conversation) complete(ctx context.Context) (*llm.Reply, error) {
 		refusal = err
 		if w.room = llm.RoomOf(err); w.room == 0 || w.room >= size {
 			// What the server took last is known to fit, unless it is far less than what it refused.
-			if w.Limit = size * 3 / 4; w.gauge.counted < size {
+			w.Limit = size * 3 / 4
+			if w.gauge.counted < size {
 				w.Limit = max(w.Limit, w.gauge.counted)
 			}
 		}
@@ -222,7 +225,8 @@ func withCuts(state Compacted, messages []llm.Message, from, bytes int) Compacte
 	maps.Copy(cuts, state.Cut)
 	for n, i := range long {
 		keep := min(max(bytes/(len(long)-n), stub), weight(messages[i]))
-		if bytes -= keep; keep < weight(messages[i]) {
+		bytes -= keep
+		if keep < weight(messages[i]) {
 			cuts[i] = keep
 		}
 	}

@@ -153,7 +153,8 @@ func (o *opening) shape(ctx context.Context, r *recipe.Recipe, task *recipe.Task
 		if shape.Schema, err = askedOf(class, task.Reads); err != nil {
 			return shape, fault.New(fault.Invalid, "%s: %w", task.Pydantic.Name, err).At(task.Pydantic.Pos)
 		}
-		if shape.Build = class.Build; class.ChecksTypes && bytes.Equal(shape.Schema, class.Asked) {
+		shape.Build = class.Build
+		if class.ChecksTypes && bytes.Equal(shape.Schema, class.Asked) {
 			return shape, nil
 		}
 	}

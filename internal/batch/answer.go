@@ -17,7 +17,8 @@ func (b *Batch) answer(row *Row) {
 		return
 	}
 	event, err := runner.AnswerEvent(row.Past, b.env.Redact(text))
-	if event.Row = row.Row; err == nil {
+	event.Row = row.Row
+	if err == nil {
 		row.Past = append(row.Past, event)
 		b.journal.Emit(event)
 	}

@@ -247,7 +247,8 @@ func (b *Batch) keep(e journal.Event) error {
 	at, err := b.run.file.Append(e)
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.summary.Count(e); err == nil && e.Type == journal.RunEnd && e.Row > 0 {
+	b.summary.Count(e)
+	if err == nil && e.Type == journal.RunEnd && e.Row > 0 {
 		b.slots[b.Shard.index(e.Row)].result = at
 		b.summary.Rows.count(e.Status, e.Text == flow.Reused)
 		b.changed.Broadcast()

@@ -140,7 +140,8 @@ func (run *claimedRun) resume(runs journal.Runs, earlier []string, stream, fresh
 			return fault.New(fault.Invalid, "batch %s is of a newer praison", id).WithHint("use that one")
 		}
 		alike := (s.Fingerprint == run.Fingerprint || s.Version == 1) && (!stream || s.Rows == run.Rows)
-		switch states[id] = s; {
+		states[id] = s
+		switch {
 		case s.Out == run.Out && (run.Out != "" || alike):
 			// As with make, finished work stays done only while its target is there.
 			if !superseded && (!s.Complete || statErr == nil) {

@@ -61,7 +61,8 @@ func (s *source) input(fields []rows.Field) runner.Input {
 
 // load returns all the variables of a row, checked, and the state of the file that it is, if any.
 func (s *source) load(ctx context.Context, line int, fields []rows.Field) (in runner.Input, file *touch.Touch, err error) {
-	if in = s.input(fields); s.files != nil {
+	in = s.input(fields)
+	if s.files != nil {
 		if file, err = s.files.load(ctx, s.recipe, fields, &in); err != nil {
 			return in, file, err
 		}
@@ -110,7 +111,8 @@ func (s *source) check(warn func(string)) error {
 	for _, column := range columns {
 		with.Set(column.Name, template.Value{})
 		delete(without.Vars, column.Name)
-		if titles = append(titles, column.Title); !Uses(s.recipe, column.Name) {
+		titles = append(titles, column.Title)
+		if !Uses(s.recipe, column.Name) {
 			unused = append(unused, column.Name)
 		}
 	}

@@ -35,7 +35,8 @@ func (b *Batch) read() error {
 		status := b.fillFromPast(e, &s)
 		b.update(func() {
 			b.slots = append(b.slots, s)
-			if b.summary.Rows.Total++; s.result != (journal.Span{}) {
+			b.summary.Rows.Total++
+			if s.result != (journal.Span{}) {
 				b.summary.Rows.count(status, true)
 				b.summary.countUnseen(b.past.rows[e.Key])
 			}
@@ -74,7 +75,8 @@ func (t *Tally) count(status fault.Status, reused bool) {
 	if reused {
 		t.Reused++
 	}
-	switch t.Done++; status {
+	t.Done++
+	switch status {
 	case fault.Success:
 	case fault.Rejected:
 		t.Rejected++

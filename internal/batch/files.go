@@ -80,7 +80,8 @@ func (b *Batch) openFiles(ctx context.Context) error {
 	f, owner := &fileRows{documents: b.app.Documents}, toolbox.Owner{}
 	rel, inside := dirtree.Below(b.workspace, base)
 	if !inside {
-		f.root, owner.Workspace = strings.TrimSuffix(path.Clean(filepath.ToSlash(typed)), "/")+"/", base
+		f.root = strings.TrimSuffix(path.Clean(filepath.ToSlash(typed)), "/") + "/"
+		owner.Workspace = base
 	} else if rel != "" {
 		glob = files.EscapeGlob(filepath.ToSlash(rel)) + "/" + glob
 	}
@@ -162,7 +163,8 @@ func (f *fileRows) load(ctx context.Context, r *recipe.Recipe, fields []rows.Fie
 		return nil, nil
 	}
 	now, err := f.look(ctx, []touch.Probe{{Kind: t.Kind, Root: t.Root, Name: name}})
-	if t.Hash, t.Stamp = now[0].Hash, now[0].Stamp; err != nil {
+	t.Hash, t.Stamp = now[0].Hash, now[0].Stamp
+	if err != nil {
 		return nil, err
 	} else if !t.Used {
 		return t, nil

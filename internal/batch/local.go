@@ -112,7 +112,8 @@ func (l *Local) Run(ctx context.Context, common *Common, row Row, emit func(jour
 		Wrap: func(model llm.Model) llm.Model { return WaitOutOutages(ctx, stop, model) },
 		Claim: func(abs string) error {
 			file, err := filepath.Rel(l.workspace, abs)
-			if file = filepath.ToSlash(file); err == nil {
+			file = filepath.ToSlash(file)
+			if err == nil {
 				err = common.claim(row.Row, file)
 			}
 			mu.Lock()

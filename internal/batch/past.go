@@ -96,7 +96,8 @@ func (b *Batch) readPast() (*past, error) {
 			clear(atWork)
 			clear(working)
 		case line.Type == journal.RunInput:
-			if working[line.Row] = (&rowAttempt{id: keyOf(line.Event)}); usable {
+			working[line.Row] = (&rowAttempt{id: keyOf(line.Event)})
+			if usable {
 				atWork[line.Row] = p.begin(line.Event, attempt, seen)
 			}
 		case line.Type == journal.Touch && working[line.Row] != nil:
@@ -104,7 +105,8 @@ func (b *Batch) readPast() (*past, error) {
 			if err != nil || t == nil {
 				return nil, fault.New(fault.Invalid, "%s is damaged at byte %d", b.run.file.Name(), line.Offset).WithHint("--fresh starts the batch anew")
 			}
-			if p.take(t, working[line.Row].id, attempt); row != nil && t.Kind == touch.Kept {
+			p.take(t, working[line.Row].id, attempt)
+			if row != nil && t.Kind == touch.Kept {
 				row.kept = line.Span
 			} else if row != nil {
 				row.touches = append(row.touches, noted{t, line.Step})
@@ -124,7 +126,10 @@ func (b *Batch) readPast() (*past, error) {
 				p.writers[fileKey(file)] = line.Span
 			}
 			if row != nil && journal.Finished(line.Status) {
-				row.result, row.status, row.files, row.clock = line.Span, line.Status, product.Files, product.Clock
+				row.result = line.Span
+				row.status = line.Status
+				row.files = product.Files
+				row.clock = product.Clock
 			} else if row != nil {
 				row.forget(working[line.Row].toRetry()...)
 			}
@@ -135,7 +140,8 @@ func (b *Batch) readPast() (*past, error) {
 				row.discarded = append(row.discarded, line.Step)
 			}
 		case row != nil && line.Type != journal.StepStart:
-			row.events, row.unwatched = append(row.events, line.Span), row.unwatched || line.Type == journal.ToolStart && !attempt.Watched
+			row.events = append(row.events, line.Span)
+			row.unwatched = row.unwatched || line.Type == journal.ToolStart && !attempt.Watched
 			if line.Type == journal.Discard {
 				row.forget(line.Step)
 			}
@@ -224,14 +230,20 @@ func (p *past) begin(input journal.Event, attempt *start, seen keys) *history {
 	}
 	if raw, _ := input.Data.(json.RawMessage); input.Text == goesOn || bytes.Contains(raw, []byte(`"redo":`)) {
 		again, _ := journal.Payload[rowInput](input)
-		if row.forget(row.discarded...); again.Anew {
+		row.forget(row.discarded...)
+		if again.Anew {
 			row.touches, row.unwatched, row.began = nil, false, attempt.Began
 		}
-		if row.redo = cmp.Or(again.Redo, row.redo); again.Reread {
+		row.redo = cmp.Or(again.Redo, row.redo)
+		if again.Reread {
 			row.kept = journal.Span{}
 		}
 	}
-	row.result, row.latest, row.files, row.discarded, row.staleSince = journal.Span{}, attempt, nil, nil, 0
+	row.result = journal.Span{}
+	row.latest = attempt
+	row.files = nil
+	row.discarded = nil
+	row.staleSince = 0
 	return row
 }
 

@@ -79,7 +79,8 @@ func (b *Batch) Preview(ctx context.Context, visit func(runner.Input)) (p Previe
 				broken = append(broken, row.Err)
 			}
 		default:
-			if p.Run = append(p.Run, b.pending(e, row.Fields)); visit != nil {
+			p.Run = append(p.Run, b.pending(e, row.Fields))
+			if visit != nil {
 				visit(in)
 			}
 		}

@@ -83,7 +83,10 @@ func (b *Batch) begin(e entry, earlier *history) (Row, error) {
 			return row, err
 		}
 		void, whole := earlier.voided(marks, row.Past)
-		if input.Text, given.Anew, row.Redo = goesOn, whole, cmp.Or(row.Redo, earlier.redo); !whole {
+		input.Text = goesOn
+		given.Anew = whole
+		row.Redo = cmp.Or(row.Redo, earlier.redo)
+		if !whole {
 			row.Since = earlier.began
 		}
 		known := slices.Clone(row.Past)
@@ -113,12 +116,14 @@ func (b *Batch) attempt(ctx context.Context, e entry, earlier *history, used *ru
 	var kept *touch.Touch
 	emit := func(event journal.Event) {
 		event.Row = e.Row
-		if used.Count(event); event.Type != journal.Touch {
+		used.Count(event)
+		if event.Type != journal.Touch {
 			b.journal.Emit(event)
 			return
 		}
 		t, _ := journal.Payload[touch.Touch](event) // it was just made, here or on a worker
-		if now.touches = append(now.touches, noted{&t, event.Step}); t.Kind == touch.Wrote {
+		now.touches = append(now.touches, noted{&t, event.Step})
+		if t.Kind == touch.Wrote {
 			b.past.take(&t, e.Key, nil)
 		}
 		if kept != nil && t.Kind == touch.Wrote && t.Name == row.File {
@@ -129,7 +134,8 @@ func (b *Batch) attempt(ctx context.Context, e entry, earlier *history, used *ru
 	}
 	var file *touch.Touch
 	if row.Input, file, err = b.source.load(ctx, e.Line, rows.Fields(e.Vars)); file != nil {
-		if emit(journal.Event{Type: journal.Touch, Data: *file}); file.Root == "" {
+		emit(journal.Event{Type: journal.Touch, Data: *file})
+		if file.Root == "" {
 			row.File = file.Name
 		}
 		if file.Used && err == nil {

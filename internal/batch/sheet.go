@@ -44,7 +44,8 @@ func newSheet(table *rows.Table, ext string) *sheet {
 }
 
 func (s *sheet) header(to *bytes.Buffer) {
-	if s.grown = false; s.marked {
+	s.grown = false
+	if s.marked {
 		to.WriteString("\uFEFF")
 	}
 	titles, taken := slices.Clone(s.titles), map[string]bool{}
@@ -100,7 +101,10 @@ func (s *sheet) cells(values []rows.Field, titles *[]string, places map[string]i
 	cells := make([]string, len(*titles))
 	for _, field := range values {
 		if _, known := places[field.Name]; !known {
-			places[field.Name], *titles, cells, s.grown = len(cells), append(*titles, field.Name), append(cells, ""), true
+			places[field.Name] = len(cells)
+			*titles = append(*titles, field.Name)
+			cells = append(cells, "")
+			s.grown = true
 		}
 		if !isNull(field.Value) {
 			cells[places[field.Name]] = field.Value.Text

@@ -118,14 +118,16 @@ func (s *source) open(ctx context.Context) error {
 	}
 	var err error
 	wanted := s.wanted()
-	if wanted.Sheet = s.Sheet; s.Sheet != "" && s.path != "" {
+	wanted.Sheet = s.Sheet
+	if s.Sheet != "" && s.path != "" {
 		s.path += "#" + strings.ToLower(s.Sheet) // each sheet is a batch of its own
 	}
 	if s.table, err = rows.Open(reader, s.name, wanted); err != nil {
 		return err
 	}
 	for row := range s.table.All() {
-		if s.first = &row; s.path == "" {
+		s.first = &row
+		if s.path == "" {
 			s.digest = journal.Hash(rows.Object(row.Fields))
 		}
 		break

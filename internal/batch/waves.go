@@ -15,7 +15,8 @@ import (
 // Its error is the fault.Waiting of a wave that is not waited for.
 func (b *Batch) feedInWaves(ctx, feeding context.Context) error {
 	for {
-		if b.feed(ctx, feeding); feeding.Err() != nil {
+		b.feed(ctx, feeding)
+		if feeding.Err() != nil {
 			return nil
 		}
 		if tally := b.Summary().Rows; b.waves == nil || tally.Done == tally.Total {

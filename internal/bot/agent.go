@@ -43,7 +43,8 @@ func (t *turn) runAgent(prompt string) (outcome agent.Outcome, err error) {
 	var run *tools.Run
 	work := func(ctx context.Context, active *runner.Active) (_ flow.Outcome, err error) {
 		run = active.Tools(t.bot.box, t.owner)
-		if t.vouch(run.Guard); t.state.Private {
+		t.vouch(run.Guard)
+		if t.state.Private {
 			run.Guard.SawPrivate()
 		}
 		ctx = toolbox.WithRecipeCaller(ctx, t.callRecipe)

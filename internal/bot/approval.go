@@ -70,7 +70,8 @@ func (t *turn) Approve(ctx context.Context, action string) (bool, error) {
 	}()
 	location, heading := t.Location, "Approve this call?"
 	if t.approvalChat != "" && t.approvalChat != t.Chat {
-		location, heading = Location{Chat: t.approvalChat}, fmt.Sprintf("Approve this call for user `%s` in chat `%s`?", t.From.ID, t.Chat)
+		location = Location{Chat: t.approvalChat}
+		heading = fmt.Sprintf("Approve this call for user `%s` in chat `%s`?", t.From.ID, t.Chat)
 	}
 	// No line of an action is a fence, since its arguments are quoted.
 	request := reply{location, t.platform.Render(heading + "\n```\n" + t.bot.box.Env.Redact(action) + "\n```"),

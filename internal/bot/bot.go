@@ -112,7 +112,8 @@ func (b *Bot) Serve(ctx context.Context) error {
 			return nil
 		})
 	}
-	if err = group.Wait(); ctx.Err() != nil {
+	err = group.Wait()
+	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	return err
@@ -125,7 +126,8 @@ func (b *Bot) Close() error { return b.opened.Close() }
 func (b *Bot) Failures() (count int, first error) {
 	for _, c := range slices.Backward(b.channels) {
 		c.mu.Lock()
-		if count += c.failures; c.firstFailure != nil {
+		count += c.failures
+		if c.firstFailure != nil {
 			first = c.firstFailure
 		}
 		c.mu.Unlock()

@@ -40,7 +40,10 @@ func (t *turn) runCommand(command string) string {
 	case !t.mayUse(t.From, command):
 		return "Only an admin can use /" + command + "."
 	case command == "new":
-		t.state.History, t.state.Question, t.state.Private, t.changed = nil, nil, false, true
+		t.state.History = nil
+		t.state.Question = nil
+		t.state.Private = false
+		t.changed = true
 		if t.ReplyURL != "" && t.Kind != Direct {
 			return "Each thread is a conversation of its own, and keeps its history. Start a new thread, or mention me in one and add /new."
 		}

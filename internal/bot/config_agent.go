@@ -103,7 +103,8 @@ func (r *reader) toolNames(n yamldoc.Node) []recipe.Name {
 func (r *reader) findAgent(n yamldoc.Node) *agentConfig {
 	var names []string
 	for _, p := range r.agents {
-		if names = append(names, p.Name); strings.EqualFold(p.Name, n.Text()) {
+		names = append(names, p.Name)
+		if strings.EqualFold(p.Name, n.Text()) {
 			return p
 		}
 	}

@@ -71,7 +71,8 @@ func (r *reader) readOptions(f *yamldoc.Fields, c *Channel) {
 		if rest, ok := strings.CutPrefix(dir, "~/"); ok {
 			dir = filepath.Join(cmp.Or(r.env("HOME"), r.env("USERPROFILE")), rest)
 		}
-		if c.workspace = dir; !filepath.IsAbs(dir) {
+		c.workspace = dir
+		if !filepath.IsAbs(dir) {
 			c.workspace = filepath.Join(r.Recipe.Folder.Dir, dir)
 		}
 	}
@@ -110,7 +111,8 @@ func (r *reader) readChannel(name string, f *yamldoc.Fields) {
 	named := strings.ToLower(cmp.Or(f.Get("platform").Text(), name))
 	c.Platform, _, _ = strings.Cut(strings.ReplaceAll(named, "-", "_"), "_") // telegram_ops is on Telegram
 	if !slices.Contains(platforms(), c.Platform) {
-		if f.AcceptRest(); enabled {
+		f.AcceptRest()
+		if enabled {
 			_ = f.Errorf("the platform %s is not supported", named).
 				WithHint("a channel's platform is telegram, slack or discord; enabled: false leaves one out").Suggest(named, platforms())
 		}
@@ -185,7 +187,8 @@ func (r *reader) address(n yamldoc.Node, variable string) *url.URL {
 
 func (r *reader) readAccess(f *yamldoc.Fields, c *Channel) {
 	list := f.Get("allowed_users", "allowlist")
-	if c.allowed = r.words(list); !list.Exists() {
+	c.allowed = r.words(list)
+	if !list.Exists() {
 		c.allowedBy = variable(c.Platform, "ALLOWED_USERS")
 		c.allowed = split(r.env(c.allowedBy))
 	}
@@ -205,10 +208,12 @@ func (r *reader) readAccess(f *yamldoc.Fields, c *Channel) {
 	f.Get("approval_mode").Choice("channel")
 	c.approvalChat = r.text(f.Get("approval_channel"))
 	approvers := f.Get("approval_users")
-	if c.approvers = r.words(approvers); approvers.Exists() {
+	c.approvers = r.words(approvers)
+	if approvers.Exists() {
 		return
 	}
-	if c.approvers = c.allowed; c.shell && c.allowed.everyone() && (!c.autoShell || !c.autoShellExposed) {
+	c.approvers = c.allowed
+	if c.shell && c.allowed.everyone() && (!c.autoShell || !c.autoShellExposed) {
 		_ = f.Get("allow_shell").Errorf(`with allow_shell and allowed_users "*", strangers would approve their own commands`).
 			WithHint("list who may approve them in approval_users")
 	}

@@ -180,7 +180,8 @@ func (c *channel) advance(key string, q *queue) *pending {
 	if q.messages = slices.Delete(q.messages, 0, 1); len(q.messages) > 0 && c.running.Err() == nil {
 		return q.messages[0]
 	}
-	if delete(c.queues, key); len(c.queues) == 0 {
+	delete(c.queues, key)
+	if len(c.queues) == 0 {
 		close(c.idle)
 		c.bot.quiet.Reset(idleAfter)
 	}
@@ -276,7 +277,8 @@ func (c *channel) work(p *pending) {
 
 func (c *channel) fail(p *pending, err error) {
 	c.mu.Lock()
-	if c.failures++; c.firstFailure == nil {
+	c.failures++
+	if c.firstFailure == nil {
 		c.firstFailure = err
 	}
 	c.mu.Unlock()

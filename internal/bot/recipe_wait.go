@@ -66,7 +66,8 @@ func (t *turn) resume(ctx context.Context, open *question, message string) (tool
 	if err := past.Restore(opened.Env, &options); err != nil {
 		return tools.Result{}, err
 	}
-	if options.User = (unasked{t}); options.Private {
+	options.User = (unasked{t})
+	if options.Private {
 		options.Vouch = t.vouch
 	}
 	// After a crash this message comes again, and must not answer the run's next question too.

@@ -37,6 +37,7 @@ func (c *channel) firing(s store.Schedule) ([]byte, error) {
 	if time.Since(s.Next) > time.Minute {
 		due = "was due " + humanize.Time(s.Next)
 	}
-	m.Schedule, m.Text = s.Name, fmt.Sprintf("[Your schedule %q %s. Your reply goes to this chat.]\n%s", s.Name, due, s.Message)
+	m.Schedule = s.Name
+	m.Text = fmt.Sprintf("[Your schedule %q %s. Your reply goes to this chat.]\n%s", s.Name, due, s.Message)
 	return encode(m), err
 }

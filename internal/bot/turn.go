@@ -139,7 +139,8 @@ func (t *turn) converse(prompt string) (text string, buttons []Button, err error
 	if err != nil {
 		return "", nil, err
 	}
-	if text = outcome.Answer; outcome.Question != nil {
+	text = outcome.Answer
+	if outcome.Question != nil {
 		t.state.Question = &question{ID: rand.Text()[:8], Choices: outcome.Question.Choices, Waiting: outcome.Question.Waiting}
 		text, buttons = t.state.Question.show(outcome.Question.Text)
 	}

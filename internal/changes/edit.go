@@ -154,7 +154,8 @@ func (l *Log) holds(s state) bool {
 // preserve returns the original state of a file whose bytes are still in place, having copied them if it must.
 func (l *Log) preserve(e *entry, inPlace bool, trash string) (state, error) {
 	path, s := string(e.Path), e.Before
-	if s.Trash, s.InPlace = name(trash), inPlace; inPlace || trash != "" {
+	s.Trash, s.InPlace = name(trash), inPlace
+	if inPlace || trash != "" {
 		return s, nil
 	}
 	// Ignored files are counted apart, so that removing a build does not use up the room that sources need.
@@ -172,7 +173,8 @@ func (l *Log) preserve(e *entry, inPlace bool, trash string) (state, error) {
 // End notes how the edit has left its paths. Calling it again does nothing.
 func (e *Edit) End() error {
 	l, paths := e.log, e.paths
-	if e.paths = nil; len(paths) == 0 {
+	e.paths = nil
+	if len(paths) == 0 {
 		return nil
 	}
 	return l.with(func() error {

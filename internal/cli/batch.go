@@ -148,7 +148,8 @@ func (c *cli) batchOptions(cmd *cobra.Command, a *app.App, r *recipe.Recipe, f *
 
 func (c *cli) batch(cmd *cobra.Command, a *app.App, r *recipe.Recipe, in runner.Input, f *runFlags) error {
 	options, err := c.batchOptions(cmd, a, r, f)
-	if options.Input = in; err != nil {
+	options.Input = in
+	if err != nil {
 		return err
 	}
 	if f.dryRun {
@@ -160,7 +161,8 @@ func (c *cli) batch(cmd *cobra.Command, a *app.App, r *recipe.Recipe, in runner.
 	}
 	defer closeEvents()
 	progress, list := &batchProgress{terminal: c.terminal}, &rowList{to: c}
-	if options.Events, options.Watch = events, progress.watch; c.json {
+	options.Events, options.Watch = events, progress.watch
+	if c.json {
 		options.Stdout = list
 	}
 	b := batch.New(a, r, options)

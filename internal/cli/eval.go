@@ -73,7 +73,8 @@ Exit status: 0 every gate held, 1 a gate failed. An eval that could not score ev
 			return c.withRecipe(cmd, args[0], true, func(ctx context.Context, a *app.App, r *recipe.Recipe) error {
 				ctx, cancel := a.Settings.Limit(ctx, began)
 				defer cancel()
-				if cmd.SetContext(ctx); a.Settings.Timeout > 0 {
+				cmd.SetContext(ctx)
+				if a.Settings.Timeout > 0 {
 					c.holdTo(ctx)
 				}
 				e, err := c.newEval(cmd, a, r, args, &f)
@@ -135,13 +136,17 @@ func (f *evalFlags) settings(cmd *cobra.Command, r *recipe.Recipe) (*eval.Settin
 			errs = append(errs, fault.New(fault.Invalid, "--%s is empty", name))
 		}
 	}
-	s.Each, s.Baseline, s.Judge = cmp.Or(f.each, s.Each), cmp.Or(f.baseline, s.Baseline), cmp.Or(f.judge, s.Judge)
+	s.Each = cmp.Or(f.each, s.Each)
+	s.Baseline = cmp.Or(f.baseline, s.Baseline)
+	s.Judge = cmp.Or(f.judge, s.Judge)
 	if f.models != nil {
 		s.Models = f.models
 	}
 	for _, pair := range f.expect {
 		field, column, _ := strings.Cut(pair, "=")
-		if field, column = strings.TrimSpace(field), strings.TrimSpace(column); field == "" || column == "" {
+		field = strings.TrimSpace(field)
+		column = strings.TrimSpace(column)
+		if field == "" || column == "" {
 			errs = append(errs, fault.New(fault.Invalid, "--expect is %q, but must be FIELD=COLUMN", pair).WithHint("the field output is the whole output"))
 		}
 		s.Expect(field, column)
@@ -192,7 +197,9 @@ func (c *cli) newEval(cmd *cobra.Command, a *app.App, r *recipe.Recipe, refs []s
 	if e.Batch, err = c.batchOptions(cmd, a, r, &f.runFlags); err != nil {
 		return nil, err
 	}
-	e.Batch.Each, e.Batch.Out, e.Hidden = e.Each, "", []string{e.Baseline, f.out, f.html}
+	e.Batch.Each = e.Each
+	e.Batch.Out = ""
+	e.Hidden = []string{e.Baseline, f.out, f.html}
 	// Every variant reads the rows, and a pipe gives them only once.
 	if info, err := os.Stat(e.Each); e.Each == "-" || err == nil && !info.Mode().IsRegular() && !info.IsDir() {
 		if e.Stream, err = awaitFile(cmd.Context(), "--each", e.Each); err != nil {

@@ -72,7 +72,8 @@ func (c *cli) recipeInit() *cobra.Command {
 func newRecipe(from string) (map[string][]byte, error) {
 	source, root := fs.FS(starter), "starter"
 	if from != "" {
-		if source, root = recipes.FS(), from; !slices.Contains(recipes.Names(), from) {
+		source, root = recipes.FS(), from
+		if !slices.Contains(recipes.Names(), from) {
 			return nil, fault.New(fault.NotFound, "there is no ready recipe %s", from).
 				WithHint("there are: %s", strings.Join(recipes.Names(), ", ")).Suggest(from, recipes.Names())
 		}

@@ -48,7 +48,8 @@ func (f *inputFlags) read(ctx context.Context, documents *document.Reader, r *re
 			err = fault.New(fault.Invalid, "--var-file %s: stdin can be read only once", pair)
 		}
 		var data []byte
-		if stdinRead = stdinRead || path == "-"; err == nil {
+		stdinRead = stdinRead || path == "-"
+		if err == nil {
 			data, err = awaitFile(ctx, "--var-file", path)
 		}
 		if err == nil {

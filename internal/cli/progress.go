@@ -93,7 +93,8 @@ func (p *progress) track(step string, running bool) {
 	}
 	p.state.Lock()
 	defer p.state.Unlock()
-	if p.running = slices.DeleteFunc(p.running, func(other string) bool { return other == step }); running {
+	p.running = slices.DeleteFunc(p.running, func(other string) bool { return other == step })
+	if running {
 		p.running = append(p.running, step)
 	}
 }

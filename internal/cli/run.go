@@ -60,7 +60,8 @@ Exit status: 0 success, 1 rejected by fail_if, 2 bad recipe or call, 3 failed, 4
 			return c.withRecipe(cmd, args[0], !f.dryRun, func(ctx context.Context, a *app.App, r *recipe.Recipe) error {
 				ctx, cancel := a.Settings.Limit(ctx, began)
 				defer cancel()
-				if cmd.SetContext(ctx); a.Settings.Timeout > 0 {
+				cmd.SetContext(ctx)
+				if a.Settings.Timeout > 0 {
 					c.holdTo(ctx)
 				}
 				a.Settings.Reuse.Fresh = f.fresh

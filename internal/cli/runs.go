@@ -220,7 +220,8 @@ that their tools deleted. A run does the same by itself once a day. A run that i
 			if err != nil {
 				return err
 			}
-			if s.Keep.Unfinished = unfinished; cmd.Flags().Changed("older-than") {
+			s.Keep.Unfinished = unfinished
+			if cmd.Flags().Changed("older-than") {
 				if s.Keep.Age, err = parseAge(olderThan); err != nil {
 					return err
 				}

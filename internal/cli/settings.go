@@ -76,7 +76,8 @@ func (s *settings) table() []setting {
 			parseCount(func(n int) { s.Keep.Age = time.Duration(min(n, 36500)) * 24 * time.Hour })},
 		{"undo_mb", "1000", "the size of the originals that a run keeps for an undo; 0 keeps none", func(text string) error {
 			n, err := strconv.ParseUint(text, 10, 32)
-			if s.UndoBytes = int64(n) * 1e6; err != nil {
+			s.UndoBytes = int64(n) * 1e6
+			if err != nil {
 				return errors.New("a whole number, or 0 to keep no originals")
 			}
 			return nil
@@ -209,7 +210,8 @@ func parseBool(into *bool) func(string) error {
 func parseCount(set func(int)) func(string) error {
 	return func(text string) error {
 		n, err := strconv.Atoi(text)
-		if set(n); err != nil || n < 1 {
+		set(n)
+		if err != nil || n < 1 {
 			return errors.New("a whole number above 0")
 		}
 		return nil

@@ -87,7 +87,9 @@ func adoptCobraCommands(root *cobra.Command) {
 				return helpFor(topic, rest)
 			}
 		case "completion":
-			cmd.Example, cmd.Args, cmd.RunE = "  source <(praison completion bash)", cobra.ArbitraryArgs, helpFor
+			cmd.Example = "  source <(praison completion bash)"
+			cmd.Args = cobra.ArbitraryArgs
+			cmd.RunE = helpFor
 			for _, shell := range cmd.Commands() {
 				shell.Example = "  praison completion " + shell.Name() + " > praison." + strings.Replace(shell.Name(), "powershell", "ps1", 1)
 			}

@@ -28,7 +28,8 @@ func byHeading(text string) Document {
 			}
 			clear(titles[len(marks):])
 			titles[len(marks)-1] = strings.TrimSpace(title)
-			start, heading = at, strings.Join(slices.DeleteFunc(slices.Clone(titles[:]), func(t string) bool { return t == "" }), " > ")
+			start = at
+			heading = strings.Join(slices.DeleteFunc(slices.Clone(titles[:]), func(t string) bool { return t == "" }), " > ")
 		}
 		at += len(line)
 	}

@@ -108,7 +108,8 @@ func drawnText(n *ooxml.Node) string {
 	var text strings.Builder
 	for p := range n.All("p") {
 		for _, run := range p.Children {
-			if text.WriteString(run.Get("t").Text()); run.Name == "br" {
+			text.WriteString(run.Get("t").Text())
+			if run.Name == "br" {
 				text.WriteByte(' ')
 			}
 		}

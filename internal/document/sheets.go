@@ -26,7 +26,8 @@ func (o *office) sheets() (doc Document) {
 			if row, err = reader.Next(); err == nil && row.Cells == nil {
 				break
 			}
-			if rows = append(rows, row); s.Unread == "" && row.Uncalculated != "" {
+			rows = append(rows, row)
+			if s.Unread == "" && row.Uncalculated != "" {
 				s.Unread = ooxml.NoValue(sheet.Name + "!" + row.Uncalculated)
 			}
 			for _, cell := range row.Cells {

@@ -87,7 +87,8 @@ func (b *baseline) refuse(hint, format string, args ...any) error {
 func (b *baseline) variant(name string) (earlierVariant, error) {
 	var names []string
 	for _, v := range b.Variants {
-		if names = append(names, v.Name); v.Name == name || len(b.Variants) == 1 {
+		names = append(names, v.Name)
+		if v.Name == name || len(b.Variants) == 1 {
 			return v, nil
 		}
 	}

@@ -150,7 +150,8 @@ func (t *trial) lookup(output *template.Value) template.Lookup {
 func (t *trial) score(ctx context.Context, ended runner.Result, stage *recipetest.Stage, input runner.Input) (marks []Mark, err error) {
 	for _, e := range t.expected {
 		m, err := e.mark(ended.Output, t.row.Input.Vars[e.column])
-		if marks = append(marks, m); err != nil {
+		marks = append(marks, m)
+		if err != nil {
 			return nil, err
 		}
 	}

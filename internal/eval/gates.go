@@ -21,7 +21,8 @@ func (r *Report) gate(s *Settings, earlier *baseline) error {
 	for _, v := range r.Variants {
 		hold := func(gate string, passed bool, format string, args ...any) {
 			g := Gate{gate, v.Name, passed, fmt.Sprintf(format, args...)}
-			if r.Gates = append(r.Gates, g); !passed {
+			r.Gates = append(r.Gates, g)
+			if !passed {
 				broken = append(broken, fault.New(fault.Rejected, "%s: %s", v.Name, g.Text))
 			}
 		}

@@ -73,7 +73,8 @@ func (e expected) labels(marks []Mark) []Label {
 			l.Count += count
 		}
 		right := float64(l.Confusion[want])
-		if l.Recall = right / float64(l.Count); given[want] > 0 {
+		l.Recall = right / float64(l.Count)
+		if given[want] > 0 {
 			l.Precision = new(right / float64(given[want]))
 		}
 		labels = append(labels, l)

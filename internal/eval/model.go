@@ -74,12 +74,14 @@ func (m rowModel) Complete(ctx context.Context, request *llm.Request) (*llm.Repl
 	var held atomic.Bool // by a rate limit or a retry
 	watched := *request
 	watched.OnWaste = func(usage llm.Usage) {
-		if kept.Took.Usage.Add(usage); request.OnWaste != nil {
+		kept.Took.Usage.Add(usage)
+		if request.OnWaste != nil {
 			request.OnWaste(usage)
 		}
 	}
 	watched.OnNotice = func(message string) {
-		if held.Store(true); request.OnNotice != nil {
+		held.Store(true)
+		if request.OnNotice != nil {
 			request.OnNotice(message)
 		}
 	}

@@ -77,11 +77,15 @@ func plotOf(r *Report) plot {
 	p := plot{Across: "cost for 1,000 rows"}
 	across, label := func(v *Variant) float64 { return 1000 * *v.CostPerRow }, func(x float64) string { return dollars(&x) }
 	if slices.ContainsFunc(r.Variants, func(v *Variant) bool { return v.Cost == nil }) || !slices.ContainsFunc(r.Variants, func(v *Variant) bool { return *v.Cost > 0 }) {
-		p.Across, across, label = "median time of a row, since the models are free or have no known price", func(v *Variant) float64 { return v.Median }, report.Seconds
+		p.Across = "median time of a row, since the models are free or have no known price"
+		across = func(v *Variant) float64 { return v.Median }
+		label = report.Seconds
 	}
 	most, low, high := 0.004, 1.0, 0.0
 	for _, v := range r.Variants {
-		most, low, high = max(most, across(v)), min(low, v.Interval[0]), max(high, v.Interval[1])
+		most = max(most, across(v))
+		low = min(low, v.Interval[0])
+		high = max(high, v.Interval[1])
 	}
 	var x, y func(float64) float64
 	p.X, x = axis(0, most*1.05, plotLeft, plotRight, label)

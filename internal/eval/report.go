@@ -132,7 +132,8 @@ func (v *Variant) sumUp(s *Settings) {
 	var times []float64
 	for try := range v.tries {
 		used.Add(try.Usage)
-		if times = append(times, try.Seconds); try.Error != "" {
+		times = append(times, try.Seconds)
+		if try.Error != "" {
 			v.Failed++
 		}
 	}
@@ -140,7 +141,8 @@ func (v *Variant) sumUp(s *Settings) {
 	count := float64(len(times))
 	v.Median, v.P95, v.InputTokens, v.OutputTokens = percentile(times, 0.5), percentile(times, 0.95), used.Input, used.Output
 	if !used.Unpriced {
-		if v.Cost, v.CostPerRow = &used.Cost, new(used.Cost/count); v.Score > 0 {
+		v.Cost, v.CostPerRow = &used.Cost, new(used.Cost/count)
+		if v.Score > 0 {
 			v.CostPerRight = new(*v.CostPerRow / v.Score)
 		}
 	}
@@ -150,7 +152,8 @@ func (v *Variant) sumUp(s *Settings) {
 		for try := range v.tries {
 			marks, score.Score = append(marks, try.Marks[i]), score.Score+try.Marks[i].Score
 		}
-		if score.Score /= count; i < len(s.expected) {
+		score.Score /= count
+		if i < len(s.expected) {
 			score.Labels = s.expected[i].labels(marks)
 		}
 		v.Scores = append(v.Scores, score)

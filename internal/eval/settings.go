@@ -92,7 +92,8 @@ func readExpected(n yamldoc.Node) expected {
 	if within := f.Get("within"); within.Exists() {
 		number, relative := strings.CutSuffix(within.Text(), "%")
 		size, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
-		if e.within = &(tolerance{size, relative}); err != nil || !(size >= 0) || math.IsInf(size, 0) {
+		e.within = &(tolerance{size, relative})
+		if err != nil || !(size >= 0) || math.IsInf(size, 0) {
 			_ = within.Want("a number or a percentage, such as 0.01 or 2%")
 		} else if e.set {
 			_ = within.Errorf("within is for a number, and set for a list; give one of them")

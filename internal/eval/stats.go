@@ -70,7 +70,8 @@ func dropChance(differences []float64) float64 {
 		var bits uint64
 		flipped := 0.0
 		for i, size := range sizes {
-			if bits >>= 1; i%64 == 0 {
+			bits >>= 1
+			if i%64 == 0 {
 				bits = random.Uint64()
 			}
 			flipped += math.Float64frombits(math.Float64bits(size) | bits<<63)

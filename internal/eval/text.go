@@ -21,7 +21,8 @@ type Table struct {
 func (r *Report) Summary() Table {
 	t := Table{Title: plaintext.Count(len(r.Rows), "row"), Head: []string{"variant", "score", "95% interval"}}
 	if r.Repeat > 1 {
-		t.Title, t.Head = fmt.Sprintf("%s, each %d times", t.Title, r.Repeat), append(t.Head, "always right")
+		t.Title = fmt.Sprintf("%s, each %d times", t.Title, r.Repeat)
+		t.Head = append(t.Head, "always right")
 	}
 	several := len(r.Variants[0].Scores) > 1
 	for _, s := range r.Variants[0].Scores {

@@ -102,7 +102,8 @@ func (w *walker) loop(ctx context.Context, s *scope, at string, step *recipe.Ste
 		round.vars[loop.Var], round.vars[indexVar] = item.Cached(), template.Value{Text: strconv.Itoa(i), JSON: true}
 		round.item, round.looped = &output{name: loop.Var, value: item}, looped
 		err = w.steps(ctx, round, round.branch.at, loop.Steps)
-		if results[i] = round.results; round.previous != s.previous {
+		results[i] = round.results
+		if round.previous != s.previous {
 			values[i] = round.last()
 		}
 		return err
@@ -190,7 +191,9 @@ func (w *walker) include(ctx context.Context, s *scope, at string, include *reci
 		return parent(name)
 	}))
 	child.includer = &includer{w, s}
-	child.trusted, child.input, child.looped = include.Recipe.BindIncluded(w.trusted), w.input, w.looped
+	child.trusted = include.Recipe.BindIncluded(w.trusted)
+	child.input = w.input
+	child.looped = w.looped
 	if input != nil {
 		child.input = input.value.Text
 	}

@@ -80,7 +80,8 @@ func (w *walker) failOnce(ctx context.Context, s *scope, at string, step *recipe
 		if data, err = journal.Payload[failure](past); err != nil {
 			return template.Value{}, unrecoverable{err}
 		}
-		if event = past; data.Private {
+		event = past
+		if data.Private {
 			w.guard.SawPrivate()
 		}
 	} else {

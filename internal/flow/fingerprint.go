@@ -65,7 +65,8 @@ func (m *marker) steps(p *Program, parent string, steps []*recipe.Step, vars map
 				add(member, func() fields { return agentFields(member) })
 			}
 		}
-		m.marks, m.before = append(m.marks, Mark{at, journal.Hash(hashes), markVersion}), nil
+		m.marks = append(m.marks, Mark{at, journal.Hash(hashes), markVersion})
+		m.before = nil
 		m.steps(p, at, step.Children(), vars)
 		if step.Children() != nil || step.AllowFailure || step.SkipOnFailure {
 			m.before = append(m.before, controlFields(step).hash())
@@ -153,7 +154,8 @@ func Digest(top *recipe.Recipe) (string, error) {
 			f := stepFields(step)
 			f["name"] = step.Name
 			if step.Task != nil {
-				f["max_retries"], f["allow_tool_errors"] = step.Task.MaxRetries, step.Task.AllowToolErrors
+				f["max_retries"] = step.Task.MaxRetries
+				f["allow_tool_errors"] = step.Task.AllowToolErrors
 			} else if step.Run != nil {
 				f["timeout"] = step.Run.Timeout
 			} else if step.Repeat != nil {

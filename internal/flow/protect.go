@@ -60,11 +60,13 @@ func (w *walker) protect(ctx context.Context, s *scope, at string, step *recipe.
 		if more := len(changed) - maxNamed; more > 0 {
 			changed = append(changed[:maxNamed], fmt.Sprintf("and %d more", more))
 		}
-		ended.Status, ended.Error = fault.Denied, "protected files were changed during the step: "+strings.Join(changed, ", ")
+		ended.Status = fault.Denied
+		ended.Error = "protected files were changed during the step: " + strings.Join(changed, ", ")
 		w.Journal.Emit(ended)
 		return template.Value{}, tampered(at, ended.Error)
 	}
-	if ended.Status = fault.Success; unguarded {
+	ended.Status = fault.Success
+	if unguarded {
 		w.Journal.Emit(ended)
 	}
 	return value, err

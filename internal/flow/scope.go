@@ -60,7 +60,11 @@ func newScope(in *branch) *scope {
 // fork starts a branch that sees all that s has so far. The caller sets joined once it and its siblings have ended.
 func (s *scope) fork(at string, joined *atomic.Bool) *scope {
 	child := newScope(&branch{at: at, outer: s.branch, joined: joined})
-	child.parent, child.previous, child.item, child.looped, child.tasked = s, s.previous, s.item, s.looped, s.tasked
+	child.parent = s
+	child.previous = s.previous
+	child.item = s.item
+	child.looped = s.looped
+	child.tasked = s.tasked
 	return child
 }
 
@@ -89,7 +93,9 @@ func (s *scope) finish(step *recipe.Step, value template.Value, isNew bool) {
 	if isNew {
 		s.outputs = append(s.outputs, out)
 	} else if s.previous != nil && s.previous.value.Text == value.Text {
-		out.name, out.sets, out.parts = s.previous.name, slices.Concat(out.sets, s.previous.sets), s.previous.parts
+		out.name = s.previous.name
+		out.sets = slices.Concat(out.sets, s.previous.sets)
+		out.parts = s.previous.parts
 	}
 	s.named[step.Name], s.previous, s.item = out, out, nil
 	s.tasked = s.tasked || step.Tool == nil && step.Run == nil && step.Ask == nil

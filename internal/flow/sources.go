@@ -39,7 +39,8 @@ func (w *walker) noteSources(s *scope, at string, sources []template.Text) error
 		for i, glob := range slices.Compact(globs) {
 			g := w.guard
 			if own, ok := strings.CutPrefix(glob, "recipe:"); ok {
-				if g, glob = g.RecipeView(), own; g == nil {
+				g, glob = g.RecipeView(), own
+				if g == nil {
 					continue // the files of an embedded recipe do not change
 				}
 			}

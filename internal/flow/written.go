@@ -36,7 +36,8 @@ func stepFields(step *recipe.Step) fields {
 	f := fields{"when": conditionSource(step.When), "output_file": textSource(step.OutputFile), "sources": textSource(step.Sources...),
 		"protect": textSource(step.Protect...)}
 	for i, k := range step.Knowledge() {
-		if f[fmt.Sprint("knowledge ", i)] = textSource(k.Paths...); k.Embedding != nil {
+		f[fmt.Sprint("knowledge ", i)] = textSource(k.Paths...)
+		if k.Embedding != nil {
 			f[fmt.Sprint("embedding ", i)] = []string{k.Embedding.Model, k.Embedding.BaseURL}
 		}
 	}
@@ -45,8 +46,12 @@ func stepFields(step *recipe.Step) fields {
 		task := step.Task
 		f["agent"], f["action"], f["expected_output"] = task.Agent.Name, textSource(task.Action), textSource(task.ExpectedOutput)
 		f["tools"], f["tool_choice"], f["images"] = namesOf(task.Tools), task.ToolChoice, textSource(task.Images...)
-		f["context"], f["sees all"], f["sees named"] = task.Context, task.Sees == recipe.SeesAll, task.Sees == recipe.SeesNamed
-		f["output_json"], f["output_pydantic"], f["guardrail"] = agent.WithoutRequired(task.Schema), task.Pydantic.Name, task.Guardrail.Name
+		f["context"] = task.Context
+		f["sees all"] = task.Sees == recipe.SeesAll
+		f["sees named"] = task.Sees == recipe.SeesNamed
+		f["output_json"] = agent.WithoutRequired(task.Schema)
+		f["output_pydantic"] = task.Pydantic.Name
+		f["guardrail"] = task.Guardrail.Name
 		f["criteria"] = textSource(task.Criteria)
 		for i, check := range task.Checks {
 			f[fmt.Sprint("check ", i)] = commandFields(check).hash()
@@ -147,7 +152,8 @@ func wiringHashes(r *recipe.Recipe) []string {
 	}
 	for step := range r.Walk {
 		f := controlFields(step)
-		if f["sets"] = step.Sets; step.Task != nil {
+		f["sets"] = step.Sets
+		if step.Task != nil {
 			f["output_json"], f["human_input"] = string(step.Task.Schema), step.Task.HumanInput
 			for _, member := range step.Task.Agent.Team() {
 				f["approval of all by "+member.Name], f["approval by "+member.Name] = member.Approval.All, namesOf(member.Approval.Tools)

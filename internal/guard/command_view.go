@@ -76,7 +76,8 @@ func (c *commandScratch) view(f folders) (sandbox.View, error) {
 		c.cache.copyTo(f.cache)
 	}
 	v, err := s.view(f.kept)
-	if v.Free = []string{f.home, f.temp}; f.cache == f.kept {
+	v.Free = []string{f.home, f.temp}
+	if f.cache == f.kept {
 		v.Free = append(v.Free, f.kept)
 	}
 	return v, err

@@ -116,7 +116,8 @@ func (m *MaskReader) fill() {
 		}
 		at, m.used = span.End, max(m.used, span.End)
 	}
-	if m.ready = m.raw[at:m.used]; at > 0 {
+	m.ready = m.raw[at:m.used]
+	if at > 0 {
 		m.masked = append(m.masked, m.ready...)
 		m.ready = m.masked
 	}

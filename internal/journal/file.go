@@ -113,7 +113,8 @@ func (f *File) dropTornLine() error {
 			return err
 		}
 		i := bytes.LastIndexByte(block[:end-start], '\n')
-		if end = start + int64(i+1); i >= 0 {
+		end = start + int64(i+1)
+		if i >= 0 {
 			break
 		}
 	}

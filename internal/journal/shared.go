@@ -64,7 +64,9 @@ func (f *File) stored(e Event) []byte {
 				next, found = i, value
 			}
 		}
-		if data, rest = append(data, rest[:next]...), rest[next+len(found.spelling):]; found.name == "" {
+		data = append(data, rest[:next]...)
+		rest = rest[next+len(found.spelling):]
+		if found.name == "" {
 			break
 		}
 		e.Shared = append(e.Shared, Splice{len(data), found.name})

@@ -38,7 +38,8 @@ func (c *client) prepare(request *Request) *attempt {
 		r.TopP = c.spec.TopP
 	}
 	if r.MaxTokens == 0 && r.May(wire.DefaultLimit) {
-		if r.MaxTokens = c.defaultLimit; api == MessagesAPI {
+		r.MaxTokens = c.defaultLimit
+		if api == MessagesAPI {
 			r.MaxTokens = min(anthropic.DefaultLimit, cmp.Or(c.listed.MaxOutput, anthropic.DefaultLimit))
 		}
 	}
@@ -84,7 +85,8 @@ func (c *client) adapt(a *attempt, err *wire.Error, problem wire.Problem) *failu
 		problem.Kind == wire.TooLong && err.Mentions("tokens per minute")): // Groq counts the limit against a small plan's rate
 		feature = wire.DefaultLimit
 	case (problem.Kind == wire.BadRequest || problem.Kind == wire.NotFound) && err.Status != http.StatusNotImplemented:
-		if feature = a.format.Refused(err, a.body); problem.Kind == wire.NotFound {
+		feature = a.format.Refused(err, a.body)
+		if problem.Kind == wire.NotFound {
 			feature &= wire.ChatCompletions
 		}
 	}
@@ -115,7 +117,8 @@ func withoutToolImages(messages []Message) []Message {
 	messages = slices.Clone(messages)
 	for i, message := range messages {
 		if showsToolImage(message) {
-			messages[i].Text, messages[i].Images = message.Text+"\n[The image is left out, because you cannot see images. Do not guess what it shows.]", nil
+			messages[i].Text = message.Text + "\n[The image is left out, because you cannot see images. Do not guess what it shows.]"
+			messages[i].Images = nil
 		}
 	}
 	return messages

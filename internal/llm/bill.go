@@ -15,7 +15,9 @@ func (c *client) used(a *attempt, request *Request, err error) Usage {
 		if taken := a.header != nil && !refused || errors.Is(err, errTimeout); !taken && a.Written == 0 {
 			return Usage{}
 		}
-		usage.Input, usage.Output, usage.Estimated = request.Tokens(), a.Written/bytesPerToken+1, true
+		usage.Input = request.Tokens()
+		usage.Output = a.Written/bytesPerToken + 1
+		usage.Estimated = true
 	}
 	if written := a.Written / bytesPerToken; a.Finish == "" && written > usage.Output { // Claude counts its output only at the end
 		usage.Output, usage.Estimated = written, true

@@ -36,11 +36,13 @@ func onVertex(e *endpoint, env *guard.Env) {
 	default:
 		e.address = "https://" + location + "-aiplatform.googleapis.com"
 	}
-	if e.path = "/v1/projects/" + project + "/locations/" + location; isClaude(e.Model) {
+	e.path = "/v1/projects/" + project + "/locations/" + location
+	if isClaude(e.Model) {
 		e.api = MessagesAPI
 		return
 	}
-	if e.path += "/endpoints/openapi"; !strings.Contains(e.Model, "/") {
+	e.path += "/endpoints/openapi"
+	if !strings.Contains(e.Model, "/") {
 		e.publisher = "google/"
 	}
 }

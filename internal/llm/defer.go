@@ -194,7 +194,8 @@ func (c *client) sendLater(ctx context.Context, request *Request, total *Usage) 
 	}
 	err = anthropic.ReadResult(result, a.request, &a.Draft)
 	usage := c.used(a, request, err)
-	if t.taken, t.again = append(t.taken, id), &usage; first {
+	t.taken, t.again = append(t.taken, id), &usage
+	if first {
 		t.again = nil
 		budgetsOf(ctx).settle(Usage{}, usage)
 		total.Add(usage)

@@ -160,10 +160,13 @@ func (embeddings) Read(body io.Reader, request *wire.Request, draft *wire.Draft)
 	if reply.Get("error").Type != gjson.Null {
 		return &wire.Error{Body: string(raw)}
 	}
-	if openai.ReadUsage(reply.Get("usage"), draft); draft.Usage.Input == 0 {
+	openai.ReadUsage(reply.Get("usage"), draft)
+	if draft.Usage.Input == 0 {
 		draft.Usage = Usage{Input: (&Request{Messages: request.Messages}).Tokens(), Estimated: true}
 	}
-	draft.Extra, draft.Finish, draft.Ended = json.RawMessage(reply.Get("data").Raw), "stop", true
+	draft.Extra = json.RawMessage(reply.Get("data").Raw)
+	draft.Finish = "stop"
+	draft.Ended = true
 	return nil
 }
 

@@ -100,7 +100,9 @@ func (e *endpoint) rejected(err *wire.Error, problem wire.Problem) error {
 		return e.badKey(detail)
 	case wire.RateLimited:
 		f := e.transient("is rate limited (%s)", detail)
-		f.limited, f.after, f.hint = true, problem.After, "try again later, or lower --rpm or --jobs"
+		f.limited = true
+		f.after = problem.After
+		f.hint = "try again later, or lower --rpm or --jobs"
 		return f
 	case wire.Unavailable:
 		f := e.transient("failed (%s)", detail)

@@ -43,7 +43,9 @@ func (p *Pool) Identity(spec Spec, env *guard.Env) (func(*Request) string, error
 	server = env.Redact(server)
 	return func(request *Request) string {
 		plain := *request
-		plain.Messages, plain.Shared, plain.Chat = withPlainIDs(request.Messages), nil, false
+		plain.Messages = withPlainIDs(request.Messages)
+		plain.Shared = nil
+		plain.Chat = false
 		a := c.prepare(&plain)
 		path, body := a.format.Encode(a.request)
 		return server + "\n" + path + "\n" + string(body)

@@ -23,7 +23,12 @@ func (c Config) rates(e *endpoint) *rates {
 	r := rates(e.listed)
 	for _, price := range c.Prices {
 		if price.Model == e.name+"/"+e.Model || price.Model == e.Name || e.name == openAI && price.Model == e.Model {
-			r.Input, r.Cached, r.Output, r.Write, r.LongWrite, r.Long = *price.Input, price.Cached, *price.Output, 0, 0, 0
+			r.Input = *price.Input
+			r.Cached = price.Cached
+			r.Output = *price.Output
+			r.Write = 0
+			r.LongWrite = 0
+			r.Long = 0
 			return &r
 		}
 	}

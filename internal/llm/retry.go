@@ -78,7 +78,8 @@ func (r *retrying) complete(ctx context.Context, request *Request, total *Usage)
 		}
 		if f.prompt != "" {
 			again := *request
-			again.Messages, again.prompted = append(slices.Clip(request.Messages), Message{Role: User, Text: f.prompt}), true
+			again.Messages = append(slices.Clip(request.Messages), Message{Role: User, Text: f.prompt})
+			again.prompted = true
 			request = &again
 		}
 		if f.advice != "" && !advised {

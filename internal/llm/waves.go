@@ -126,7 +126,8 @@ func (w *Waves) For(ctx context.Context, name string, restarts bool) (_ context.
 func (a *asker) took(ids []string, needed, waits bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.waits = a.waits || waits; !needed {
+	a.waits = a.waits || waits
+	if !needed {
 		a.spent = append(a.spent, ids...)
 	}
 }

@@ -36,7 +36,8 @@ const (
 // With Deferral.NoWait, its error is a fault.Waiting that names them. No request may be under way.
 func (w *Waves) Advance(ctx context.Context) error {
 	err := w.submit(ctx)
-	if w.dropQueues(); err != nil {
+	w.dropQueues()
+	if err != nil {
 		return cause(ctx, err)
 	}
 	for pause := firstPoll; len(w.open()) > 0; pause = min(pause*3/2, lastPoll) {
@@ -142,7 +143,8 @@ type lastBytes struct {
 }
 
 func (l *lastBytes) Read(p []byte) (int, error) {
-	if l.once.Do(func() { l.err = l.before() }); l.err != nil {
+	l.once.Do(func() { l.err = l.before() })
+	if l.err != nil {
 		return 0, l.err
 	}
 	return l.Reader.Read(p)
@@ -229,7 +231,8 @@ func (w *Waves) find(ctx context.Context, send sender, wave *wave) error {
 				more = false
 				break
 			}
-			if query.Set("after_id", batch.ID); batch.Items != wave.size || batch.Archived || w.log.batches[batch.ID] {
+			query.Set("after_id", batch.ID)
+			if batch.Items != wave.size || batch.Archived || w.log.batches[batch.ID] {
 				continue
 			} else if !batch.Ended {
 				unsure = true
@@ -316,7 +319,8 @@ func (w *Waves) retry(ctx context.Context, c *client, exchange func(context.Cont
 		}
 		limited, cancel := context.WithTimeout(ctx, longTransfer)
 		err = exchange(limited, c.batchSender(key))
-		if cancel(); err == nil || ctx.Err() != nil {
+		cancel()
+		if err == nil || ctx.Err() != nil {
 			return cause(ctx, err)
 		}
 		if _, worded := errors.AsType[*fault.Error](err); worded {

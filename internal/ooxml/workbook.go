@@ -164,7 +164,8 @@ func (r *Rows) Next() (row Row, err error) {
 				return Row{}, damaged(fmt.Errorf("row %d: %w", r.number, err))
 			}
 			if r.book.uncalculated(c) {
-				if text = "=" + c.Get("f").Text(); row.Uncalculated == "" {
+				text = "=" + c.Get("f").Text()
+				if row.Uncalculated == "" {
 					row.Uncalculated = columnName(column) + strconv.Itoa(r.number)
 				}
 			}

@@ -56,7 +56,8 @@ func (s *Stream) Next(name string) (*Node, error) {
 				return nil, fmt.Errorf("its XML is over the limit of %d elements, or of %d levels", maxNodes, maxDepth)
 			}
 			n := &Node{Name: token.Name.Local, attrs: token.Attr}
-			if open = append(open, n); last >= 0 {
+			open = append(open, n)
+			if last >= 0 {
 				open[last].Children = append(open[last].Children, n)
 			}
 		case xml.CharData:

@@ -16,7 +16,8 @@ import (
 func readAnswers(n yamldoc.Node) map[string][]yamldoc.Node {
 	answers := map[string][]yamldoc.Node{}
 	for _, entry := range n.Entries() {
-		if answers[entry.Key()] = entry.List(); !entry.IsList() {
+		answers[entry.Key()] = entry.List()
+		if !entry.IsList() {
 			answers[entry.Key()] = []yamldoc.Node{entry}
 		}
 		for _, answer := range answers[entry.Key()] {

@@ -109,7 +109,8 @@ func readFile(entry yamldoc.Node) named {
 	}
 	f := entry.Fields()
 	file.absent, file.matcher = !f.Get("exists").Bool(), readConditions(f)
-	if f.Done("a file"); file.absent && len(file.matcher) > 0 {
+	f.Done("a file")
+	if file.absent && len(file.matcher) > 0 {
 		_ = entry.Errorf("a file that does not exist has no content to check")
 	}
 	return file

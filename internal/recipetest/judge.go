@@ -68,7 +68,8 @@ func (t *trial) grade(ctx context.Context, ended runner.Result) ([]Failure, erro
 	if err != nil {
 		return nil, err
 	}
-	if t.result.Ungraded = false; grade.Pass {
+	t.result.Ungraded = false
+	if grade.Pass {
 		t.Log("the judge passed it: " + grade.Reason)
 		return nil, nil
 	}

@@ -34,7 +34,8 @@ func readMatcher(n yamldoc.Node) matcher {
 	}
 	f := n.Fields()
 	m := readConditions(f)
-	if f.Done(n.Key()); len(f.Entries()) == 0 {
+	f.Done(n.Key())
+	if len(f.Entries()) == 0 {
 		assertsNothing(n)
 	}
 	return m

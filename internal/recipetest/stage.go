@@ -37,7 +37,8 @@ type Checks struct{ expect expectation }
 func ReadChecks(n yamldoc.Node) *Checks {
 	f := n.Fields()
 	c := &Checks{readOfResult(f, true)}
-	if f.Done("checks"); len(f.Entries()) == 0 {
+	f.Done("checks")
+	if len(f.Entries()) == 0 {
 		assertsNothing(n)
 	}
 	return c

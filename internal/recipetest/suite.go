@@ -156,7 +156,8 @@ func (t *trial) report(began time.Time) Result {
 	result.Failures = append([]Failure{}, result.Failures...)
 	for i := range result.Failures {
 		failure := &result.Failures[i]
-		if failure.Message = t.env.Conceal(failure.Message); failure.Got != nil {
+		failure.Message = t.env.Conceal(failure.Message)
+		if failure.Got != nil {
 			failure.Got = new(t.env.Conceal(*failure.Got))
 		}
 	}

@@ -65,7 +65,8 @@ func (t *trial) try(ctx context.Context, scratch string) error {
 	if err := cmp.Or(context.Cause(ctx), err, t.outage); err != nil {
 		return err
 	}
-	if t.result.Failures = t.verify(ended); t.unanswered != nil || !t.expect.endedWell(ended) {
+	t.result.Failures = t.verify(ended)
+	if t.unanswered != nil || !t.expect.endedWell(ended) {
 		return nil
 	}
 	if t.Update {
@@ -74,7 +75,8 @@ func (t *trial) try(ctx context.Context, scratch string) error {
 		}
 	}
 	over, err := t.expect.limits.check(t.used)
-	if t.result.Failures = append(t.result.Failures, over...); err != nil {
+	t.result.Failures = append(t.result.Failures, over...)
+	if err != nil {
 		return err
 	}
 	if t.Live && t.expect.rubric != "" && len(t.result.Failures) == 0 {

@@ -64,7 +64,8 @@ func (w *world) resolve(ctx context.Context, boxes []*toolbox.Toolbox) error {
 		var first error
 		for i := 0; i < len(boxes) && w.names[name.Name] == ""; i++ {
 			tool, err := boxes[i].Tool(ctx, name)
-			if first = cmp.Or(first, err); err == nil {
+			first = cmp.Or(first, err)
+			if err == nil {
 				w.names[name.Name] = knownAs(tool)
 			}
 		}
@@ -112,7 +113,8 @@ func (w *world) answer(c call, do func() (tools.Result, error)) (result tools.Re
 	default:
 		result, err = do()
 	}
-	if c.result = result.Prose(); err != nil {
+	c.result = result.Prose()
+	if err != nil {
 		c.result = "Error: " + err.Error()
 	}
 	w.mu.Lock()

@@ -45,7 +45,8 @@ func Of(events []journal.Event, header Header, machine Machine, steps Steps) (*R
 		return &r.events[len(r.events)-1]
 	}
 	for _, event := range events {
-		switch asked.add(event); event.Type {
+		asked.add(event)
+		switch event.Type {
 		case journal.Exchange:
 			kept := keep(journal.Exchange, event.Addr, event.Data)
 			kept.Name, kept.Status = event.Name, event.Status

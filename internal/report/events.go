@@ -36,7 +36,8 @@ func events(r io.Reader, name string, row int) iter.Seq2[journal.Line, error] {
 					}
 					start = journal.Line{}
 				}
-				if line.Row = 0; !yield(line, nil) {
+				line.Row = 0
+				if !yield(line, nil) {
 					return
 				}
 			}

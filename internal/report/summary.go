@@ -133,7 +133,10 @@ func (t *tally) begin(e journal.Event) {
 	if t.Attempts++; t.Attempts == 1 {
 		t.Began = e.Time
 	}
-	t.Recipe, t.Source, t.Workspace, t.Replay = e.Name, start.Recipe, start.Workspace, start.Replay
+	t.Recipe = e.Name
+	t.Source = start.Recipe
+	t.Workspace = start.Workspace
+	t.Replay = start.Replay
 	t.Status, t.Error, t.Start = "", "", e.Time
 	if start.Batch {
 		t.Rows = &Rows{}
@@ -178,7 +181,8 @@ func (t *tally) endStep(e journal.Event) {
 		step.Status = e.Status
 		step.Failed++
 	case e.Text != flow.Reused:
-		if step.Done++; e.Data != nil {
+		step.Done++
+		if e.Data != nil {
 			t.StepsDone++
 		}
 	}

@@ -162,8 +162,10 @@ func (t *timeline) take(e journal.Event) {
 		t.step(l, e.Step, e).Detail = e.Name
 	case journal.StepEnd:
 		step := t.step(l, e.Step, e)
-		if t.end(step, e); e.Text == flow.Reused {
-			step.Kind, step.Detail = "step reused", strings.TrimPrefix(step.Detail+", reused", ", ")
+		t.end(step, e)
+		if e.Text == flow.Reused {
+			step.Kind = "step reused"
+			step.Detail = strings.TrimPrefix(step.Detail+", reused", ", ")
 		}
 		t.show(step, "output", payload[flow.StepResult](e).Output.Text, nil)
 	case journal.Prompt, journal.ModelReply:
@@ -289,7 +291,8 @@ func (t *timeline) tool(l *lane, e journal.Event) {
 	}
 	delete(l.calls, e.Addr)
 	called := payload[agent.CallEnd](e)
-	if t.end(s, e); called.Failed {
+	t.end(s, e)
+	if called.Failed {
 		s.Status = fault.Failed
 	}
 	if called.JSON {

@@ -108,7 +108,8 @@ func runBefore(runs journal.Runs, id string) (before string, err error) {
 	for _, other := range ids[slices.Index(ids, id)+1:] {
 		first, _ := runs.First(other)
 		if start := payload[runner.Start](first); start.Recipe == own.Recipe && start.Batch == own.Batch && !start.Replay {
-			if before = cmp.Or(before, other); start.Workspace == own.Workspace {
+			before = cmp.Or(before, other)
+			if start.Workspace == own.Workspace {
 				return other, err
 			}
 		}

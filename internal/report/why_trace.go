@@ -93,7 +93,8 @@ func (t *trace) observe(e journal.Event) (seen []observation) {
 		add("the answer's schema", string(prompt.Schema))
 	case journal.ModelReply:
 		reply := payload[llm.Reply](e)
-		if add(theModel, e.Name); reply.Cache != nil {
+		add(theModel, e.Name)
+		if reply.Cache != nil {
 			add(theSettings, reply.Cache.Model)
 		}
 	case journal.ToolStart:
@@ -103,7 +104,8 @@ func (t *trace) observe(e journal.Event) (seen []observation) {
 		add(t.calls[e.Addr], called.Text+journal.Hash(called.Images))
 		delete(t.calls, e.Addr)
 	case journal.StepEnd:
-		if add(theEnd, string(e.Status)); e.Data != nil {
+		add(theEnd, string(e.Status))
+		if e.Data != nil {
 			add(theOutput, payload[flow.StepResult](e).Output.Text)
 		}
 	}

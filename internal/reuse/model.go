@@ -81,7 +81,9 @@ func (m *model) Complete(ctx context.Context, request *llm.Request) (*llm.Reply,
 		if request.OnText != nil {
 			request.OnText(e.Message.Text)
 		}
-		e.Reused, e.Usage, e.Cache = &llm.Original{Usage: e.Usage, Seconds: e.Seconds}, llm.Usage{}, place
+		e.Reused = &llm.Original{Usage: e.Usage, Seconds: e.Seconds}
+		e.Usage = llm.Usage{}
+		e.Cache = place
 		return &e.Reply, nil
 	}
 	began := time.Now()

@@ -46,7 +46,8 @@ func (t *Table) openJSON(start string) error {
 		}
 		t.ahead = append(t.ahead, row)
 		for i, field := range row.Fields {
-			if size += len(field.Value.Text); !seen[field.Name] {
+			size += len(field.Value.Text)
+			if !seen[field.Name] {
 				t.Columns, seen[field.Name] = append(t.Columns, columns[i]), true
 				useful = useful || slices.Contains(t.names.Names, field.Name)
 			}
@@ -89,7 +90,8 @@ func (t *Table) object(value line) (keys []string, row Row) {
 	if !object.IsObject() {
 		return nil, t.broken(value.number, `this row is not a JSON object, such as {"name": "value"}`)
 	}
-	if row.Line, row.Err = value.number, t.checkText(value.number, value.text); row.Err != nil {
+	row.Line, row.Err = value.number, t.checkText(value.number, value.text)
+	if row.Err != nil {
 		return nil, row
 	}
 	for key, member := range object.ForEach {
@@ -123,7 +125,8 @@ func (s *splitter) peek() (byte, bool) {
 
 func (s *splitter) skip(c byte) {
 	_, _ = s.in.Discard(1)
-	if s.column, s.inText = s.column+1, s.inText || !isSpace(c); c == '\n' {
+	s.column, s.inText = s.column+1, s.inText || !isSpace(c)
+	if c == '\n' {
 		s.line, s.column, s.inText = s.line+1, 0, false
 	}
 }

@@ -35,13 +35,15 @@ func (l *lines) next() (line, bool) {
 	for l.in != nil {
 		if _, err := l.in.Peek(1); err != nil {
 			l.ended(err)
-			if l.in = nil; size == 0 {
+			l.in = nil
+			if size == 0 {
 				break
 			}
 		} else if !l.take(&text, &size) {
 			continue
 		}
-		if l.number++; size > MaxRow {
+		l.number++
+		if size > MaxRow {
 			return line{number: l.number, long: true}, true
 		}
 		// A file that was joined from several has a byte order mark at the start of each.
@@ -60,7 +62,8 @@ func (l *lines) take(text *strings.Builder, size *int) bool {
 	}
 	end := bytes.IndexAny(buffered, "\r\n")
 	part, used := buffered, len(buffered)
-	if l.afterCR = end >= 0 && buffered[end] == '\r'; end >= 0 {
+	l.afterCR = end >= 0 && buffered[end] == '\r'
+	if end >= 0 {
 		part, used = buffered[:end], end+1
 	}
 	if *size += len(part); *size <= MaxRow {
@@ -110,7 +113,8 @@ func (d dialect) read(source *lines) (record, bool) {
 	var more []line
 	fail := func(problem string) (record, bool) {
 		if more != nil {
-			problem, source.back = "a quote on this line is not closed", slices.Concat(more, source.back)
+			problem = "a quote on this line is not closed"
+			source.back = slices.Concat(more, source.back)
 		}
 		return record{first: r.first, last: r.first, problem: problem}, true
 	}
@@ -121,7 +125,8 @@ func (d dialect) read(source *lines) (record, bool) {
 		plain, after, found := strings.Cut(rest, separator)
 		if d.single {
 			// Separators at the end are empty cells if the header has some too, or if there is nothing else.
-			if plain, found = strings.TrimRight(rest, separator), false; plain != "" && d.most == 1 {
+			plain, found = strings.TrimRight(rest, separator), false
+			if plain != "" && d.most == 1 {
 				plain = rest
 			}
 		}
@@ -147,7 +152,8 @@ func (d dialect) read(source *lines) (record, bool) {
 				return fail(`text follows a closing quote; a quote within quotes is written twice, as ""`)
 			}
 		}
-		if r.cells, rest = append(r.cells, plain), after; !found {
+		r.cells, rest = append(r.cells, plain), after
+		if !found {
 			return r, true
 		}
 		if len(r.cells) > MaxColumns {

@@ -128,7 +128,8 @@ func (t *Table) All() iter.Seq[Row] {
 	return func(yield func(Row) bool) {
 		for len(t.ahead) > 0 {
 			row := t.ahead[0]
-			if t.ahead = t.ahead[1:]; !yield(row) {
+			t.ahead = t.ahead[1:]
+			if !yield(row) {
 				return
 			}
 		}

@@ -92,7 +92,8 @@ func (a Attempt) Do(ctx context.Context, work func(context.Context, *Active) (fl
 	var traced *spans
 	if exporter := trace.From(ctx); exporter != nil {
 		traced = newSpans(exporter, trace.Current(ctx), a)
-		ctx, watchers = trace.WithCurrent(ctx, traced.current), append(watchers, traced.watch)
+		ctx = trace.WithCurrent(ctx, traced.current)
+		watchers = append(watchers, traced.watch)
 	}
 	active := &Active{Journal: journal.New(a.Env.Redact, a.Row, a.Past, watchers...)}
 	if a.Start != nil {
@@ -121,7 +122,8 @@ func (a Attempt) Do(ctx context.Context, work func(context.Context, *Active) (fl
 	metrics.Seconds = journal.SecondsSince(began)
 	if a.Start != nil {
 		end := journal.Event{Type: journal.RunEnd, Name: a.Name, Data: metrics}.Ended(began, result.Err)
-		if end.Seconds = metrics.Seconds; a.End != nil {
+		end.Seconds = metrics.Seconds
+		if a.End != nil {
 			end.Data = a.End(metrics)
 		}
 		if result.Output != nil {
@@ -129,7 +131,8 @@ func (a Attempt) Do(ctx context.Context, work func(context.Context, *Active) (fl
 		}
 		active.Emit(end)
 	}
-	if result.Metrics = metrics; result.Output != nil && lost != nil {
+	result.Metrics = metrics
+	if result.Output != nil && lost != nil {
 		result.fail(lost) // the answer is whole and paid for, so it is given all the same
 	}
 	if traced != nil {

@@ -33,7 +33,8 @@ func (o *Opened) given(in Input) Given {
 	given.Vars = maps.Clone(in.Vars)
 	for _, name := range slices.Sorted(maps.Keys(in.Vars)) {
 		if masked := o.Env.Redact(in.Vars[name].Text); masked != in.Vars[name].Text {
-			given.Vars[name], given.Masked = template.Value{Text: masked}, append(given.Masked, name)
+			given.Vars[name] = template.Value{Text: masked}
+			given.Masked = append(given.Masked, name)
 		} else if !utf8.ValidString(masked) || in.Vars[name].JSON && gjson.Get(masked, "@ugly").Raw != masked {
 			given.Verbatim[name] = []byte(masked)
 		}
@@ -71,7 +72,8 @@ func Claim(runs journal.Runs, r *recipe.Recipe, id string) (past *Claimed, err e
 	past.events, err = journal.ReadFile(runs.Path(id))
 	for _, event := range past.events {
 		var decodeErr error
-		switch past.spent.Count(event); event.Type {
+		past.spent.Count(event)
+		switch event.Type {
 		case journal.RunStart:
 			past.Start, decodeErr = journal.Payload[Start](event)
 		case journal.RunInput:

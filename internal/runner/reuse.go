@@ -108,7 +108,8 @@ func (o *Opened) cache(ctx context.Context, j *journal.Journal, options Options)
 		}
 		run.Recall(row.Past)
 	} else {
-		if run.Numbers = reuse.NewNumbers(o.Host.Runs.Path(options.ID), nil); options.Resume != nil {
+		run.Numbers = reuse.NewNumbers(o.Host.Runs.Path(options.ID), nil)
+		if options.Resume != nil {
 			run.Recall(options.Resume.events)
 		}
 	}

@@ -103,7 +103,8 @@ func (o *Opened) runAlone(ctx context.Context, attempt Attempt, options Options)
 		}
 	}
 	var kept []journal.Span
-	if attempt.Past = past.events; past.file != nil {
+	attempt.Past = past.events
+	if past.file != nil {
 		attempt.Keep = func(e journal.Event) error {
 			at, err := past.file.Append(e)
 			kept = append(kept, at)

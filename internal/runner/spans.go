@@ -86,7 +86,9 @@ func (s *spans) watch(e journal.Event) {
 		s.open[e.Addr] = s.begin(e, "step "+path.Base(e.Step), map[string]any{"praison.step": e.Step})
 	case journal.Prompt:
 		if step := s.open[journal.Addr{Step: e.Step}]; step != nil && e.Name != "" {
-			step.Name, step.Attributes["gen_ai.operation.name"], step.Attributes["gen_ai.agent.name"] = "invoke_agent "+e.Name, "invoke_agent", e.Name
+			step.Name = "invoke_agent " + e.Name
+			step.Attributes["gen_ai.operation.name"] = "invoke_agent"
+			step.Attributes["gen_ai.agent.name"] = e.Name
 		}
 		if prompt, _ := journal.Payload[agent.Prompt](e); s.CapturesContent() {
 			s.asked[e.Step] = append(s.asked[e.Step], prompt.Messages...)
@@ -156,10 +158,12 @@ func (s *spans) messages(list ...llm.Message) string {
 			parts = append(parts, map[string]string{"type": "text", "content": s.content(message.Text)})
 		}
 		for _, call := range message.Calls {
-			parts, finish = append(parts, map[string]string{"type": "tool_call", "id": call.ID, "name": call.Name, "arguments": s.content(call.Args)}), "tool_call"
+			parts = append(parts, map[string]string{"type": "tool_call", "id": call.ID, "name": call.Name, "arguments": s.content(call.Args)})
+			finish = "tool_call"
 		}
 		encoded := map[string]any{"role": message.Role, "parts": parts}
-		if messages = append(messages, encoded); message.Role == llm.Assistant {
+		messages = append(messages, encoded)
+		if message.Role == llm.Assistant {
 			encoded["finish_reason"] = finish
 		}
 	}
@@ -168,7 +172,8 @@ func (s *spans) messages(list ...llm.Message) string {
 
 // end exports a span. An error's text counts as content, since it may quote an answer or a result.
 func (s *spans) end(span *trace.Span, at time.Time, status fault.Status, cause string) {
-	if span.End = at; status != fault.Success && status != fault.Waiting {
+	span.End = at
+	if status != fault.Success && status != fault.Waiting {
 		span.Failed, span.Error, span.Attributes["error.type"] = true, s.content(cause), string(status)
 	}
 	s.Export(*span)

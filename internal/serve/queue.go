@@ -58,7 +58,8 @@ func (j *job) nextEvent() <-chan struct{} {
 
 func (j *job) observe(e journal.Event) {
 	j.mu.Lock()
-	if j.running = true; j.grown != nil {
+	j.running = true
+	if j.grown != nil {
 		close(j.grown)
 		j.grown = nil
 	}

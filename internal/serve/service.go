@@ -98,7 +98,8 @@ func (s *Service) Add(ctx context.Context, a *app.App, r *recipe.Recipe) (err er
 		return err
 	}
 	runs, err := dirtree.Real(string(s.Home.Runs()))
-	if s.runs = journal.Runs(runs); err != nil {
+	s.runs = journal.Runs(runs)
+	if err != nil {
 		return err
 	}
 	var owner toolbox.Owner

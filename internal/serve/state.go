@@ -70,7 +70,8 @@ func load[T any](path string) (*T, error) {
 		return nil, err
 	}
 	var file versioned[*T]
-	if err = json.Unmarshal(text, &file); file.Version > format {
+	err = json.Unmarshal(text, &file)
+	if file.Version > format {
 		return nil, fault.New(fault.Invalid, "%s has format %d, and this praison reads up to %d", path, file.Version, format).WithHint("use a newer praison")
 	} else if err != nil {
 		return nil, fault.Within(path, err)

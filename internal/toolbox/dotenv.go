@@ -57,7 +57,8 @@ func parseDotEnv(text, file string) (map[string]string, error) {
 			return nil, fault.New(fault.Invalid, "this line is not NAME=value, or its quotes do not close at the value's end").
 				At(fault.Pos{File: file, Line: 1 + strings.Count(text[:len(text)-len(rest)], "\n")})
 		}
-		if rest = rest[len(match[0]):]; match[1] == "" {
+		rest = rest[len(match[0]):]
+		if match[1] == "" {
 			continue
 		}
 		vars[match[1]] = match[2] + guard.Expand(unescape.Replace(match[3])+strings.TrimSpace(match[4]), func(name string, _ bool) string {

@@ -54,7 +54,8 @@ func RecipeSchema(r *recipe.Recipe, env *guard.Env) *jsonschema.Schema {
 		if variable.Required {
 			schema.Required = append(schema.Required, variable.Name)
 		}
-		schema.Properties[variable.Name], schema.PropertyOrder = property, append(schema.PropertyOrder, variable.Name)
+		schema.Properties[variable.Name] = property
+		schema.PropertyOrder = append(schema.PropertyOrder, variable.Name)
 	}
 	return schema
 }

@@ -81,7 +81,8 @@ func (t *Toolbox) Explain(ctx context.Context, name string, load bool) (Resoluti
 	for _, place := range catalog {
 		searched := Searched{Source: place.Kind, Place: place.Label, Verdict: "not here"}
 		if here := place.Find(name); here != nil {
-			if searched.Verdict, searched.Position = "shadowed", here[0].Pos.String(); here[0] == found[0] {
+			searched.Verdict, searched.Position = "shadowed", here[0].Pos.String()
+			if here[0] == found[0] {
 				searched.Verdict = "wins"
 			}
 		} else if len(place.Unknown) > 0 {

@@ -96,7 +96,8 @@ func (r *Run) askUser(ctx context.Context, tool *Tool, args json.RawMessage) err
 // Timed is the pipeline's last stage, which runs the call under its timeout. On its own it is for an author's code
 // that no model can call, such as an output class. A call that is stuck where no context reaches is left behind.
 func (r *Run) Timed(ctx context.Context, tool *Tool, args json.RawMessage) (Result, error) {
-	if r = r.For(ctx); tool.Source != FromBuiltin && !tool.Guarded {
+	r = r.For(ctx)
+	if tool.Source != FromBuiltin && !tool.Guarded {
 		guard.Unguarded(ctx)
 	}
 	if tool.Ready != nil {

@@ -36,7 +36,8 @@ func Parse(parent, state string) (c Context) {
 	if c.Trace == [16]byte{} || c.Span == [8]byte{} {
 		return Context{}
 	}
-	if c.Sampled = flags[0]&1 != 0; !strings.ContainsFunc(state, func(r rune) bool { return r < ' ' && r != '\t' || r > '~' }) {
+	c.Sampled = flags[0]&1 != 0
+	if !strings.ContainsFunc(state, func(r rune) bool { return r < ' ' && r != '\t' || r > '~' }) {
 		c.State = state
 	}
 	return c

@@ -44,7 +44,8 @@ func readSettings(environ map[string]string) (*settings, error) {
 		return nil, fmt.Errorf("OTEL_EXPORTER_OTLP_PROTOCOL is %s; use http/protobuf or http/json, usually at port 4318", protocol)
 	}
 	millis, timeoutErr := strconv.Atoi(cmp.Or(otlp("TIMEOUT"), "10000"))
-	if s.timeout = time.Duration(millis) * time.Millisecond; timeoutErr != nil {
+	s.timeout = time.Duration(millis) * time.Millisecond
+	if timeoutErr != nil {
 		timeoutErr = errors.New("OTEL_EXPORTER_OTLP_TIMEOUT must be a number of milliseconds")
 	}
 	var errs [3]error

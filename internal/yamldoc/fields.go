@@ -127,7 +127,8 @@ func (f *Fields) Refuse(hint string, keys ...string) {
 		if !slices.Contains(keys, entry.Key()) || slices.Contains(f.settled, entry.Key()) {
 			continue
 		}
-		if f.settled = append(f.settled, entry.Key()); !entry.IsOff() {
+		f.settled = append(f.settled, entry.Key())
+		if !entry.IsOff() {
 			_ = entry.Errorf("%s is not supported", entry.Key()).At(entry.KeyPos()).WithHint("%s", hint)
 		}
 	}

@@ -171,7 +171,8 @@ func (e *engine) execute(ctx context.Context, id, name string, input any) (reply
 	run, err := e.ExecuteWorkflow(starting, client.StartWorkflowOptions{ID: id, TaskQueue: e.queue,
 		WorkflowIDReusePolicy:    enums.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE_FAILED_ONLY,
 		WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING}, name, input)
-	if <-e.starts; err == nil {
+	<-e.starts
+	if err == nil {
 		err = e.await(ctx, run, &reply)
 	}
 	failure, ok := errors.AsType[*sdk.ApplicationError](err)
@@ -206,7 +207,8 @@ func (e *engine) await(ctx context.Context, run client.WorkflowRun, reply *answe
 		if _, busy := errors.AsType[*serviceerror.ResourceExhausted](err); busy {
 			err = nil
 		}
-		if cancel(); err != nil {
+		cancel()
+		if err != nil {
 			return err
 		}
 	}

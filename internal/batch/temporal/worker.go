@@ -62,7 +62,9 @@ type visit struct {
 // Serve takes rows until ctx ends. Those at work then go to other workers.
 func (w *Worker) Serve(ctx context.Context, address string) (err error) {
 	host, _ := os.Hostname()
-	w.name, w.engines, w.visits = fmt.Sprintf("%d@%s", os.Getpid(), host), map[choice]*batch.Local{}, map[string]*visit{}
+	w.name = fmt.Sprintf("%d@%s", os.Getpid(), host)
+	w.engines = map[choice]*batch.Local{}
+	w.visits = map[string]*visit{}
 	defer func() { err = errors.Join(err, w.close()) }()
 	if _, err := w.engine(ctx, runner.Models{}); err != nil {
 		return err
@@ -176,7 +178,8 @@ func (w *Worker) enter(r request) (*visit, *stop) {
 func (w *Worker) leave(v *visit, stopped *stop) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if v.rows, v.since = v.rows-1, time.Now(); stopped != nil {
+	v.rows, v.since = v.rows-1, time.Now()
+	if stopped != nil {
 		v.stop = stopped
 	}
 }

@@ -96,7 +96,8 @@ func (w *Watcher) addAt(step string, t Touch) {
 func (w *Watcher) locate(kind Kind, g *guard.Guard, name string) (t Touch, ok bool) {
 	t = Touch{Kind: kind, Root: w.rootOf(g)}
 	abs, err := g.Resolve(name, false)
-	if t.Name = g.Rel(abs); err != nil {
+	t.Name = g.Rel(abs)
+	if err != nil {
 		return t, false
 	}
 	if !filepath.IsAbs(name) {
@@ -158,7 +159,8 @@ func (w *Watcher) Searching(g *guard.Guard, search guard.Search) {
 	} else if errors.Is(err, files.ErrTooMany) {
 		w.Unseen(err.Error())
 	}
-	if t.Kind, t.Root, t.Search, t.At = Searched, w.rootOf(g), search, at; search.Kind != guard.Sources {
+	t.Kind, t.Root, t.Search, t.At = Searched, w.rootOf(g), search, at
+	if search.Kind != guard.Sources {
 		w.add(t)
 		return
 	}

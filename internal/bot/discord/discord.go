@@ -40,7 +40,10 @@ type Discord struct {
 // New contacts nobody.
 func New(channel *bot.Channel) *Discord {
 	rest, _ := api.New("Bot " + strings.TrimPrefix(channel.Token, "Bot ")) // it has no way to fail
-	rest.Client, rest.ShouldRetryOnRateLimit, rest.MaxRestRetries, rest.LogLevel = bot.HTTPClient(), false, 0, -1
+	rest.Client = bot.HTTPClient()
+	rest.ShouldRetryOnRateLimit = false
+	rest.MaxRestRetries = 0
+	rest.LogLevel = -1
 	rest.Client.Transport = baseURL{rest.Client.Transport, cmp.Or(channel.APIURL, "https://discord.com/api/v"+api.APIVersion)}
 	return &Discord{channel: channel, rest: rest, channels: map[string]channelInfo{}, roles: map[string]bool{}}
 }

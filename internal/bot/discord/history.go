@@ -78,7 +78,8 @@ func (d *Discord) readAfter(ctx context.Context, to bot.Receiver, channel, after
 			return classify(err)
 		}
 		for _, m := range slices.Backward(messages) {
-			if after = m.Get("id").Str; m.Get("author.bot").Bool() {
+			after = m.Get("id").Str
+			if m.Get("author.bot").Bool() {
 				continue
 			}
 			info, err := d.lookUp(ctx, channel) // the history does not name the server

@@ -110,7 +110,8 @@ func sender(user gjson.Result, guild string) bot.Sender {
 
 // forward sets the location of a message and passes it to the bot. In a server, a message outside any thread starts one.
 func (d *Discord) forward(ctx context.Context, to bot.Receiver, m bot.Message, guild, channel, id string) error {
-	if m.Location = (bot.Location{Kind: bot.Direct, Chat: channel, MessageID: id}); guild == "" {
+	m.Location = (bot.Location{Kind: bot.Direct, Chat: channel, MessageID: id})
+	if guild == "" {
 		return to.Receive(m)
 	}
 	info, err := d.lookUp(ctx, channel)
@@ -120,7 +121,8 @@ func (d *Discord) forward(ctx context.Context, to bot.Receiver, m bot.Message, g
 	} else if err != nil {
 		return err
 	}
-	switch m.Kind = bot.Room; {
+	m.Kind = bot.Room
+	switch {
 	case info.private: // what is remembered there is not for the rest of the channel
 		m.Parent = info.parent
 	case info.parent != "":
@@ -149,7 +151,8 @@ func (d *Discord) lookUp(ctx context.Context, id string) (channelInfo, error) {
 	}
 	info := channelInfo{guild: channel.GuildID, threads: channel.Type == api.ChannelTypeGuildText || channel.Type == api.ChannelTypeGuildNews}
 	if channel.IsThread() {
-		info.parent, info.private = channel.ParentID, channel.Type == api.ChannelTypeGuildPrivateThread
+		info.parent = channel.ParentID
+		info.private = channel.Type == api.ChannelTypeGuildPrivateThread
 	}
 	d.channels[id] = info
 	return info, nil

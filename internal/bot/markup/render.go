@@ -36,7 +36,8 @@ func Render(markdown string, limit int, write Dialect) []string {
 			end := fit(rest, room, written)
 			if end < len(rest) {
 				// What has room in a message of its own is not torn apart, unless that would leave this one half empty.
-				if end = breakAt(rest, end, blank); !blank && room < limit/2 && fit(rest, limit, written) == len(rest) {
+				end = breakAt(rest, end, blank)
+				if !blank && room < limit/2 && fit(rest, limit, written) == len(rest) {
 					end = 0
 				}
 			}

@@ -52,7 +52,8 @@ func spansOf(markdown string) []Span {
 
 // add appends text that has the style and link of like.
 func (f *flattener) add(text string, like Span) {
-	if like.Text = text; text != "" {
+	like.Text = text
+	if text != "" {
 		f.spans = append(f.spans, like)
 	}
 }
@@ -167,7 +168,8 @@ func (f *flattener) plain(cell ast.Node) (text string) {
 	inner := flattener{source: f.source}
 	inner.inlines(cell, Span{}, "")
 	for _, span := range inner.spans {
-		if text += span.Text; span.Link != "" {
+		text += span.Text
+		if span.Link != "" {
 			text += " (" + span.Link + ")"
 		}
 	}

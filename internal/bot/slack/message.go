@@ -25,13 +25,15 @@ func (d decoder) message(request *socketmode.Request) (m bot.Message, ok bool) {
 	case socketmode.RequestTypeEventsAPI:
 		m, ok = d.event(payload.Get("event"))
 	case socketmode.RequestTypeSlashCommands:
-		m, ok = d.newMessage(get("channel_id"), "", "", get("user_id"), get("command")+" "+get("text")), true
+		m = d.newMessage(get("channel_id"), "", "", get("user_id"), get("command")+" "+get("text"))
+		ok = true
 		m.ID, m.ReplyURL = "command:"+get("trigger_id"), get("response_url")
 	case socketmode.RequestTypeInteractive:
 		m = d.newMessage(cmp.Or(get("container.channel_id"), get("channel.id")), "", "", get("user.id"), "")
 		m.Thread, m.MessageID = cmp.Or(get("container.thread_ts"), get("message.thread_ts")), cmp.Or(get("container.message_ts"), get("message.ts"))
 		m.ID, m.Press = "press:"+m.From.ID+":"+get("actions.0.action_ts"), get("actions.0.value")
-		m.Text, ok = cmp.Or(get("message.blocks.0.text.text"), get("message.text")), m.Press != ""
+		m.Text = cmp.Or(get("message.blocks.0.text.text"), get("message.text"))
+		ok = m.Press != ""
 	}
 	return m, ok && m.From.ID != "" && m.From.ID != d.me
 }

@@ -50,7 +50,8 @@ func (t *Telegram) Listen(ctx context.Context, to bot.Receiver) error {
 			return err
 		}
 		// After a week of silence Telegram numbers its updates anew, so an offset is used only once.
-		if offset = 0; len(updates) > 0 {
+		offset = 0
+		if len(updates) > 0 {
 			offset = last + 1
 		}
 		for _, press := range presses {

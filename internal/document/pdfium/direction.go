@@ -140,7 +140,8 @@ func eachRun(glyphs []glyph, edge, stop func(glyph) bool, do func([]glyph)) {
 			}
 			first = -1
 		case edge(glyphs[i]):
-			if last = i; first < 0 {
+			last = i
+			if first < 0 {
 				first = i
 			}
 		}

@@ -108,7 +108,8 @@ func linesOf(chars []char) (lines []line) {
 	for len(chars) > 0 {
 		end := lineLength(chars)
 		l, last := lineOf(chars[:end]), len(lines)-1
-		if chars = chars[end:]; l.cells == nil {
+		chars = chars[end:]
+		if l.cells == nil {
 			continue
 		}
 		if last >= 0 && l.continuesDown(lines[last]) {
@@ -159,7 +160,8 @@ func lineOf(chars []char) (l line) {
 		switch last := len(l.cells) - 1; {
 		case unicode.IsSpace(c.r):
 		case c.r == lineEndHyphen && last >= 0:
-			if split = true; i+1 == len(chars) || !unicode.IsLower(chars[i+1].r) {
+			split = true
+			if i+1 == len(chars) || !unicode.IsLower(chars[i+1].r) {
 				l.cells[last].text = append(l.cells[last].text, '-')
 			}
 		case c.r == lineEndHyphen:
@@ -265,7 +267,9 @@ func (l *line) insert(c cell) {
 	if at < 0 {
 		at = len(l.cells)
 	}
-	l.cells, l.left, l.right = slices.Insert(l.cells, at, c), min(l.left, c.left), max(l.right, c.right)
+	l.cells = slices.Insert(l.cells, at, c)
+	l.left = min(l.left, c.left)
+	l.right = max(l.right, c.right)
 	for _, i := range []int{at + 1, at} {
 		if 0 < i && i < len(l.cells) && l.cells[i-1].gap(l.cells[i].box) < l.height()/4 {
 			l.join(i)
@@ -276,7 +280,8 @@ func (l *line) insert(c cell) {
 // join makes one cell of that at an index and the one before it.
 func (l *line) join(i int) {
 	before := &l.cells[i-1]
-	before.box, before.text = before.with(l.cells[i].box), append(append(before.text, ' '), l.cells[i].text...)
+	before.box = before.with(l.cells[i].box)
+	before.text = append(append(before.text, ' '), l.cells[i].text...)
 	l.cells = slices.Delete(l.cells, i, i+1)
 }
 

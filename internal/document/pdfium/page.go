@@ -79,7 +79,8 @@ func (f *file) read(number int) document.Section {
 	blank := legible+illegible == 0 && must(f.FPDFPage_CountObjects(&requests.FPDFPage_CountObjects{Page: page})).Count == 0
 	section := document.Section{Page: number}
 	if legible <= illegible && !blank { // a font need not say what its characters are
-		chars, section.Unread = nil, fmt.Sprintf("page %d is a picture with no text", number)
+		chars = nil
+		section.Unread = fmt.Sprintf("page %d is a picture with no text", number)
 	}
 	section.Picture = section.Unread != "" || legible <= stampSize && f.mostlyImage(page)
 	section.Text = layOut(chars, fields) + comments

@@ -91,7 +91,8 @@ func load(dir string) (pdfium.Pool, error) {
 		if err != nil {
 			_ = os.RemoveAll(dir) // it may be damaged
 		}
-		if _ = lock.Unlock(); err == nil {
+		_ = lock.Unlock()
+		if err == nil {
 			return pool, nil
 		}
 	}

@@ -35,7 +35,8 @@ func tableLength(lines []line) (length int) {
 		if spanning > 0 && (len(widest) < 3 || slices.ContainsFunc(l.cells, func(c cell) bool { return len(overlapping(widest, c.box)) != 1 })) {
 			break
 		}
-		if length, spanning = i+1, 0; len(l.cells) > len(widest) {
+		length, spanning = i+1, 0
+		if len(l.cells) > len(widest) {
 			widest = l.cells
 		}
 	}

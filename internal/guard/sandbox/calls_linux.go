@@ -33,7 +33,8 @@ func handlers(o order) map[uint32]handler {
 	}
 	maps.Copy(calls, olderHandlers())
 	if o.Stopped != "" {
-		calls[unix.SYS_FTRUNCATE], calls[unix.SYS_FALLOCATE] = (*call).resize, (*call).resize
+		calls[unix.SYS_FTRUNCATE] = (*call).resize
+		calls[unix.SYS_FALLOCATE] = (*call).resize
 	}
 	if len(o.foldersWithHidden()) > 0 {
 		calls[unix.SYS_GETDENTS64] = (*call).list

@@ -61,7 +61,8 @@ func (k *keeper) noteStop() {
 
 // finish frees the line for the report: no question follows it.
 func (k *keeper) finish() {
-	if k.mu.Lock(); k.hungUp.Load() {
+	k.mu.Lock()
+	if k.hungUp.Load() {
 		k.noteStop()
 	}
 }

@@ -44,7 +44,8 @@ func (c *call) open(n name, flags, mode int) error {
 			return err
 		}
 		if target, err := os.Readlink(e.path); err == nil && !exclusive {
-			if path = target; !filepath.IsAbs(target) {
+			path = target
+			if !filepath.IsAbs(target) {
 				path = filepath.Dir(e.path) + "/" + target
 			}
 			continue

@@ -118,7 +118,8 @@ func connect() (ours []*os.File, theirs []int, err error) {
 			ends[0], ends[1] = ends[1], ends[0]
 		}
 		_ = unix.SetNonblock(ends[0], true) // it fails only for a bad descriptor
-		ours, theirs = append(ours, os.NewFile(uintptr(ends[0]), stageName)), append(theirs, ends[1])
+		ours = append(ours, os.NewFile(uintptr(ends[0]), stageName))
+		theirs = append(theirs, ends[1])
 	}
 	return ours, theirs, nil
 }

@@ -41,7 +41,11 @@ func readOrder(line *bufio.Reader) (o order, err error) {
 		return o, err
 	}
 	head := lists[0]
-	o.Mode, o.Network, o.Dir, o.Argv, o.Env = Mode(head[0]), head[1] == "true", head[3], lists[1], lists[2]
+	o.Mode = Mode(head[0])
+	o.Network = head[1] == "true"
+	o.Dir = head[3]
+	o.Argv = lists[1]
+	o.Env = lists[2]
 	o.view = View{Workspace: head[4], Scratch: Scratch(head[5]), Readable: lists[3], Hidden: lists[4], StandIns: map[string]string{},
 		Pinned: lists[6], Free: lists[7], Git: lists[8], Rules: lists[9:]}
 	for pair := range slices.Chunk(lists[5], 2) {

@@ -102,7 +102,8 @@ func (r *reply) add(block *content, piece gjson.Result) {
 		case "signature":
 			block.signature = append(block.signature, value.Str...)
 		case "partial_json":
-			if r.Count(len(value.Str)); block.call != nil {
+			r.Count(len(value.Str))
+			if block.call != nil {
 				block.call.Args = append(block.call.Args, value.Str...)
 			}
 		}
@@ -134,9 +135,11 @@ func (r *reply) finish(end gjson.Result) {
 	for _, block := range r.blocks {
 		switch block.start.Get("type").Str {
 		case "text":
-			layout, textBytes = append(layout, strconv.Itoa(block.textBytes)), textBytes+block.textBytes
+			layout = append(layout, strconv.Itoa(block.textBytes))
+			textBytes = textBytes + block.textBytes
 		case "tool_use":
-			if layout = append(layout, `"call"`); len(block.call.Args) == 0 {
+			layout = append(layout, `"call"`)
+			if len(block.call.Args) == 0 {
 				block.call.Args = []byte(block.start.Get("input").Raw)
 			}
 		case "thinking":

@@ -71,7 +71,8 @@ func Params(request *wire.Request) []byte {
 }
 
 func params(b *wire.Body, request *wire.Request) []byte {
-	if b.Sampling(request, "max_tokens"); request.MaxTokens == 0 {
+	b.Sampling(request, "max_tokens")
+	if request.MaxTokens == 0 {
 		b.Raw(`,"max_tokens":` + strconv.Itoa(smallLimit))
 	}
 	config := new(wire.Body).Raw("{")
@@ -140,12 +141,14 @@ func offer(b *wire.Body, request *wire.Request) {
 	}
 	b.Raw(`,"tools":[`)
 	for _, tool := range request.Tools {
-		if b.Next(`{"name":`).Str(tool.Name); tool.Description != "" {
+		b.Next(`{"name":`).Str(tool.Name)
+		if tool.Description != "" {
 			b.Raw(`,"description":`).Str(tool.Description)
 		}
 		b.Raw(`,"input_schema":`).Parameters(tool).Raw("}")
 	}
-	switch b.Raw("]"); request.ToolChoice {
+	b.Raw("]")
+	switch request.ToolChoice {
 	case "", "auto":
 	case "none":
 		b.Raw(`,"tool_choice":{"type":"none"}`)

@@ -84,7 +84,9 @@ func (f Format) messages(b *wire.Body, request *wire.Request) {
 		case wire.Tool:
 			text, parts := message.Text, request.Parts(i)
 			if images := len(message.Images); images > 0 {
-				text, shown, parts = cmp.Or(text, "The image follows."), append(shown, parts[len(parts)-images:]...), nil
+				text = cmp.Or(text, "The image follows.")
+				shown = append(shown, parts[len(parts)-images:]...)
+				parts = nil
 			}
 			content(b.Next(`{"role":"tool","tool_call_id":`).Str(f.CallID(message.CallID)), request, text, parts)
 			last := i+1 == len(messages)
@@ -106,7 +108,8 @@ func (f Format) messages(b *wire.Body, request *wire.Request) {
 
 // content ends a message with its parts or, if it has none, its text.
 func content(b *wire.Body, request *wire.Request, text string, parts []wire.Part) {
-	if b.Raw(`,"content":`); parts == nil {
+	b.Raw(`,"content":`)
+	if parts == nil {
 		b.Str(text).Raw("}")
 		return
 	}

@@ -40,7 +40,8 @@ func (r *Request) Parts(i int) []Part {
 	var parts []Part
 	for _, cut := range r.Cache.Shared {
 		if cut.Message == i && r.Cache.Rules != AutomaticCache {
-			parts, done = append(parts, Part{Text: message.Text[done:cut.Bytes], Breakpoint: true}), cut.Bytes
+			parts = append(parts, Part{Text: message.Text[done:cut.Bytes], Breakpoint: true})
+			done = cut.Bytes
 		}
 	}
 	endsPrefix := r.EndsPrefix(i)

@@ -35,7 +35,8 @@ type DraftCall struct {
 
 // Count notes that the model wrote so many bytes. AddText does that by itself.
 func (d *Draft) Count(bytes int) {
-	if d.Written += bytes; bytes > 0 {
+	d.Written += bytes
+	if bytes > 0 {
 		d.progress()
 	}
 }

@@ -17,7 +17,9 @@ func adapted(all []*tools.Tool) []*tools.Tool {
 		return all[slices.IndexFunc(all, func(tool *tools.Tool) bool { return tool.Name == name })]
 	}
 	tree := tools.Preset(find("glob"), map[string]any{"pattern": "*", "no_ignore": true}, true)
-	tree.Name, tree.AliasOf, tree.Description = "DirectoryReadTool", "glob", "List the files in a folder and in all its subfolders."
+	tree.Name = "DirectoryReadTool"
+	tree.AliasOf = "glob"
+	tree.Description = "List the files in a folder and in all its subfolders."
 	read, write := find("read_file"), find("write_file")
 	made := []*tools.Tool{
 		tree, readWrite("csv_tool", "a CSV file", read, write), readWrite("json_tool", "a JSON file", read, write),

@@ -66,7 +66,8 @@ func (c *chunk) readComment(start, end int) comment {
 		}
 		if inBlock && closesBlock(text) {
 			text = strings.TrimSuffix(strings.TrimRight(text, " \t-"), "]")
-			inBlock, text = false, strings.TrimRight(strings.TrimSuffix(strings.TrimRight(text, "="), "]"), "- ")
+			inBlock = false
+			text = strings.TrimRight(strings.TrimSuffix(strings.TrimRight(text, "="), "]"), "- ")
 		}
 		if isComment(text) {
 			text = strings.TrimLeft(text, "-")
@@ -75,7 +76,8 @@ func (c *chunk) readComment(start, end int) comment {
 		switch last := len(doc.tags) - 1; {
 		case strings.HasPrefix(text, "@"):
 			name, rest := cutWord(text[1:])
-			doc.tags, inTag = append(doc.tags, tag{name: name, text: rest, pos: c.pos(i + 1)}), true
+			doc.tags = append(doc.tags, tag{name: name, text: rest, pos: c.pos(i + 1)})
+			inTag = true
 		case inTag && strings.HasPrefix(text, "|"):
 			doc.tags[last].choices = append(doc.tags[last].choices, strings.TrimLeft(text[1:], ">+ \t"))
 		case inTag && text != "":

@@ -136,7 +136,8 @@ func (c *call) step(L *glua.LState) {
 }
 
 func (c *call) checkStopped(L *glua.LState) {
-	if c.checkMemory(); c.ctx.Err() != nil {
+	c.checkMemory()
+	if c.ctx.Err() != nil {
 		L.RaiseError("%s", context.Cause(c.ctx))
 	}
 }

@@ -30,7 +30,8 @@ func tableConcat(c *call, L *glua.LState) int {
 		if !glua.LVCanConvToString(item) {
 			L.RaiseError("invalid value (%s) at index %d in table for concat", item.Type(), i)
 		}
-		if out.add(textOf(item)); i < last {
+		out.add(textOf(item))
+		if i < last {
 			out.add(separator)
 		}
 	}

@@ -33,7 +33,8 @@ func stringLibrary(st *state) glua.LValue {
 
 func stringSub(_ *call, L *glua.LState) int {
 	text, last := L.CheckString(1), L.OptInt(3, -1)
-	if L.CheckInt(2); last < 0 {
+	L.CheckInt(2)
+	if last < 0 {
 		last += len(text) + 1
 	}
 	last = min(max(last, 0), len(text))
@@ -103,7 +104,8 @@ func stringFormat(_ *call, L *glua.LState) int {
 	format, out := L.CheckString(1), capped{L: L}
 	for arg := 2; ; {
 		plain, rest, found := strings.Cut(format, "%")
-		if out.add(plain); !found {
+		out.add(plain)
+		if !found {
 			return push(L, out.value())
 		}
 		tail := strings.TrimLeft(rest, "-+ #.0123456789")
@@ -112,7 +114,8 @@ func stringFormat(_ *call, L *glua.LState) int {
 		if tail == "" || len(width) > 3 || len(precision) > 6 {
 			L.RaiseError("invalid format %q", "%"+flags)
 		}
-		if format = tail[1:]; tail[0] == '%' {
+		format = tail[1:]
+		if tail[0] == '%' {
 			out.add("%")
 			continue
 		}
@@ -183,7 +186,8 @@ func stringGmatch(c *call, L *glua.LState) int {
 	m, from := newMatcher(c, L), 0
 	m.pattern, m.anchored = L.CheckString(2), false // here ^ is an ordinary character
 	return push(L, c.function(func(c *call, L *glua.LState) int {
-		if m.call, m.L = c, L; !m.search(from) {
+		m.call, m.L = c, L
+		if !m.search(from) {
 			return push(L, glua.LNil)
 		}
 		from = max(m.end, m.start+1)
@@ -233,7 +237,8 @@ func replacement(L *glua.LState, with glua.LValue, match string, captures []glua
 func (m *matcher) expand(out *capped, template string) {
 	for {
 		plain, rest, found := strings.Cut(template, "%")
-		if out.add(plain); !found {
+		out.add(plain)
+		if !found {
 			return
 		}
 		m.step(m.L)

@@ -73,7 +73,8 @@ func (p *parser) alternatives() []*jsonschema.Schema {
 			items, _ := unite(forms)
 			forms = []*jsonschema.Schema{{Type: "array", Items: items}}
 		}
-		if all = append(all, forms...); p.attached("?") {
+		all = append(all, forms...)
+		if p.attached("?") {
 			all = append(all, &jsonschema.Schema{Type: "null"})
 		}
 	}
@@ -148,7 +149,8 @@ func (p *parser) quoted() string {
 	quote := string(p.peek())
 	p.eat(quote)
 	text, rest, closed := strings.Cut(p.text, quote)
-	if p.text = rest; !closed {
+	p.text = rest
+	if !closed {
 		p.fail(fault.New(fault.Invalid, "the type lacks a closing %s", quote))
 	}
 	if quote == "'" && len(text) > 1 && text[0] == '"' && text[len(text)-1] == '"' {

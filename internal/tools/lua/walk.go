@@ -26,7 +26,8 @@ type walker struct {
 
 func walk(block []ast.Stmt) (imports, error) {
 	var w walker
-	if w.block(block); w.tooDeep {
+	w.block(block)
+	if w.tooDeep {
 		return imports{}, fmt.Errorf("the code nests deeper than %d levels", maxNesting)
 	}
 	return w.imports, nil

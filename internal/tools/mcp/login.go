@@ -73,7 +73,11 @@ func (s *Source) Login(ctx context.Context, name string, show func(address strin
 			return awaitRedirect(ctx, listener, address.Query().Get("state"))
 		},
 		NewTokenSource: func(_ context.Context, config *oauth2.Config, token *oauth2.Token) (oauth2.TokenSource, error) {
-			l.Token, l.TokenURL, l.AuthStyle, l.ClientID, l.ClientSecret = token, config.Endpoint.TokenURL, config.Endpoint.AuthStyle, config.ClientID, config.ClientSecret
+			l.Token = token
+			l.TokenURL = config.Endpoint.TokenURL
+			l.AuthStyle = config.Endpoint.AuthStyle
+			l.ClientID = config.ClientID
+			l.ClientSecret = config.ClientSecret
 			return oauth2.StaticTokenSource(token), nil
 		}})
 	if err != nil {

@@ -43,7 +43,8 @@ func (c *client) result(reply *sdk.CallToolResult) (tools.Result, error) {
 			if resource := content.Resource; resource != nil && resource.Blob != nil {
 				binary("resource "+resource.URI, resource.MIMEType, resource.Blob)
 			} else if resource != nil {
-				texts, notes = append(texts, resource.Text), append(notes, "[resource "+resource.URI+"]")
+				texts = append(texts, resource.Text)
+				notes = append(notes, "[resource "+resource.URI+"]")
 			}
 		}
 	}
@@ -67,7 +68,10 @@ func (c *client) result(reply *sdk.CallToolResult) (tools.Result, error) {
 		if !wrapped.IsArray() || !slices.EqualFunc(texts, wrapped.Array(), spells) {
 			notes = append(texts, notes...)
 		}
-		result.Text, result.JSON, result.NoteFirst, result.Incomplete = data.Raw, true, true, ""
+		result.Text = data.Raw
+		result.JSON = true
+		result.NoteFirst = true
+		result.Incomplete = ""
 	}
 	result.Note = strings.Join(notes, "\n")
 	if reply.IsError {

@@ -108,7 +108,8 @@ func (s *storedLogin) current(ctx context.Context, refused string) (*oauth2.Toke
 	if l == nil {
 		return nil, cmp.Or(err, errNoLogin)
 	}
-	if s.token = l.Token; usable() {
+	s.token = l.Token
+	if usable() {
 		return s.token, nil
 	}
 	if l.Token.RefreshToken == "" {

@@ -48,7 +48,8 @@ func copyFolder(ctx context.Context, from, to, installs string) error {
 			return fault.New(fault.Invalid, "%s is neither a file nor a link to a file inside the package", name).
 				WithHint("put a copy in its place, or move it away")
 		}
-		if count, size = count+1, size+info.Size(); count > maxFiles || size > maxBytes {
+		count, size = count+1, size+info.Size()
+		if count > maxFiles || size > maxBytes {
 			return fault.New(fault.Invalid, "a package may hold %d files and %d MiB", maxFiles, maxBytes>>20).
 				WithHint("keep the tools in a folder of their own")
 		}

@@ -86,7 +86,8 @@ func inPage[T any](t *tab, function string, args ...string) (T, error) {
 		Value T
 		Error string
 	}
-	if err = json.Unmarshal([]byte(text), &reply); reply.Error != "" {
+	err = json.Unmarshal([]byte(text), &reply)
+	if reply.Error != "" {
 		err = errors.New(reply.Error)
 	}
 	return reply.Value, err

@@ -185,7 +185,8 @@ func (s *session) Close() error {
 
 func (s *session) end() error {
 	c := s.chromium
-	if s.chromium = nil; c == nil {
+	s.chromium = nil
+	if c == nil {
 		return nil
 	}
 	return c.close()

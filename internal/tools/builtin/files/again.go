@@ -59,7 +59,8 @@ func Survey(ctx context.Context, g *guard.Guard, documents *document.Reader, s g
 		return nil, err
 	}
 	for _, hit := range hits.sorted() {
-		if found[hit.path] += ""; hit.rows != nil && !s.NamesOnly {
+		found[hit.path] += ""
+		if hit.rows != nil && !s.NamesOnly {
 			sum := sha256.Sum256(fmt.Appendf(nil, "%s %d %q", found[hit.path], hit.line, hit.rows))
 			found[hit.path] = hex.EncodeToString(sum[:12])
 		}
@@ -82,7 +83,8 @@ func surveyText(ctx context.Context, w *walk, documents *document.Reader, s guar
 	}
 	defer top.Close()
 	search := &search{expr: expr, env: w.guard.Env, documents: documents, context: s.Context, perFile: endless, rowSize: endless, conceal: w.guard.Env.Conceal}
-	if search.hits.limit = endless; s.NamesOnly {
+	search.hits.limit = endless
+	if s.NamesOnly {
 		search.context, search.perFile, search.rowSize = 0, 1, 0
 	}
 	if err = search.folder(ctx, w, top, w.guard.Rel(abs), s.Glob); err == nil && search.size.Load() > maxWhole {

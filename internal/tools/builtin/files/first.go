@@ -40,7 +40,8 @@ type firstHits struct {
 func (f *firstHits) add(h hit) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.total++; f.tooLate(h.path) {
+	f.total++
+	if f.tooLate(h.path) {
 		return
 	}
 	if f.hits = append(f.hits, h); len(f.hits)/2 > f.limit {

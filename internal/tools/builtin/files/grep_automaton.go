@@ -91,7 +91,8 @@ func (a *automaton) step(from *state, r rune) *state {
 	var places []uint32
 	for todo := append(slices.Clone(from.places), uint32(a.program.Start)); len(todo) > 0; { // a match may start anywhere
 		place := todo[len(todo)-1]
-		if todo = todo[:len(todo)-1]; seen[place] {
+		todo = todo[:len(todo)-1]
+		if seen[place] {
 			continue
 		}
 		seen[place] = true

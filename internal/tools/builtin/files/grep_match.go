@@ -107,7 +107,8 @@ func lowerASCII(buf, text []byte) []byte {
 		binary.LittleEndian.PutUint64(buf[i:], word|upper>>2)
 	}
 	for ; i < len(text); i++ {
-		if buf[i] = text[i]; 'A' <= text[i] && text[i] <= 'Z' {
+		buf[i] = text[i]
+		if 'A' <= text[i] && text[i] <= 'Z' {
 			buf[i] += 'a' - 'A'
 		}
 	}

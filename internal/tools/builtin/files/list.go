@@ -160,7 +160,8 @@ func findNames(ctx context.Context, w *walk, dir, pattern string, deep bool, hit
 	if err != nil {
 		return err
 	}
-	if named.Close(); !info.IsDir() {
+	named.Close()
+	if !info.IsDir() {
 		return fault.New(fault.Invalid, "%s is not a folder", dir)
 	}
 	base, rest := doublestar.SplitPattern(pattern)

@@ -154,12 +154,14 @@ func scanLines(ctx context.Context, r io.Reader, first, last, limit int) (scanne
 			if line >= first {
 				got.text = append(got.text, piece...)
 			}
-			if chunk = chunk[len(piece):]; piece[len(piece)-1] == '\n' {
+			chunk = chunk[len(piece):]
+			if piece[len(piece)-1] == '\n' {
 				line++
 			}
 		}
 		if n > 0 {
-			if got.lines = line; buf[n-1] == '\n' {
+			got.lines = line
+			if buf[n-1] == '\n' {
 				got.lines--
 			}
 		}

@@ -97,7 +97,8 @@ func newBin(trash, rel string) (*os.Root, error) {
 		if err = os.Mkdir(bin, 0o777); errors.Is(err, fs.ErrExist) {
 			continue
 		}
-		if bin = filepath.Join(bin, rel); err == nil {
+		bin = filepath.Join(bin, rel)
+		if err == nil {
 			err = os.MkdirAll(bin, 0o777)
 		}
 		if err != nil {

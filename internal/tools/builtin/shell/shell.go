@@ -60,14 +60,16 @@ func execute(ctx context.Context, run *tools.Run, args arguments) (tools.Result,
 	command := guard.Command{Argv: proc.Shell(args.Command), Dir: args.Cwd, Env: args.Env, Stdin: args.Stdin, Timeout: timeout}
 	room := tools.DefaultMaxOutput
 	forModel := tools.ForModel(ctx)
-	if command.ByRecipe = !forModel; forModel {
+	command.ByRecipe = !forModel
+	if forModel {
 		command.MaxOutput = 2 * room
 	}
 	step, isStep := tools.StepCommandOf(ctx)
 	command.BeforeAgents, command.Check = step.BeforeAgents, step.Check
 	outcome, err := run.Guard.Exec(ctx, command)
 	if isStep && errors.Is(err, guard.ErrTimedOut) { // tests that hang have failed, and what they printed says where
-		outcome.ExitCode, outcome.Stderr = timedOut, fmt.Sprintf("%s\n%v and was stopped; %s\n", outcome.Stderr, err, hint)
+		outcome.ExitCode = timedOut
+		outcome.Stderr = fmt.Sprintf("%s\n%v and was stopped; %s\n", outcome.Stderr, err, hint)
 		err = nil
 	}
 	if forModel { // before the cut, which could leave half a token that has no shape
@@ -94,7 +96,8 @@ func execute(ctx context.Context, run *tools.Run, args arguments) (tools.Result,
 		if outcome.ExitCode == 0 && !utf8.ValidString(outcome.Stdout) {
 			result.Incomplete = "the command's stdout is not UTF-8; pipe it through iconv or base64, or send it to a file"
 		}
-		if result.Value = &outcome.Stdout; isStep {
+		result.Value = &outcome.Stdout
+		if isStep {
 			result.Exit = &tools.Exit{Code: outcome.ExitCode, Stderr: outcome.Stderr}
 		}
 		room += 2 * len(outcome.Stderr) // a script reads stderr from the text, so none of it may be left out

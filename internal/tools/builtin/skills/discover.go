@@ -134,7 +134,9 @@ func (s *skill) load() {
 	if err == nil {
 		found, err = parseHeader(file, text)
 	}
-	s.name, s.description, s.broken = cmp.Or(found.name, s.name), found.description, err
+	s.name = cmp.Or(found.name, s.name)
+	s.description = found.description
+	s.broken = err
 }
 
 func ignored(name string) bool {

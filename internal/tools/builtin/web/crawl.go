@@ -74,7 +74,8 @@ func crawl(ctx context.Context, run *tools.Run, args crawlArgs) (tools.Result, e
 			continue
 		}
 		sections = append(sections, fmt.Sprintf("=== %s ===\n%s", args.URLs[i], p.Text))
-		result.Links, result.Images = append(result.Links, p.Links...), append(result.Images, p.Images...)
+		result.Links = append(result.Links, p.Links...)
+		result.Images = append(result.Images, p.Images...)
 		if p.Note != "" {
 			notes = append(notes, args.URLs[i]+": "+p.Note)
 		}
@@ -82,7 +83,8 @@ func crawl(ctx context.Context, run *tools.Run, args crawlArgs) (tools.Result, e
 			missing = append(missing, args.URLs[i]+": "+p.Incomplete)
 		}
 	}
-	result.Text, result.Incomplete = strings.Join(sections, "\n\n"), strings.Join(missing, "\n")
+	result.Text = strings.Join(sections, "\n\n")
+	result.Incomplete = strings.Join(missing, "\n")
 	result.Note, result.NoteFirst = strings.Join(notes, "\n"), true // a long text is cut before its end
 	return result, nil
 }
