@@ -1,5 +1,6 @@
 // Corpus validates every recipe and crew under a folder and runs it against a stand-in model.
 // Each must run, or stop before any model call and name what it lacks.
+// One that runs is run again with a call of each of its own tools, to show those that lack a package.
 //
 //	corpus PRAISON DIR
 //
@@ -62,12 +63,15 @@ func run(args []string) error {
 			<-turns
 			mu.Lock()
 			defer mu.Unlock()
-			counts[verdict]++
+			if counts[verdict]++; verdict == ran && strings.Contains(detail, deadTools) {
+				counts[deadTools]++
+			}
 			fmt.Printf("%-8s %s  %s\n", verdict, name, strings.ReplaceAll(detail, copied+string(filepath.Separator), ""))
 		})
 	}
 	trials.Wait()
-	fmt.Printf("\n%d recipes: %d ran, %d lack something, %d need settings, %d failed\n", len(names), counts[ran], counts[lacks], counts[settings], counts[failed])
+	fmt.Printf("\n%d recipes: %d ran (%d with a dead tool), %d lack something, %d need settings, %d failed\n",
+		len(names), counts[ran], counts[deadTools], counts[lacks], counts[settings], counts[failed])
 	if counts[failed] > 0 {
 		return errors.New("some recipes failed")
 	}

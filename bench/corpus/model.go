@@ -17,7 +17,7 @@ import (
 	"praison/internal/recipe"
 )
 
-const sampleFile = "sample.csv"
+const sampleFile, sampleImage = "sample.csv", "sample.png"
 
 // model calls a tool only when tool_choice demands it, fills in any schema, and otherwise gives one answer.
 type model struct {
@@ -41,8 +41,7 @@ func (m *model) reply(request *llmtest.Request) llmtest.Reply {
 		}
 	}
 	if request.Forced != "" {
-		parameters := request.Get(fmt.Sprintf("tools.#(function.name==%q).function.parameters", request.Forced))
-		return llmtest.Reply{Calls: []llmtest.Call{{Name: request.Forced, Args: encode(filler{parameters, parameters, m.page}.instance("", parameters, 0))}}}
+		return llmtest.Reply{Calls: []llmtest.Call{m.call(request, request.Forced)}}
 	}
 	// The format that was sent may wrap the prompt's schema, to meet the provider's rules.
 	asked := schema
@@ -53,6 +52,12 @@ func (m *model) reply(request *llmtest.Request) llmtest.Reply {
 		return llmtest.Reply{Text: encode(filler{schema, asked, m.page}.instance("", schema, 0))}
 	}
 	return llmtest.Reply{Text: m.answer}
+}
+
+// call makes up a call of one of the tools that a request offers.
+func (m *model) call(request *llmtest.Request, tool string) llmtest.Call {
+	parameters := request.Get(fmt.Sprintf("tools.#(function.name==%q).function.parameters", tool))
+	return llmtest.Call{Name: tool, Args: encode(filler{parameters, parameters, m.page}.instance("", parameters, 0))}
 }
 
 // filler makes values for a root schema. The one that the prompt asked for has the formats, which a strict one lacks.
@@ -115,6 +120,8 @@ func sample(name, kind, page string) any {
 		return page
 	case has("command"):
 		return "true"
+	case has("image"):
+		return sampleImage
 	case has("path", "file"):
 		return sampleFile
 	}

@@ -3,13 +3,18 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"image"
+	"image/png"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"praison/internal/fault"
 	"praison/internal/llm/llmtest"
@@ -26,12 +31,17 @@ const (
 )
 
 // trial is the test of one recipe.
-type trial struct{ binary, scratch, recipe string }
+type trial struct {
+	binary, scratch, recipe string
+	inOwnFolder             bool
+}
 
 // outcome is the part of a --json result that a verdict needs.
 type outcome struct {
-	Status fault.Status
-	Error  string
+	Status   fault.Status
+	Error    string
+	Warnings []string
+	stdout   []byte
 }
 
 // judge tries a recipe. A crew that asks for settings is tried again with them, unless they need its author's values.
@@ -59,12 +69,23 @@ func (t trial) judge() (verdict, detail string) {
 
 func (t trial) try() (verdict, detail string) {
 	loaded, err := recipe.Load(t.recipe)
-	if checked := t.praison(nil, "validate"); err != nil || checked.Status != fault.Success {
+	checked := t.praison(nil, "validate")
+	if err != nil || checked.Status != fault.Success {
 		return stopped(checked)
 	}
+	t.inOwnFolder = loaded.InOwnFolder
 	// The first answer suits most recipes. The others are what its routes and conditions wait for.
 	for i, answer := range answers(loaded) {
-		v, d := t.run(loaded, answer)
+		v, d := t.run(loaded, answer, nil)
+		if v == ran {
+			// In a run of their own, since a tool that is given sample values may well fail the recipe.
+			if tools := newCaller(t.praison(nil, "info").stdout); len(tools.waiting) > 0 {
+				t.run(loaded, answer, tools)
+				d += tools.String()
+			}
+		} else if _, module, ok := strings.Cut(d, "module "); v == lacks && ok && !strings.Contains(fmt.Sprint(checked.Warnings), strings.Split(module, ",")[0]) {
+			return failed, "validate did not name what it lacks: " + d
+		}
 		if v != failed || strings.HasPrefix(d, unfilled) {
 			return v, d
 		} else if i == 0 {
@@ -76,11 +97,15 @@ func (t trial) try() (verdict, detail string) {
 
 const unfilled = "a prompt holds the placeholder "
 
-func (t trial) run(r *recipe.Recipe, answer string) (verdict, detail string) {
+func (t trial) run(r *recipe.Recipe, answer string, tools *caller) (verdict, detail string) {
 	web := newWeb()
 	defer web.Close()
 	model := &model{answer: answer, page: web.URL + "/page", placeholder: placeholders(r)}
-	server := llmtest.New(model.reply)
+	reply := model.reply
+	if tools != nil {
+		tools.model, reply = model, tools.reply
+	}
+	server := llmtest.New(reply)
 	defer server.Close()
 
 	env := []string{"OPENAI_BASE_URL=" + server.URL, "WEB_SEARCH_PROVIDER=searxng", "SEARXNG_URL=" + web.URL}
@@ -129,7 +154,7 @@ func stopped(result outcome) (verdict, detail string) {
 	return lacks, strings.Join(slices.Compact(names), ", ")
 }
 
-// praison runs a recipe command in a new workspace, which holds one file.
+// praison runs a recipe command in a new workspace, which holds a table and an image.
 func (t trial) praison(env []string, command string, flags ...string) (result outcome) {
 	home, err := os.MkdirTemp(t.scratch, "home")
 	workspace := filepath.Join(home, "work")
@@ -139,8 +164,15 @@ func (t trial) praison(env []string, command string, flags ...string) (result ou
 	if err == nil {
 		err = os.WriteFile(filepath.Join(workspace, sampleFile), []byte("name,value\nfirst,1\n"), 0o644)
 	}
+	var picture bytes.Buffer
+	if err == nil {
+		err = errors.Join(png.Encode(&picture, image.NewGray(image.Rect(0, 0, 8, 8))), os.WriteFile(filepath.Join(workspace, sampleImage), picture.Bytes(), 0o644))
+	}
 	if err != nil {
-		return outcome{fault.Failed, err.Error()}
+		return outcome{Status: fault.Failed, Error: err.Error()}
+	}
+	if t.inOwnFolder {
+		workspace = t.recipe
 	}
 	cmd := exec.Command(t.binary, append([]string{"recipe", command, t.recipe, "--json"}, flags...)...)
 	var stderr bytes.Buffer
@@ -148,9 +180,12 @@ func (t trial) praison(env []string, command string, flags ...string) (result ou
 	cmd.Env = append(env, "HOME="+home, "PRAISON_HOME="+filepath.Join(t.scratch, "praison"), "PATH="+os.Getenv("PATH"), "VIRTUAL_ENV="+os.Getenv("VIRTUAL_ENV"))
 	stdout, err := cmd.Output()
 	if err == nil {
-		return outcome{Status: fault.Success}
+		for _, warning := range gjson.GetBytes(stdout, "warnings").Array() {
+			result.Warnings = append(result.Warnings, warning.Str)
+		}
+		return outcome{Status: fault.Success, Warnings: result.Warnings, stdout: stdout}
 	} else if json.Unmarshal(stdout, &result) != nil || result.Status == "" {
-		return outcome{fault.Failed, fmt.Sprintf("%v: %s%s", err, stdout, &stderr)}
+		return outcome{Status: fault.Failed, Error: fmt.Sprintf("%v: %s%s", err, stdout, &stderr)}
 	}
 	return result
 }

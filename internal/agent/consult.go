@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"praison/internal/fault"
 	"praison/internal/journal"
 	"praison/internal/tools"
 )
@@ -13,8 +12,8 @@ import (
 // conversation. The run's journal, budget and recording hold the request like any other.
 func Consult(ctx context.Context, system string, task Task) (string, error) {
 	c, ok := ctx.Value(conversationKey{}).(*conversation)
-	if !ok {
-		return "", fault.New(fault.Failed, "no agent is at work, so there is no model to ask")
+	if !ok || c.agent.Model == nil {
+		return "", tools.ErrNoModel
 	}
 	at := journal.Where(ctx)
 	for n, taken := 1, true; taken; n++ { // one call may ask several times

@@ -97,7 +97,7 @@ func (a *App) Plan(ctx context.Context, r *recipe.Recipe, in runner.Input, load 
 		p.Steps[0].Prompt += o.Env.Conceal(flow.UnplacedInput(r.Steps[0].Task, vars, in.FreeText(r)))
 	}
 	box := o.Boxes[r]
-	obstacles := []error{flow.CheckOutputFiles(box.NewRun(toolbox.Owner{}).Guard, r, vars)}
+	obstacles := append(p.lacking, flow.CheckOutputFiles(box.NewRun(toolbox.Owner{}).Guard, r, vars))
 	for _, member := range r.WithIncluded() {
 		obstacles = append(obstacles, eachWorker(member, func(agent *recipe.Agent) error {
 			return a.Pool.Check(o.Models.Spec(agent.LLM), o.Boxes[member].Env)
@@ -112,6 +112,16 @@ type planner struct {
 	Plan
 	catalogs map[*recipe.Recipe]tools.Catalog
 	errs     []error
+	lacking  []error // modules, programs and variables that this machine does not have
+}
+
+// lack notes each thing that is lacking once, though many tools may need it.
+func (p *planner) lack(err error) {
+	for _, each := range fault.Split(err) {
+		if !slices.ContainsFunc(p.lacking, func(known error) bool { return known.Error() == each.Error() }) {
+			p.lacking = append(p.lacking, each)
+		}
+	}
 }
 
 // check holds a recipe's tool names against what its sources can tell.
@@ -124,6 +134,7 @@ func (p *planner) check(ctx context.Context, r *recipe.Recipe, load bool) {
 		p.errs = append(p.errs, err)
 		return
 	}
+	p.lack(p.Boxes[r].CheckMachine(ctx, p.Pool.ProviderKey, load))
 	all, singles := toolNames(r)
 	required := map[string]bool{} // a name that only an idle agent lists cannot stop a run
 	for _, name := range slices.Concat(all, r.Requires.Tools) {
@@ -144,7 +155,13 @@ func (p *planner) check(ctx context.Context, r *recipe.Recipe, load bool) {
 		case found == nil:
 			p.Warnings = append(p.Warnings, toolbox.UnknownTool(name, catalog))
 		}
+		if needed {
+			p.errs = append(p.errs, toolbox.Shadowed(name, found))
+		}
 		for _, tool := range found {
+			if needed && tool.Available != nil {
+				p.lack(tool.Available(p.Boxes[r].Env))
+			}
 			if needed && !slices.ContainsFunc(p.Tools, func(t toolbox.ToolInfo) bool { return t.Name == tool.Name && t.Position == tool.Pos.String() }) {
 				p.Tools = append(p.Tools, toolbox.DescribeTool(catalog, tool))
 				if _, err := tool.Checker(); err != nil {
@@ -186,7 +203,11 @@ func listed(catalog tools.Catalog, names []recipe.Name) (list []*tools.Tool, kno
 		if found == nil {
 			found, known = []*tools.Tool{{Name: name.Name}}, false
 		}
-		list = append(list, found...)
+		for _, tool := range found {
+			if !slices.ContainsFunc(list, func(each *tools.Tool) bool { return each.Name == tool.Name }) {
+				list = append(list, tool)
+			}
+		}
 	}
 	return list, known
 }

@@ -84,7 +84,7 @@ func (s *sources) holds(rel string) bool {
 		return s.lua
 	case ".py", ".pyc", ".pyd", ".so":
 		// A new top-level module or package would shadow one that tools.py imports.
-		return s.python && (!nested || s.packages[top] || strings.HasPrefix(rest, "__init__."))
+		return top == "tools" && !strings.Contains(rest, "/") || s.python && (!nested || s.packages[top] || strings.HasPrefix(rest, "__init__."))
 	}
 	return false
 }

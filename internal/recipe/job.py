@@ -57,7 +57,9 @@ def main() -> None:
                 else str(value)
                 for name, value in (job["vars"] or {}).items()
             }
-            result = script(job["script"], {"flags": flags, "vars": values, "env": dict(os.environ), "cwd": os.getcwd()})
+            result = script(
+                job["script"], {"flags": flags, "vars": values, "env": dict(os.environ), "cwd": os.getcwd()}
+            )
         elif job["file"]:
             result = action(job["file"], job["step"], flags)
         else:

@@ -17,7 +17,10 @@ func FolderAt(dir string) (recipe.Folder, error) {
 }
 
 // HasTools reports whether a folder has a file that defines tools.
-func HasTools(folder recipe.Folder) bool { return has(folder, luaFile) || has(folder, pythonFile) }
+func HasTools(folder recipe.Folder) bool {
+	inFolder, _ := fs.Glob(folder.FS, pythonFolder+"/*.py") // the pattern is valid
+	return has(folder, luaFile) || has(folder, pythonFile) || inFolder != nil
+}
 
 // has reports whether a folder has an entry. One that cannot be read counts, so that its error is seen.
 func has(folder recipe.Folder, name string) bool {

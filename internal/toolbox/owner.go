@@ -37,7 +37,7 @@ type Owner struct {
 func (t *Toolbox) NewRun(owner Owner) *tools.Run {
 	h, r := t.Host, t.recipe
 	policy := guard.Policy{Workspace: cmp.Or(owner.Workspace, h.Workspace), RecipeDir: r.Folder.Dir,
-		OwnDirs: slices.Concat(h.OwnDirs, owner.Hidden), Net: t.network,
+		Python: t.pythonFiles, OwnDirs: slices.Concat(h.OwnDirs, owner.Hidden), Net: t.network,
 		Network: h.Network || r.Permissions.Network, NoSandbox: h.NoSandbox, PassEnv: r.Permissions.Env,
 		Git: r.Permissions.Git, BuildCaches: filepath.Join(h.Cache, "builds"), Watcher: owner.Watcher}
 	if owner.Chat != nil { // a skill outlasts the conversation, and the page that the model may have had it from
@@ -48,7 +48,6 @@ func (t *Toolbox) NewRun(owner Owner) *tools.Run {
 	}
 	var files []string
 	for _, kin := range t.kin {
-		policy.Python = append(policy.Python, pythonSources(kin)...)
 		if kin.Folder.Dir != "" && kin.Folder.Dir != r.Folder.Dir {
 			policy.RelatedDirs = append(policy.RelatedDirs, kin.Folder.Dir)
 		}

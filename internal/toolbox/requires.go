@@ -15,6 +15,12 @@ import (
 
 // CheckRequires holds the machine to the recipe's metadata.
 func (t *Toolbox) CheckRequires(ctx context.Context, providerKey func(name string) bool) error {
+	_, err := t.Resolve(ctx, t.recipe.Requires.Tools)
+	return errors.Join(t.CheckMachine(ctx, providerKey, true), err)
+}
+
+// CheckMachine is CheckRequires without the tools. Unless the recipe is trusted, it runs nothing that the recipe brings.
+func (t *Toolbox) CheckMachine(ctx context.Context, providerKey func(name string) bool, trusted bool) error {
 	requires := t.recipe.Requires
 	var errs []error
 	if dir := t.recipe.Folder.Dir; t.recipe.InOwnFolder && dir != t.Host.Workspace {
@@ -34,11 +40,10 @@ func (t *Toolbox) CheckRequires(ctx context.Context, providerKey func(name strin
 				WithHint("install it, and put it on the PATH"))
 		}
 	}
-	_, err := t.Resolve(ctx, requires.Tools)
-	return errors.Join(append(errs, err, t.checkPackages(ctx))...)
+	return errors.Join(append(errs, t.checkPackages(ctx, trusted))...)
 }
 
-func (t *Toolbox) checkPackages(ctx context.Context) error {
+func (t *Toolbox) checkPackages(ctx context.Context, trusted bool) error {
 	var names []string
 	positions := map[string]fault.Pos{}
 	for _, name := range t.recipe.Requires.Packages {
@@ -49,7 +54,7 @@ func (t *Toolbox) checkPackages(ctx context.Context) error {
 	if names == nil {
 		return nil
 	}
-	missing, err := python.Missing(ctx, t.pythonOptions(t.recipe.Folder, tools.FromRecipe), names)
+	missing, err := python.Missing(ctx, t.pythonOptions(t.recipe.Folder, tools.FromRecipe), names, trusted)
 	errs := []error{err}
 	for _, name := range missing {
 		errs = append(errs, fault.New(fault.MissingDeps, "the recipe requires the Python package %s", name).At(positions[name]).

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"io/fs"
 	"path/filepath"
 	"slices"
 
@@ -30,6 +31,9 @@ func (t *Toolbox) ownSources(r *recipe.Recipe, kind tools.Kind) (sources []tools
 	}
 	if has(folder, pythonFile) && !slices.Contains(code.Modules, pythonFile) {
 		options.Files = append(slices.Clone(code.Modules), pythonFile)
+	}
+	if files := t.toolFolder(r); files != nil {
+		options.Files, options.Label = files, folder.Label
 	}
 	options.Crew = python.Crew{Builders: code.Builders, Wanted: code.Wanted}
 	for _, tool := range code.Tools {
@@ -68,9 +72,39 @@ func (p presets) List(context.Context) (tools.Listing, error)           { return
 func (p presets) Open(context.Context, []string) ([]*tools.Tool, error) { return p, nil }
 func (p presets) Close() error                                          { return nil }
 
+// toolFolder lists the Python files in tools/, which stands in for a tools.py as in PraisonAI. Many projects keep
+// unrelated scripts there, so it counts only if it mentions a listed name other than a built-in's own.
+func (t *Toolbox) toolFolder(r *recipe.Recipe) []string {
+	if !has(r.Folder, pythonFolder) || r.Folder.Dir == "" || has(r.Folder, pythonFile) || r.Python.Modules != nil || r.Python.Tools != nil {
+		return nil
+	}
+	files, _ := fs.Glob(r.Folder.FS, pythonFolder+"/*.py") // the pattern is valid
+	listed := slices.Clone(r.Requires.Tools)
+	for _, agent := range r.Agents {
+		listed = append(listed, agent.Tools...)
+	}
+	for step := range r.Walk {
+		if step.Tool != nil {
+			listed = append(listed, step.Tool.Tool)
+		} else if step.Task != nil {
+			listed = append(append(listed, step.Task.Guardrail, step.Task.Pydantic), step.Task.Tools...)
+		}
+	}
+	var names []string
+	for _, name := range listed {
+		if builtin := t.Host.Builtins.Find(name.Name); name.Name != workspaceGroup && (builtin == nil || builtin.AliasOf != "") {
+			names = append(names, name.Name)
+		}
+	}
+	if files == nil || r.Steps != nil && !python.Mentions(python.Options{Dir: r.Folder.Dir, Files: files}, names) {
+		return nil
+	}
+	return files
+}
+
 // pythonSources lists the Python files other than tools.py that a run reads.
-func pythonSources(r *recipe.Recipe) (files []string) {
-	for _, file := range r.Python.Sources {
+func (t *Toolbox) pythonSources(r *recipe.Recipe) (files []string) {
+	for _, file := range slices.Concat(r.Python.Sources, t.toolFolder(r)) {
 		files = append(files, filepath.Join(r.Folder.Dir, file))
 	}
 	return files

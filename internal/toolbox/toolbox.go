@@ -21,9 +21,12 @@ import (
 
 // The files of a folder that define tools.
 const (
-	luaFile    = lua.File
-	pythonFile = "tools.py"
+	luaFile      = lua.File
+	pythonFile   = "tools.py"
+	pythonFolder = "tools"
 )
+
+const workspaceGroup = "workspace"
 
 // Toolbox is the tools of one recipe's folder, in resolution order, and the rules that they run under.
 // It owns compiled Lua, Python children and MCP servers, and starts none until a tool needs it.
@@ -32,10 +35,11 @@ type Toolbox struct {
 	Env  *guard.Env
 	Host *Host
 
-	recipe  *recipe.Recipe
-	python  *python.Source // nil without a tools.py
-	network *guard.Network
-	kin     []*recipe.Recipe // the recipe that was opened, and all that it includes
+	recipe      *recipe.Recipe
+	python      *python.Source // nil without a tools.py
+	pythonFiles []string       // of all the recipes that run together, beside their tools.py
+	network     *guard.Network
+	kin         []*recipe.Recipe // the recipe that was opened, and all that it includes
 }
 
 // Open returns the toolbox of one among the recipes that run together. Its .env goes beneath environ.
@@ -47,6 +51,9 @@ func (h *Host) Open(r *recipe.Recipe, environ map[string]string, kin []*recipe.R
 	t := &Toolbox{Host: h, recipe: r, kin: kin, Env: env}
 	if t.network, err = guard.NewNetwork(t.Env, slices.Concat(r.Permissions.Hosts, h.Hosts)); err != nil {
 		return nil, err
+	}
+	for _, each := range kin {
+		t.pythonFiles = append(t.pythonFiles, t.pythonSources(each)...)
 	}
 	var sources []tools.Source
 	sources, t.python = t.ownSources(r, tools.FromRecipe)
@@ -122,7 +129,7 @@ func (t *Toolbox) Resolve(ctx context.Context, names []recipe.Name) (map[string]
 	wanted = slices.Compact(wanted)
 	found, err := t.Open(ctx, wanted)
 	if err != nil || len(found) == len(wanted) {
-		return found, cmp.Or(err, t.checkCalled(found))
+		return found, cmp.Or(err, t.checkCalled(found), Shadowed(recipe.Name{Name: workspaceGroup}, found[workspaceGroup]))
 	}
 	catalog, err := t.Catalog(ctx, false)
 	errs := []error{err}
@@ -176,6 +183,22 @@ func (t *Toolbox) Tool(ctx context.Context, name recipe.Name) (*tools.Tool, erro
 		return nil, err
 	}
 	return found[name.Name][0], nil
+}
+
+// Shadowed refuses the workspace group if the recipe has a tool with a member's name. The model would take that for
+// the built-in, which keeps to the workspace and can be undone.
+func Shadowed(name recipe.Name, found []*tools.Tool) error {
+	if name.Name != workspaceGroup || !slices.ContainsFunc(found, func(tool *tools.Tool) bool { return tool.Source == tools.FromBuiltin }) {
+		return nil
+	}
+	var errs []error
+	for _, tool := range found {
+		if tool.Source != tools.FromBuiltin {
+			errs = append(errs, fault.New(fault.Invalid, "%s takes the name of a workspace tool, and an agent lists workspace", tool.Name).At(tool.Pos).
+				WithHint("rename it, or list the agent's tools one by one"))
+		}
+	}
+	return errors.Join(errs...)
 }
 
 // Single refuses a name that stands for a group, where one tool is needed.

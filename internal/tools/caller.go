@@ -2,6 +2,7 @@ package tools
 
 import (
 	"context"
+	"errors"
 	"slices"
 )
 
@@ -50,6 +51,9 @@ func StepCommandOf(ctx context.Context) (StepCommand, bool) {
 	command, ok := ctx.Value(commandKey{}).(StepCommand)
 	return command, ok
 }
+
+// ErrNoModel is the error of a tool that needs a Model in a call that no agent made.
+var ErrNoModel = errors.New("this tool asks the model of the agent that calls it, so list it in an agent's tools")
 
 // Model puts one question to the calling agent's model.
 type Model func(ctx context.Context, system, prompt string, images []Image) (string, error)

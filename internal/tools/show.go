@@ -59,12 +59,17 @@ func (r *Run) Show(ctx context.Context, tool *Tool, args json.RawMessage, limit 
 // Whole is Call for a step or a script, which would take a part or a remark for the data.
 // The result has no note, and an incomplete one is an error.
 func (r *Run) Whole(ctx context.Context, tool *Tool, args json.RawMessage) (Result, error) {
-	result, err := r.Call(context.WithValue(ctx, forModelKey{}, false), tool, args)
+	result, err := r.Call(ForScript(ctx), tool, args)
 	if result.Incomplete != "" {
 		return Result{}, errors.New(result.Incomplete)
 	}
 	result.Note, result.NoteFirst = "", false
 	return result, err
+}
+
+// ForScript returns a context whose calls are not ForModel.
+func ForScript(ctx context.Context) context.Context {
+	return context.WithValue(ctx, forModelKey{}, false)
 }
 
 // ForModel reports whether a model reads this call's result, so that a tool may stop at what a model can use.

@@ -39,6 +39,14 @@ func callBuiltin(ctx context.Context, run *tools.Run, ask message) (any, error) 
 		paths, err := files.Glob(ctx, run.Guard, args.Pattern)
 		return map[string][]string{"paths": paths}, err
 	}
+	if ask.Tool == "_model" {
+		var q question
+		if err := json.Unmarshal(ask.Args, &q); err != nil {
+			return nil, err
+		}
+		text, err := q.answer(ctx, run)
+		return tools.Result{Text: text}, err
+	}
 	tool, err := run.Find(ctx, ask.Tool, true)
 	if err != nil {
 		return nil, err

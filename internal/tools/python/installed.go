@@ -1,6 +1,7 @@
 package python
 
 import (
+	"bytes"
 	"context"
 	"os"
 	"path/filepath"
@@ -23,10 +24,11 @@ func Installed(options Options) tools.Source {
 
 // List implements tools.Source. It looks for the package's folder, since the interpreter may be the recipe's own.
 func (s installed) List(context.Context) (tools.Listing, error) {
-	for _, pattern := range sitePatterns(s.options) {
-		if found, _ := filepath.Glob(filepath.Join(pattern, installedPackage, "__init__.py")); len(found) > 0 {
+	for _, folder := range siteFolders(s.options) {
+		file := filepath.Join(folder, installedPackage, "__init__.py")
+		if _, err := os.Stat(file); err == nil {
 			unknown := tools.Unknown{Reason: installedPackage + " is installed, and tells its names when it is imported"}
-			unknown.Pos.File = found[0]
+			unknown.Pos.File = file
 			return tools.Listing{Unknown: []tools.Unknown{unknown}}, nil
 		}
 	}
@@ -51,24 +53,29 @@ func (s installed) Open(ctx context.Context, names []string) ([]*tools.Tool, err
 	return s.open(ctx, names)
 }
 
-// sitePatterns matches the folders where the interpreter's packages usually are.
-func sitePatterns(options Options) []string {
-	prefixes := []string{environment(options)}
-	if prefixes[0] == "" {
-		program, err := onPath()
-		if err != nil {
-			return nil
-		}
+// siteFolders lists the folders where the interpreter's packages usually are. It runs nothing.
+func siteFolders(options Options) []string {
+	venv := environment(options)
+	var prefixes []string
+	program, err := onPath()
+	if venv != "" {
+		prefixes = []string{venv}
+		program, err = filepath.EvalSymlinks(filepath.Join(venv, "bin", "python"))
+	}
+	if settings, _ := os.ReadFile(filepath.Join(venv, "pyvenv.cfg")); err == nil && (venv == "" || bytes.Contains(settings, []byte("site-packages = true"))) {
+		linked, _ := filepath.EvalSymlinks(program)
 		prefix := filepath.Dir(filepath.Dir(program))
 		home, _ := os.UserHomeDir()
-		prefixes = []string{
-			prefix, filepath.Dir(program), filepath.Join(prefix, "local"), filepath.Join(home, ".local"),
-			filepath.Join(prefix, "versions", "*"), // behind a pyenv shim
+		prefixes = append(prefixes, prefix, filepath.Dir(program), filepath.Join(prefix, "local"), filepath.Dir(filepath.Dir(linked)),
+			filepath.Join(home, ".local"), filepath.Join(prefix, "versions", "*"), // behind a pyenv shim
+			filepath.Join(home, "Library", "Python", "*"))
+	}
+	folders := append([]string{}, importPath(options)...)
+	for _, prefix := range prefixes {
+		for _, pattern := range []string{"lib*/python*/*-packages", "Lib/site-packages"} {
+			found, _ := filepath.Glob(filepath.Join(prefix, pattern)) // a prefix that is no pattern has no packages to find
+			folders = append(folders, found...)
 		}
 	}
-	patterns := importPath(options)
-	for _, prefix := range prefixes {
-		patterns = append(patterns, filepath.Join(prefix, "lib", "python3*", "*-packages"), filepath.Join(prefix, "Lib", "site-packages"))
-	}
-	return patterns
+	return folders
 }

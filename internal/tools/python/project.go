@@ -66,7 +66,8 @@ func (p project) pos(at location) fault.Pos {
 // description is what the host says of a project.
 type description struct {
 	Tools   []described `json:"tools"`
-	Files   []string    `json:"files"` // every file of the project that it read
+	Files   []string    `json:"files"`   // every file of the project that it read
+	Lacking []*problem  `json:"lacking"` // in a listing, the imports that would fail
 	Unknown []struct {
 		location
 		Reason string `json:"reason"`
@@ -78,6 +79,7 @@ type described struct {
 	Key         string          `json:"key"` // the name by which any child finds it
 	Name        string          `json:"name"`
 	Also        []string        `json:"also"`
+	Group       string          `json:"group"` // the variable of its registry
 	Description string          `json:"description"`
 	Schema      json.RawMessage `json:"schema"`
 	Async       bool            `json:"async"`
@@ -96,7 +98,7 @@ func (d described) tool(p project, code string) *tools.Tool {
 		effects = tools.Reads
 	}
 	return &tools.Tool{
-		Name: d.Name, Also: d.Also, Description: d.Description, Schema: tools.Fixed(d.Schema), Pos: p.pos(d.location),
+		Name: d.Name, Also: d.Also, Group: d.Group, Description: d.Description, Schema: tools.Fixed(d.Schema), Pos: p.pos(d.location),
 		Effects: effects, Queued: !d.Async, NeedsApproval: d.Approval, Code: code,
 	}
 }

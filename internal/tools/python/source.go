@@ -56,8 +56,8 @@ type Source struct {
 	sources   func() (sources, error)
 
 	mu     sync.Mutex
-	asked  map[string]bool        // names that the recipe lists, and that no earlier source has
-	opened map[string]*tools.Tool // by each name that a child was asked for; nil if it has no such tool
+	asked  map[string]bool          // names that the recipe lists, and that no earlier source has
+	opened map[string][]*tools.Tool // by each name that a child was asked for: a tool, a registry's tools or none
 	warned map[string]bool
 }
 
@@ -68,7 +68,7 @@ func newSource(options Options, p project) *Source {
 	return &Source{
 		options: options, project: p, processes: newProcesses(options, p),
 		sources: sync.OnceValues(func() (sources, error) { return p.sources(p.Files) }),
-		asked:   map[string]bool{}, opened: map[string]*tools.Tool{}, warned: map[string]bool{},
+		asked:   map[string]bool{}, opened: map[string][]*tools.Tool{}, warned: map[string]bool{},
 	}
 }
 
@@ -87,17 +87,37 @@ func (s *Source) List(ctx context.Context) (tools.Listing, error) {
 	}
 	defer c.stop()
 	var found description
-	if err := c.prompt(ctx, "list", map[string]any{"project": s.project}, &found); err != nil {
+	if err := c.prompt(ctx, "list", map[string]any{"project": s.project, "site": siteFolders(s.options)}, &found); err != nil {
 		return listing, err
 	}
 	code, err := found.digest(s.project)
 	for _, each := range found.Tools {
-		listing.Tools = append(listing.Tools, each.tool(s.project, code))
+		tool := each.tool(s.project, code)
+		tool.Available = func(*guard.Env) error { return s.lacks(append(slices.Clip(found.Lacking), each.Problem)) }
+		listing.Tools = append(listing.Tools, tool)
 	}
 	for _, each := range found.Unknown {
 		listing.Unknown = append(listing.Unknown, tools.Unknown{Pos: s.project.pos(each.location), Reason: each.Reason})
 	}
 	return listing, err
+}
+
+// lacks explains the problems that a listing foresees.
+func (s *Source) lacks(problems []*problem) error {
+	program, err := Interpreter(s.options)
+	errs := []error{err}
+	for _, each := range problems {
+		if each != nil {
+			errs = append(errs, s.project.explain(each, program))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// Mentions reports whether the files have one of the names in their text.
+func Mentions(options Options, names []string) bool {
+	text, err := projectOf(options).sources(projectOf(options).Files)
+	return err != nil || slices.ContainsFunc(names, text.mention)
 }
 
 // Open implements tools.Source. It starts Python only for a name that the files mention. A name that they compute,
@@ -133,11 +153,11 @@ func (s *Source) Open(ctx context.Context, names []string) ([]*tools.Tool, error
 func (s *Source) mayDeclare(ctx context.Context, names []string) bool {
 	listing, err := s.List(ctx)
 	return err != nil || listing.Unknown != nil ||
-		slices.ContainsFunc(listing.Tools, func(tool *tools.Tool) bool { return among(names, tool.Name, tool.Also) })
+		slices.ContainsFunc(listing.Tools, func(tool *tools.Tool) bool { return among(names, tool.Name, tool.Group, tool.Also) })
 }
 
-func among(names []string, name string, also []string) bool {
-	return slices.ContainsFunc(names, func(each string) bool { return each == name || slices.Contains(also, each) })
+func among(names []string, name, group string, also []string) bool {
+	return slices.ContainsFunc(names, func(each string) bool { return each == name || each == group || slices.Contains(also, each) })
 }
 
 func (s *Source) open(ctx context.Context, names []string) ([]*tools.Tool, error) {
@@ -150,16 +170,25 @@ func (s *Source) open(ctx context.Context, names []string) ([]*tools.Tool, error
 		for _, name := range fresh {
 			s.opened[name] = nil
 		}
+		for _, tool := range found {
+			if slices.Contains(fresh, tool.Group) {
+				s.opened[tool.Group] = append(s.opened[tool.Group], tool)
+			}
+		}
 		for _, tool := range slices.Backward(found) {
 			for _, name := range append([]string{tool.Name}, tool.Also...) {
-				s.opened[name] = tool
+				s.opened[name] = []*tools.Tool{tool}
 			}
 		}
 	}
 	var list []*tools.Tool
 	for _, name := range names {
-		if tool := s.opened[name]; tool != nil && !slices.Contains(list, tool) {
-			list = append(list, tool)
+		for _, tool := range s.opened[name] {
+			if !slices.ContainsFunc(list, func(each *tools.Tool) bool {
+				return each.Name == tool.Name && each.Pos == tool.Pos && each.Group == tool.Group
+			}) {
+				list = append(list, tool)
+			}
 		}
 	}
 	return list, nil
@@ -177,7 +206,7 @@ func (s *Source) describe(ctx context.Context, names []string, everything bool) 
 	program, _ := Interpreter(s.options) // it has just run
 	var list []*tools.Tool
 	for _, each := range found.Tools {
-		listed := among(names, each.Name, each.Also)
+		listed := among(names, each.Name, each.Group, each.Also)
 		matters := listed || len(names) == 0
 		if each.Problem != nil {
 			err := fault.Within(each.Name, s.options.Env.RedactError(s.project.explain(each.Problem, program)))
@@ -212,17 +241,23 @@ func (s *Source) Close() error {
 }
 
 // Missing returns those of packages, distribution or import names, that the recipe's interpreter lacks.
-// It runs that interpreter, so it is not for a recipe that is only looked at.
-func Missing(ctx context.Context, options Options, packages []string) ([]string, error) {
+// Unless the recipe is trusted, that interpreter is not run, and its folders are searched instead.
+func Missing(ctx context.Context, options Options, packages []string, trusted bool) (missing []string, err error) {
 	if len(packages) == 0 {
 		return nil, nil
 	}
-	c, err := startHost(options, projectOf(options), options.Log, nil)
+	var c *child
+	with := map[string]any{"packages": packages}
+	if trusted {
+		c, err = startHost(options, projectOf(options), options.Log, nil)
+	} else {
+		with["site"] = siteFolders(options)
+		c, err = startReader(projectOf(options))
+	}
 	if err != nil {
 		return nil, err
 	}
 	defer c.stop()
-	var missing []string
-	err = c.prompt(ctx, "missing", map[string]any{"packages": packages}, &missing)
+	err = c.prompt(ctx, "missing", with, &missing)
 	return missing, err
 }

@@ -123,7 +123,7 @@ func TestFilesThatCannotLoad(t *testing.T) {
 		"raises":   {tool + "1 / 0\n", fault.Invalid, "tools.py:2: ZeroDivisionError", false},
 		"module":   {tool + "import not_there\n", fault.MissingDeps, "tools.py:2: No module named 'not_there'", false},
 		"variable": {tool + "import os\nos.environ['SHOP_KEY']\n", fault.MissingDeps, "tools.py:3: the environment variable SHOP_KEY", false},
-		"part":     {tool + "from praisonaiagents import OCRAgent\n", fault.MissingDeps, "'praisonaiagents', which OCRAgent needs", false},
+		"part":     {tool + "from praisonaiagents import DeepResearchAgent\n", fault.MissingDeps, "'praisonaiagents', which DeepResearchAgent needs", false},
 		"class":    {"from crewai import Agent\ndef go():\n    Agent()\n", fault.MissingDeps, "tools.py:3: go: No module named 'crewai'", false},
 		"built-in": {tool + "from praisonaiagents.tools import read_file\nread_file('a')\n", fault.Invalid, "tools.py:3: read_file cannot be called on import", false},
 		"agent":    {"from praisonaiagents import Agent\n" + tool + "a = Agent(tools=[go])\nprint(a.start('hi'))\n", fault.Invalid, "tools.py:4: a.start() starts an agent", true},

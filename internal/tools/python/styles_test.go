@@ -93,7 +93,7 @@ func TestStyles(t *testing.T) {
 
 func TestPydantic(t *testing.T) {
 	f := load(t, "testdata/models")
-	missing, err := Missing(t.Context(), f.options, []string{"pydantic>=2", "praisonaiagents", "json", "no-such-package"})
+	missing, err := Missing(t.Context(), f.options, []string{"pydantic>=2", "praisonaiagents", "json", "no-such-package"}, true)
 	must(t, err)
 	if len(missing) == 2 {
 		testenv.Missing(t, "pydantic is not installed")

@@ -38,6 +38,17 @@ def root_name(node: ast.AST) -> str:
     return node.id if isinstance(node, ast.Name) else ""
 
 
+def called_names(nodes: list[ast.AST]) -> Iterator[ast.Name]:
+    """The globals that some code calls, or calls a method of."""
+    local = {n.arg for n in nodes if isinstance(n, ast.arg)}
+    local |= {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+    for node in nodes:
+        if isinstance(node, ast.Call):
+            name = node.func.value if isinstance(node.func, ast.Attribute) else node.func
+            if isinstance(name, ast.Name) and name.id not in local:
+                yield name
+
+
 def first_line(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> int:
     return node.decorator_list[0].lineno if node.decorator_list else node.lineno
 

@@ -60,7 +60,7 @@ class Bridge:
     def __init__(self, channel: Channel, package: str) -> None:
         self._channel, self._package = channel, package
 
-    def _call(self, tool: str, **args: Any) -> Fields:
+    def call(self, tool: str, **args: Any) -> Fields:
         given = {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in args.items() if v is not None}
         reply = self._channel.ask(tool, given)
         if "error" in reply and reply["error"]["hint"]:
@@ -72,13 +72,13 @@ class Bridge:
 
     def _text(self, tool: str, **args: Any) -> str:
         try:
-            return str(self._call(tool, **args)["text"])
+            return str(self.call(tool, **args)["text"])
         except Failed as error:
             return f"Error: {error}"
 
     def _done(self, tool: str, **args: Any) -> bool:
         try:
-            self._call(tool, **args)
+            self.call(tool, **args)
         except Failed as error:
             print(f"{tool}: {error}", file=sys.stderr)
             return False
@@ -94,7 +94,7 @@ class Bridge:
         max_line_chars: int = 2000,
     ) -> str:
         try:
-            text = str(self._call("read_file", path=filepath)["text"])
+            text = str(self.call("read_file", path=filepath)["text"])
         except Failed as error:
             return f"Error reading file {filepath}: {error}"
         if not line_numbers and offset is None and limit is None:
@@ -127,15 +127,15 @@ class Bridge:
 
     def list_files(self, directory: str, pattern: str | None = None) -> list[Fields]:
         try:
-            self._call("ls", path=directory)
+            self.call("ls", path=directory)
             folder = re.sub(r"[*?\[{]", r"[\g<0>]", Path(directory).as_posix())
-            return [facts(Path(path)) for path in self._call("_glob", pattern=f"{folder}/{pattern or '*'}")["paths"]]
+            return [facts(Path(path)) for path in self.call("_glob", pattern=f"{folder}/{pattern or '*'}")["paths"]]
         except Failed as error:
             return [{"error": f"Error listing files in {directory}: {error}"}]
 
     def get_file_info(self, filepath: str) -> Fields:
         try:
-            self._call("ls", path=filepath)
+            self.call("ls", path=filepath)
         except Failed as error:
             return {"error": f"Error getting file info for {filepath}: {error}"}
         path = Path(filepath).resolve()
@@ -176,9 +176,15 @@ class Bridge:
     def execute_command(
         self, command: str, cwd: str | None = None, timeout: int = 30, env: dict[str, str] | None = None, **_: Any
     ) -> Fields:
+        try:
+            return self.shell(command_line(command), cwd=cwd, env=env, timeout=timeout)
+        except ValueError as error:  # an open quote
+            return {"stdout": "", "stderr": str(error), "exit_code": -1, "success": False, "execution_time": 0}
+
+    def shell(self, line: str, **options: Any) -> Fields:
         began = time.monotonic()
         try:
-            result = self._call("execute_command", command=command_line(command), cwd=cwd, env=env, timeout=timeout)
+            result = self.call("execute_command", command=line, **options)
             head, streams = result["text"].partition("\n")[::2]
             code, stdout = int(head.removeprefix("exit status: ")), result["value"]
             rest = ("\n" + streams).replace("\nstdout:\n" + stdout.removesuffix("\n"), "", 1)
@@ -191,7 +197,7 @@ class Bridge:
     def search_web(self, query: str, max_results: int = 5, time_range: str | None = None, **_: Any) -> list[Fields]:
         try:
             hits = json.loads(
-                self._call("search_web", query=query, max_results=max_results, time_range=time_range)["text"]
+                self.call("search_web", query=query, max_results=max_results, time_range=time_range)["text"]
             )
         except Failed as error:
             return [{"error": str(error)}]
@@ -219,9 +225,9 @@ class Bridge:
             "results": [{"title": h["title"], "url": h["url"], "content": h["snippet"]} for h in hits],
         }
 
-    def _page(self, url: str) -> Fields:
+    def page(self, url: str) -> Fields:
         try:
-            text = self._call("web_crawl", urls=[url])["text"]
+            text = self.call("web_crawl", urls=[url])["text"]
         except Failed as error:
             return {"url": url, "content": "", "error": str(error), "provider": "praison"}
         title = text.partition("\n")[0][2:] if text.startswith("# ") else ""
@@ -229,7 +235,7 @@ class Bridge:
 
     def _pages(self, urls: str | list[str]) -> list[Fields]:
         links = re.split(r"\s*,\s*(?=https?://)", urls.strip()) if isinstance(urls, str) else urls
-        return [self._page(link) for link in links]
+        return [self.page(link) for link in links]
 
     def web_crawl(self, urls: str | list[str], provider: str | None = None) -> Fields | list[Fields]:
         pages = self._pages(urls)

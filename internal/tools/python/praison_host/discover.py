@@ -90,15 +90,20 @@ class Found:
 
     def __init__(self, target: Any, names: Iterable[str]) -> None:
         self.target = target
+        self.groups: list[str] = []  # the variables of the registries that hold it
         mend(target)
         declared = declared_name(target) if isinstance(target, type) or is_declared(target) else ""
         written = innermost(target).__name__ if is_declared(target) else ""
         self.names = [name for name in (safe_name(declared), declared, *names, written) if name and name[0] not in "<_"]
 
 
+def is_registry(value: Any) -> bool:
+    return any(base.__name__ == "ToolRegistry" for base in type(value).__mro__) and hasattr(value, "list_tools")
+
+
 def members(variable: str, value: Any) -> Iterator[tuple[str, Any]]:
     """The tools in a registry, or in a list or dict named TOOLS, with their names there."""
-    if any(base.__name__ == "ToolRegistry" for base in type(value).__mro__) and hasattr(value, "list_tools"):
+    if is_registry(value):
         yield from (("", tool) for tool in value.list_tools() if is_declared(tool))
     elif variable in LISTS and isinstance(value, dict):
         yield from ((name, tool) for name, tool in value.items() if isinstance(name, str))
@@ -138,7 +143,17 @@ def discover(namespaces: list[dict[str, Any]], own: Callable[[str], bool]) -> li
         found[id(value)] = Found(value, [name])
         if is_declared(value):
             made.setdefault(id(wrapped(value) or type(value)), found[id(value)])
+    for namespace in namespaces:
+        for variable, value in namespace.items():
+            for _, tool in members(variable, value) if is_registry(value) else []:
+                if id(tool) in found and variable not in found[id(tool)].groups:
+                    found[id(tool)].groups.append(variable)
     return [each for each in found.values() if each.names]
+
+
+def in_groups(described: dict[str, Any], found: Found | str) -> list[dict[str, Any]]:
+    """A tool's description, once for each registry that holds it."""
+    return [{**described, "group": group} for group in getattr(found, "groups", None) or [""]]
 
 
 def module_of(value: Any) -> str:

@@ -126,13 +126,15 @@ class Server:
     def op_build(self, name: str, args: str) -> Message:
         return values.result(outputs.build(self.session.output_class(name), args, Hints(evaluate)))
 
-    def op_list(self, project: Message) -> Message:
+    def op_list(self, project: Message, site: list[str] | None) -> Message:
+        from .requirements import Site
         from .skeleton import Reader
 
         self.project = Project(project)
-        return Reader(self.project).listing()
+        return Reader(self.project, Site([*self.project.roots, *(site or [])])).listing()
 
-    def op_missing(self, packages: list[str]) -> list[str]:
-        from .requirements import installed
+    def op_missing(self, packages: list[str], site: list[str] | None = None) -> list[str]:
+        from .requirements import Site, installed
 
-        return [package for package in packages if not installed(package)]
+        other = None if site is None else Site(site)
+        return [package for package in packages if not installed(package, other)]

@@ -13,9 +13,9 @@ from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
-from .analysis import Outline
+from .analysis import Outline, called_names
 from .crew import argument
-from .discover import Found, Tool, declared_name, discover, innermost, is_tool, module_of
+from .discover import Found, Tool, declared_name, discover, in_groups, innermost, is_tool, module_of
 from .hints import Hints, is_model, is_record
 from .problems import Problem, absent, report
 from .project import Project
@@ -109,6 +109,7 @@ class Session:
         return self._tools[found]
 
     def describe(self, names: list[str], everything: bool) -> list[dict[str, Any]]:
+        names = names + [found.names[0] for found in self._found if set(found.groups) & set(names)]
         if everything:
             names = names + [found.names[0] for found in self._found]
             if self._project.package:
@@ -126,7 +127,7 @@ class Session:
                 if assigned and not problem["file"]:
                     problem.update(file=self._project.path(assigned["user"]), line=assigned["line"])
                 described[found or name] = {"name": name, "also": also, "problem": problem}
-        return list(described.values())
+        return [each for found, tool in described.items() for each in in_groups(tool, found)]
 
     def _describe(self, tool: Tool) -> dict[str, Any]:
         described = tool.describe()
@@ -134,12 +135,12 @@ class Session:
         if not outline or not start:
             return described
         namespace = getattr(sys.modules.get(module_of(tool.target)), "__dict__", {})
-        for node in nodes:
-            if isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
-                package = getattr(namespace.get(node.func.id), "stands_in_for", None)
-                if isinstance(package, str):
-                    described["problem"] = report(absent(package, node.func.id), self._project.owns)
-                    described["problem"].update(file=outline.path, line=node.lineno)
+        for name in called_names(nodes):
+            value = namespace.get(name.id)
+            kind = value if isinstance(value, type) else type(value)
+            if package := vars(kind).get("stands_in_for"):
+                described["problem"] = report(absent(package, kind.__name__), self._project.owns)
+                described["problem"].update(file=outline.path, line=name.lineno)
         at = {"file": outline.path, "line": start.lineno}
         warnings = list(self._lacking(outline, nodes))
         if getattr(tool.target, "result_as_answer", False):

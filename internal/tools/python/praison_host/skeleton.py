@@ -22,11 +22,13 @@ from types import MethodType, SimpleNamespace
 from typing import Any
 
 from . import styles
-from .analysis import Function, is_main_guard, root_name
-from .discover import LISTS, Found, Tool, discover, innermost, is_declared, is_tool
+from .analysis import Function, called_names, is_main_guard, root_name
+from .discover import LISTS, Found, Tool, discover, in_groups, innermost, is_declared, is_tool
 from .hints import EMPTY, Hints
+from .problems import absent, report
 from .project import Project
-from .standins import MODULES
+from .requirements import Site, sure_imports
+from .standins import IDLE, MODULES
 
 Names = MutableMapping[str, Any]
 
@@ -82,8 +84,8 @@ def has_unknown(value: Any) -> bool:
 
 
 class Reader:
-    def __init__(self, project: Project) -> None:
-        self.project = project
+    def __init__(self, project: Project, site: Site) -> None:
+        self.project, self._site = project, site
         self.modules: dict[str, File] = {}
         self.unknown: dict[tuple[str, int], str] = {}
         self.places: dict[Any, tuple[str, int]] = {}
@@ -113,15 +115,42 @@ class Reader:
                         "schema": {"type": "object"},
                         "file": user,
                         "line": tool["line"],
+                        "problem": None
+                        if tool["file"]
+                        else self._problem(self._site.lacks(*tool["path"].rpartition(".")[::2]), user, tool["line"]),
                     }
                 )
         for found in own:
             if isinstance(found.target, type):
                 found.target = found.target.__new__(found.target)  # type: ignore[call-overload]
             path, line = self.places.get(innermost(found.target), ("", 0))
-            tools.append({**Tool(found, hints).describe(), "file": path, "line": line})
+            problem = self._idle_agent(innermost(found.target), path)
+            tools += in_groups({**Tool(found, hints).describe(), "file": path, "line": line, "problem": problem}, found)
         unknown = [{"file": path, "line": line, "reason": reason} for (path, line), reason in self.unknown.items()]
-        return {"tools": tools, "unknown": unknown, "files": self.project.read_files()}
+        lacking = [
+            self._problem(self._site.lacks(module, name), path, line)
+            for path in self.project.files
+            for module, name, line in sure_imports(self.project.outline(path).tree)
+        ]
+        read = self.project.read_files()
+        return {"tools": tools, "unknown": unknown, "files": read, "lacking": list(filter(None, lacking))}
+
+    def _problem(self, error: Exception | None, path: str, line: int) -> dict[str, Any] | None:
+        return {**report(error, self.project.owns), "file": path, "line": line} if error else None
+
+    def _idle_agent(self, written: Any, path: str) -> dict[str, Any] | None:
+        """The problem of a tool that makes an agent of a package which is not installed."""
+        file = self.modules.get(getattr(written, "__module__", ""))
+        if not file or not path:
+            return None
+        outline = self.project.outline(path)
+        start = outline.definitions.get(written.__name__)
+        for name in called_names(outline.reach([start] if start else [])):
+            value = file.names.get(name.id)
+            package, _, kind = value.origin.partition(".") if isinstance(value, Unknown) else ("", "", "")
+            if package in MODULES and kind in IDLE.split() and not self._site.has(package):
+                return self._problem(absent(package, kind), path, name.lineno)
+        return None
 
     def read(self, name: str, path: str) -> File:
         if name not in self.modules:
@@ -222,7 +251,11 @@ class File:
             names[target.id] = value
             if target.id in LISTS and self._hides_tools(value):
                 self._doubt(node, f"{target.id} holds something that is made when the file runs")
-            elif isinstance(value, Unknown) and isinstance(source, ast.Call) and not target.id.startswith("_"):
+            elif (
+                isinstance(value, Unknown)
+                and isinstance(source, ast.Call)
+                and not (value.origin or target.id[0] == "_")
+            ):
                 self._suspect(node, names)
                 maker = self._reader.project.outline(self._path).definitions.get(root_name(source))
                 nests = isinstance(maker, Function) and any(isinstance(n, Function) for n in maker.body)
@@ -403,4 +436,6 @@ class File:
             return self._try(node, lambda: callee(*args, **options))
         if isinstance(callee, MethodType) and getattr(function, "__name__", "") == "get_tool":
             return self._try(node, callee)
-        return Unknown()
+        return Unknown(
+            callee.origin if isinstance(callee, Unknown) and callee.origin.partition(".")[2] in IDLE.split() else ""
+        )

@@ -12,7 +12,12 @@ from .channel import Channel
 from .problems import absent
 
 _PRAISON = "tool FunctionTool BaseTool ToolResult"
-_AGENTS = "Agent Agents PraisonAIAgents AgentTeam AgentFlow Workflow Task Crew Process LLM OmniCoreAgent"
+# These can be imported and made, but need the real package to work.
+IDLE = (
+    "Agent Agents PraisonAIAgents AgentTeam AgentFlow Workflow Task Crew Process LLM "
+    "AudioAgent ImageAgent VideoAgent OmniCoreAgent MemoryRouter EventRouter"
+)
+_WEB = "tavily_search tavily_extract TavilyTool Crawl4AITool"
 _FILES = "read_file write_file list_files get_file_info move_file delete_file"
 _BRIDGED = {
     "file_tools": _FILES,
@@ -24,27 +29,28 @@ _BRIDGED = {
     "web_crawl_tools": "web_crawl crawl_web",
     "web_crawl": "web_crawl crawl_web",
     "tavily_tools": "tavily_search tavily_extract",
+    "python_tools": "analyze_code lint_code",
     "memory": "store_memory search_memory",
     "learning": "store_learning search_learning",
 }
 
 # What each module offers.
 MODULES = {
-    "praisonaiagents": f"{_PRAISON} {_AGENTS} TaskOutput",
+    "praisonaiagents": f"{_PRAISON} {IDLE} TaskOutput VisionAgent OCRAgent CodeAgent",
     "praisonaiagents.main": "TaskOutput",
     "praisonaiagents.tools": " ".join([_PRAISON, "web_search", *_BRIDGED.values()]),
     "praisonaiagents.tools.base": "BaseTool ToolResult",
     "praisonaiagents.tools.decorator": "tool FunctionTool",
     **{f"praisonaiagents.tools.{name}": offers for name, offers in _BRIDGED.items()},
-    "praisonai_tools": f"{_PRAISON} tavily_search tavily_extract",
-    "praisonai_tools.tools": f"{_PRAISON} tavily_search tavily_extract",
-    "crewai": f"{_AGENTS} TaskOutput",
+    "praisonai_tools": f"{_PRAISON} {_WEB}",
+    "praisonai_tools.tools": f"{_PRAISON} {_WEB}",
+    "crewai": f"{IDLE} TaskOutput",
     "crewai.tasks": "TaskOutput",
     "crewai.tasks.task_output": "TaskOutput",
     "crewai.tools": "tool BaseTool",
     "crewai.tools.base_tool": "tool BaseTool",
     "crewai_tools": "tool BaseTool",
-    "omnicoreagent": "Tool ToolRegistry OmniCoreAgent",
+    "omnicoreagent": "Tool ToolRegistry OmniCoreAgent MemoryRouter EventRouter",
     "omnicoreagent.core": "",
     "omnicoreagent.core.tools": "Tool ToolRegistry",
     "omnicoreagent.core.tools.local_tools_registry": "Tool ToolRegistry",
@@ -62,7 +68,7 @@ class Finder:
 
     def offers(self, module: str, name: str) -> bool:
         """Whether `from module import name` gives something that works."""
-        works = name in MODULES.get(module, "").split() and name not in _AGENTS.split()
+        works = name in MODULES.get(module, "").split() and name not in IDLE.split()
         return works or f"{module}.{name}".rstrip(".") in MODULES
 
     def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
@@ -87,13 +93,19 @@ class Finder:
             if f"{module}.{name}" in MODULES:
                 return importlib.import_module(f"{module}.{name}")
             raise absent(package, name)
-        if name in _AGENTS.split():
+        if name in IDLE.split():
             return styles.unavailable(package, name)
         if hasattr(styles, name):
             return getattr(styles, name)
         from .bridge import Bridge
 
-        return getattr(Bridge(self._channel, package), name)
+        bridge = Bridge(self._channel, package)
+        if hasattr(bridge, name):
+            return getattr(bridge, name)
+        from . import classes
+
+        value = getattr(classes, name)
+        return type(name, (value,), {"bridge": bridge}) if isinstance(value, type) else value
 
 
 class StandIn(ModuleType):

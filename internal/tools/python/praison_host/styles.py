@@ -119,9 +119,9 @@ class ToolRegistry:
 
 
 def unavailable(package: str, name: str) -> type:
-    """An agent class that can be imported, as a file's `__main__` block does, but not used."""
+    """An agent class that can be imported and made, as for a file's `__main__` block, but not used."""
 
-    def refuse(*_: Any, **__: Any) -> None:
-        raise absent(package, name)
+    def refuse(_: Any, attribute: str) -> None:
+        raise AttributeError(attribute) if attribute.startswith("__") else absent(package, name)
 
-    return type(name, (), {"__new__": refuse, "stands_in_for": package})
+    return type(name, (), {"__init__": lambda *_, **__: None, "__getattr__": refuse, "stands_in_for": package})
