@@ -51,7 +51,7 @@ func (c *caller) reply(request *llmtest.Request) llmtest.Reply {
 	}
 	var calls []llmtest.Call
 	for _, name := range request.Tools {
-		if c.waiting[name] && (request.Forced == "" || request.Get("tool_choice").Str == "required") {
+		if c.waiting[name] && (request.Forced == "" || request.Forced == name || request.Get("tool_choice").Str == "required") {
 			delete(c.waiting, name)
 			calls = append(calls, c.call(request, name))
 		}
@@ -70,7 +70,7 @@ func (c *caller) String() string {
 	defer c.mu.Unlock()
 	text := fmt.Sprintf(", %d of its tools called", c.called)
 	if len(c.waiting) > 0 {
-		text += fmt.Sprintf(", %d not reached", len(c.waiting))
+		text += "; not reached: " + strings.Join(slices.Sorted(maps.Keys(c.waiting)), ", ")
 	}
 	if len(c.dead) > 0 {
 		text += "; " + deadTools + strings.Join(slices.Sorted(maps.Keys(c.dead)), ", ")

@@ -121,7 +121,7 @@ func (t trial) run(r *recipe.Recipe, answer string, tools *caller) (verdict, det
 		return failed, unfilled + *model.unfilled.Load()
 	case server.Refused() != nil:
 		return failed, "the model refused a request: " + server.Refused()[0]
-	case result.Status == fault.Success || result.Status == fault.Rejected:
+	case result.Status == fault.Success || result.Status == fault.Rejected || result.Status == fault.Waiting:
 		return ran, fmt.Sprint(calls, " model calls")
 	case calls > 0:
 		return failed, "after a model call: " + result.Error

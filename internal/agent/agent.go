@@ -52,6 +52,7 @@ type Task struct {
 	// Verify, if set, tests the work itself before anything else is asked of an answer. Its errors are those of Check.
 	Verify          func(ctx context.Context) error
 	MaxRetries      int
+	Live            bool // its requests cannot wait for a batch service
 	AllowToolErrors bool // accept an answer although no tool could work
 }
 

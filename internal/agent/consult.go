@@ -26,5 +26,5 @@ func Consult(ctx context.Context, system string, task Task) (string, error) {
 
 // consult is the tools.Model of a call that an agent makes.
 func consult(ctx context.Context, system, prompt string, images []tools.Image) (string, error) {
-	return Consult(ctx, system, Task{Prompt: prompt, Images: images})
+	return Consult(ctx, system, Task{Prompt: prompt, Images: images, Live: true}) // a tool cannot stop and go on later
 }

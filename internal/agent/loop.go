@@ -72,7 +72,7 @@ func (c *conversation) within(ctx context.Context) context.Context {
 
 // open makes the first request. If it differs from an earlier attempt's, that attempt's replies are void.
 func (c *conversation) open() {
-	c.request = llm.Request{ToolChoice: c.task.ToolChoice, Schema: c.task.Schema, Shared: c.task.Shared, Chat: len(c.task.History) > 0}
+	c.request = llm.Request{Live: c.task.Live, ToolChoice: c.task.ToolChoice, Schema: c.task.Schema, Shared: c.task.Shared, Chat: len(c.task.History) > 0}
 	c.request.OnNotice = func(text string) {
 		c.Journal.Emit(journal.Event{Type: journal.Notice, Addr: c.addr, Text: text})
 	}
