@@ -20,6 +20,7 @@ import (
 	"praison/internal/fault"
 	"praison/internal/llm"
 	"praison/internal/recipe"
+	"praison/internal/yamldoc"
 )
 
 var update = flag.Bool("update", false, "write the pages of docs/reference anew")
@@ -36,6 +37,7 @@ func TestReference(t *testing.T) {
 		"ready-recipes": readyRecipesPage,
 		"tools":         toolsPage,
 		"lua":           luaPage,
+		"action":        actionPage,
 		"json":          jsonPage,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -329,6 +331,29 @@ func toolsPage(t *testing.T, p *page) {
 			rows = append(rows, []string{code(argument.Str), kind, prose(property.Get("description").Str)})
 		}
 		p.table([]string{"Argument", "Type", "Meaning"}, rows)
+	}
+}
+
+func actionPage(t *testing.T, p *page) {
+	doc, err := yamldoc.Read(os.DirFS("../.."), "action.yml", "action.yml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	p.add("# The action's inputs and outputs\n\n[GitHub Actions](../github-actions.md) has an example.")
+	action := gjson.ParseBytes(doc.Root().JSON())
+	for _, heading := range []string{"Input", "Output"} {
+		var rows [][]string
+		for name, entry := range action.Get(strings.ToLower(heading) + "s").ForEach {
+			meaning := sentence(entry.Get("description").Str)
+			if entry.Get("required").Bool() {
+				meaning += " Required."
+			}
+			if preset := entry.Get("default"); preset.Exists() {
+				meaning += " Default: " + code(preset.String())
+			}
+			rows = append(rows, []string{code(name.Str), meaning})
+		}
+		p.table([]string{heading, "Meaning"}, rows)
 	}
 }
 
