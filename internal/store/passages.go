@@ -84,7 +84,7 @@ func (x Index) Remove(ctx context.Context, paths []string) error {
 }
 
 // Put stores files, all or none, in place of those with their paths. One whose digest is unchanged only gets its new stamp.
-// The caller has masked the secrets whose digest it gives.
+// The caller is Alone, and has masked the secrets whose digest it gives.
 func (x Index) Put(ctx context.Context, files []File, secrets uint32) error {
 	return x.store.write(ctx, func(tx *sql.Tx) error {
 		var err error
@@ -128,6 +128,11 @@ func (x Index) Scrub(ctx context.Context, secrets uint32, holdsSecret func(text 
 	if known, err := list(ctx, x.store, func(n *int) []any { return []any{n} }, `SELECT 1 FROM checked WHERE secrets = ?`, secrets); known != nil || err != nil {
 		return err
 	}
+	// Whoever is adding files counts on those that it has found unchanged being there.
+	return x.Alone(ctx, func() error { return x.scrub(ctx, secrets, holdsSecret) })
+}
+
+func (x Index) scrub(ctx context.Context, secrets uint32, holdsSecret func(text string) bool) error {
 	var files []int64
 	err := x.store.write(ctx, func(tx *sql.Tx) error {
 		var file int64

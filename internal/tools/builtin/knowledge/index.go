@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -146,7 +145,7 @@ func (x *index) differences(files map[string]file, held map[string]store.File) (
 			changed = append(changed, f)
 		}
 	}
-	for path := range maps.Keys(held) {
+	for path := range held {
 		if _, ok := files[path]; !ok {
 			gone = append(gone, path)
 		}

@@ -22,6 +22,8 @@ const (
 	candidates = 100
 	// embedBatch is how many passages one request holds.
 	embedBatch = 32
+	// noPassage is an id that no passage has.
+	noPassage = 0
 )
 
 // Hit is a passage with its scores, each from 0, outside a method's candidates, to 1 for its best.
@@ -56,6 +58,9 @@ func (x *index) rank(ctx context.Context, embedder tools.Embedder, query string)
 	keywords, vectors, quoted := map[int64]float64{}, map[int64]float64{}, map[int64]bool{}
 	for _, match := range matches {
 		keywords[match.ID], quoted[match.ID] = match.Score, match.Quoted
+	}
+	if len(matches) < candidates {
+		keywords[noPassage] = 0 // so that the weakest match still counts for more than none
 	}
 	if embedder != nil {
 		if vectors, err = x.similar(ctx, embedder, x.run.Guard.Env.Conceal(query)); err != nil {
