@@ -28,7 +28,7 @@ func TestSchemaHasTheLoadersKeys(t *testing.T) {
 		t.Fatal(err)
 	}
 	// The forms whose keys stand beside another form's.
-	l.embedded = files("r/agents.yaml", "agents: {a: }\nsteps: [a, {if: output, then: a}, {run: ls}, {ask: why}, {agent: a, check: {run: ls}}]")
+	l.embedded = files("r/agents.yaml", "agents: {a: {knowledge: {sources: a}, embedding: {model: m}}}\nsteps: [a, {if: output, then: a}, {run: ls}, {ask: why}, {agent: a, check: {run: ls}}]")
 	if _, err := l.load(location{path: "r"}); err != nil {
 		t.Fatal(err)
 	}
