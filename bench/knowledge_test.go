@@ -157,7 +157,7 @@ func BenchmarkKnowledgeScale(b *testing.B) {
 	must(err)
 	defer bare.Close()
 	bare.SetMaxOpenConns(1)
-	_, err = bare.Exec(`CREATE VIRTUAL TABLE passages USING fts5(heading, text, tokenize=porter); BEGIN`)
+	_, err = bare.Exec(`PRAGMA cache_size = -8000; CREATE VIRTUAL TABLE passages USING fts5(heading, text, tokenize=porter); BEGIN`)
 	must(err)
 	files := map[string]string{"agents.yaml": "knowledge: [docs]\nsteps: [{tool: search_knowledge, args: {query: " + strings.Join(words(6), " ") + "}}]"}
 	for i := range 1000 {
@@ -183,7 +183,7 @@ func BenchmarkKnowledgeScale(b *testing.B) {
 		queries = append(queries, words(6))
 	}
 	search := searcher(b, dir, nil)
-	times := race(b, 5, run, func() {
+	times := race(b, 3, run, func() {
 		for _, query := range queries {
 			if len(search(strings.Join(query, " "))) == 0 {
 				b.Fatal("nothing was found")
@@ -192,7 +192,8 @@ func BenchmarkKnowledgeScale(b *testing.B) {
 	}, func() {
 		for _, query := range queries {
 			var found string
-			must(bare.QueryRow(`SELECT group_concat(text) FROM (SELECT text FROM passages WHERE passages MATCH ? ORDER BY rank LIMIT 5)`,
+			must(bare.QueryRow(`SELECT group_concat(text) FROM passages WHERE rowid IN (
+				SELECT rowid FROM passages WHERE passages MATCH ? ORDER BY bm25(passages) LIMIT 5)`,
 				strings.Join(query, " OR ")).Scan(&found))
 		}
 	})
