@@ -77,8 +77,8 @@ func TestEveryConstruct(t *testing.T) {
 	equalTo(t, plainNames(r.Requires.Packages), []string{"requests>=2,<3"})
 
 	lead, writer := r.Agents[0], r.Agents[1]
-	equalTo(t, plainNames(lead.Tools), []string{"read_file", "delegate_task"})
-	equalTo(t, plainNames(writer.Tools), []string{"delegate_task"})
+	equalTo(t, plainNames(lead.Tools), []string{"read_file", "search_knowledge", "delegate_task"})
+	equalTo(t, plainNames(writer.Tools), []string{"search_knowledge", "delegate_task"})
 	equalTo(t, fmt.Sprint(writer.LLM.Model, *writer.LLM.Temperature, writer.LLM.MaxTokens, " ", writer.LLM.Fallback[0].Model), "gpt-4o-mini0 200 ollama/qwen3")
 	equalTo(t, lead.MaxExecutionTime, 90*time.Second)
 

@@ -9,6 +9,8 @@ variables:
   depth: {type: integer, default: 2, description: How deep to go}
   regions: [north, south]
 workflow: {verbose: true}
+knowledge: {sources: [docs]}
+embedding: {model: openai/text-embedding-3-small}
 llm: {model: gpt-4o-mini, temperature: 0, fallback: [ollama/qwen3]}
 default_tools: [read_file]
 tool_timeout: 2m
