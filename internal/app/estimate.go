@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -16,7 +17,7 @@ import (
 	"praison/internal/tools"
 )
 
-// ReplyTokens is the length of reply that Estimate.ReplyCost is for.
+// ReplyTokens is the length of reply that Estimate.ReplyCost is for, unless a task's max_tokens is lower.
 const ReplyTokens = 1000
 
 // Estimate is what the first request of each task would use, over any number of runs.
@@ -39,6 +40,7 @@ type Estimator struct {
 type estimatedTask struct {
 	estimate llm.Estimator
 	tools    []llm.ToolSpec
+	reply    int    // the tokens of the reply that is priced
 	last     string // the text of its latest request
 }
 
@@ -150,12 +152,12 @@ func (e *Estimator) task(r *recipe.Recipe, task *recipe.Task, vars template.Look
 	usage := t.estimate(request, shared, 0)
 	e.Requests++
 	e.Usage.Add(usage)
-	e.ReplyCost += t.estimate(request, shared, ReplyTokens).Cost - usage.Cost
+	e.ReplyCost += t.estimate(request, shared, t.reply).Cost - usage.Cost
 }
 
 func (e *Estimator) prepare(r *recipe.Recipe, task *recipe.Task) *estimatedTask {
 	spec, env := e.opening.Models.Spec(task.Agent.LLM), e.opening.Boxes[r].Env
-	t := &estimatedTask{estimate: e.opening.Pool.Estimator(spec, env)}
+	t := &estimatedTask{estimate: e.opening.Pool.Estimator(spec, env), reply: min(ReplyTokens, cmp.Or(spec.MaxTokens, ReplyTokens))}
 	if t.estimate(&llm.Request{}, 0, 0).Unpriced {
 		e.unknown("the price of " + e.opening.Pool.Name(spec, env))
 	}

@@ -15,7 +15,7 @@ func writeEstimate(w io.Writer, e app.Estimate) {
 		fmt.Fprintln(w, "\nEstimate:\n  no request to a model")
 		return
 	}
-	fmt.Fprintf(w, "\nEstimate:\n  %s, about %d tokens in", plaintext.Count(e.Requests, "request"), e.Input)
+	fmt.Fprintf(w, "\nEstimate:\n  %s, about %s tokens in", plaintext.Count(e.Requests, "request"), plaintext.Number(e.Input))
 	if e.Cost > 0 {
 		fmt.Fprintf(w, ", %s", report.Cost(e.Usage))
 	}
@@ -24,7 +24,7 @@ func writeEstimate(w io.Writer, e app.Estimate) {
 	}
 	fmt.Fprint(w, "\n  not known: the length of replies and thinking")
 	if e.ReplyCost > 0 {
-		fmt.Fprintf(w, "; %d tokens in each would add %s", app.ReplyTokens, report.Dollars(e.ReplyCost))
+		fmt.Fprintf(w, "; %s tokens in each, or a lower max_tokens, would add %s", plaintext.Number(app.ReplyTokens), report.Dollars(e.ReplyCost))
 	}
 	fmt.Fprintln(w)
 	for _, what := range e.Unknown {
