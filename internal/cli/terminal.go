@@ -234,7 +234,11 @@ const maxShown = 100
 func (t *terminal) showError(err error) {
 	all := fault.Split(err)
 	for _, each := range all[:min(len(all), maxShown)] {
-		t.say(red, "error: ", explain(each))
+		if fault.StatusOf(each) == fault.Waiting { // nothing went wrong
+			t.say(yellow, "paused: ", explain(each))
+		} else {
+			t.say(red, "error: ", explain(each))
+		}
 	}
 	if len(all) > maxShown {
 		t.say(red, "error: ", fmt.Sprintf("and %d more", len(all)-maxShown))
