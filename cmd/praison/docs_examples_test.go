@@ -27,6 +27,10 @@ func TestDocsExamples(t *testing.T) {
 		}
 		t.Run(path.Base(p.name), func(t *testing.T) {
 			t.Parallel()
+			if isGuide(p) {
+				followGuide(t, p)
+				return
+			}
 			d := newDesk(t, help)
 			for _, block := range p.blocks {
 				t.Run("line"+strconv.Itoa(block.line), func(t *testing.T) { d.try(t, block) })

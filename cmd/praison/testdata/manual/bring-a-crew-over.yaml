@@ -1,0 +1,4 @@
+- {match: on tidal power, round: 0, calls: [{name: count_words, args: {text: The tide turns for clean power}}]}
+- {match: on tidal power, last: "^6$", text: The tide turns for clean power}
+- {match: on wind, text: Wind farms go farther out}
+- {match: on solar, text: Solar panels reach more roofs}

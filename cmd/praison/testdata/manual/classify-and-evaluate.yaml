@@ -1,0 +1,5 @@
+- {match: Money comes first, text: '{"team": "billing"}', repeat: 9}
+- {last: payment page, model: gpt-6-luna, text: '{"team": "billing"}', repeat: 2}
+- {last: charged|invoice|refund, text: '{"team": "billing"}', repeat: 9}
+- {last: crashes|Exports|payment page, text: '{"team": "technical"}', repeat: 7}
+- {last: password|email|profile, text: '{"team": "account"}', repeat: 9}

@@ -1,0 +1,2 @@
+- {match: Rule 1, text: fail, repeat: 201}
+- {match: Be strict, text: fail, repeat: 201}

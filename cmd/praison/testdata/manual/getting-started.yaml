@@ -1,0 +1,2 @@
+- {round: 0, calls: [{name: lookup_order, args: {order_id: "7"}}], repeat: 3}
+- {last: shipped, text: Order 7 has shipped., repeat: 3}

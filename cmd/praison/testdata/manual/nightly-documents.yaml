@@ -1,0 +1,6 @@
+- {match: a careful reader, round: 0, calls: [{name: search_knowledge, args: {query: Cobalt due}}]}
+- {match: a careful reader, text: '{"statements": [{"quote": "due on 2 April 2027", "statement": "It is due on 2 April 2027."}]}'}
+- {last: Acme, text: '{"supplier": "Acme Paper", "total": 120.5, "due": "2027-03-01"}', repeat: 2}
+- {last: Correction, text: '{"supplier": "Bolt Couriers", "total": 52, "due": "2027-03-15"}'}
+- {last: Bolt, text: '{"supplier": "Bolt Couriers", "total": 48, "due": "2027-03-15"}'}
+- {last: Cobalt, text: '{"supplier": "Cobalt Hosting", "total": 300, "due": "2027-04-02"}'}
