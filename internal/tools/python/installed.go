@@ -1,10 +1,10 @@
 package python
 
 import (
-	"bytes"
 	"context"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"praison/internal/tools"
 )
@@ -62,7 +62,7 @@ func siteFolders(options Options) []string {
 		prefixes = []string{venv}
 		program, err = filepath.EvalSymlinks(filepath.Join(venv, "bin", "python"))
 	}
-	if settings, _ := os.ReadFile(filepath.Join(venv, "pyvenv.cfg")); err == nil && (venv == "" || bytes.Contains(settings, []byte("site-packages = true"))) {
+	if err == nil && (venv == "" || seesSystem(venv)) {
 		linked, _ := filepath.EvalSymlinks(program)
 		prefix := filepath.Dir(filepath.Dir(program))
 		home, _ := os.UserHomeDir()
@@ -78,4 +78,10 @@ func siteFolders(options Options) []string {
 		}
 	}
 	return folders
+}
+
+// seesSystem reports whether a virtual environment also has the packages of the Python that it was made from.
+func seesSystem(venv string) bool {
+	settings, _ := readSource(filepath.Join(venv, "pyvenv.cfg")) // without it, Python takes the folder for no environment
+	return strings.Contains(settings, "include-system-site-packages = true")
 }

@@ -27,7 +27,8 @@ class Site:
             self._editable += "".join(map(text_of, glob.glob(os.path.join(glob.escape(folder), "_*editable*.py"))))
 
     def has(self, package: str) -> bool:
-        found = importlib.util.find_spec(package) or PathFinder.find_spec(package, self.folders)
+        folders = list(filter(os.path.isdir, self.folders))
+        found = package in sys.modules or importlib.util.find_spec(package) or PathFinder.find_spec(package, folders)
         return bool(found) or repr(package) in self._editable
 
     def lacks(self, module: str, name: str = "") -> ModuleNotFoundError | None:
