@@ -54,7 +54,7 @@ nfpms:
       - {src: bin/completions/praison.zsh, dst: /usr/share/zsh/vendor-completions/_praison}
       - {src: bin/completions/praison.fish, dst: /usr/share/fish/vendor_completions.d/praison.fish}
       - {src: README.md, dst: /usr/share/doc/praison/README.md}
-      - {src: docs/*, dst: /usr/share/doc/praison/docs/}
+      - {src: docs, dst: /usr/share/doc/praison/docs, type: tree}
 
 checksum:
   name_template: checksums.txt

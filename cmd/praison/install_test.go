@@ -126,6 +126,7 @@ func TestArchive(t *testing.T) {
 		./praison version
 		find deb -type f -size +0`, out, string(narrowed))
 	mustHave(t, listing, ".tar: OK", ".deb: OK", "/docs/install.md", "/completions/praison.ps1", "praison 0.0.0-SNAPSHOT-",
+		"/share/doc/praison/docs/guides/cut-the-bill.md\n", "/share/doc/praison/docs/reference/tools.md\n",
 		"bash-completion/completions/praison\n", "vendor-completions/_praison\n", "vendor_completions.d/praison.fish\n")
 
 	program, err := elf.Open(filepath.Join(out, "praison"))
