@@ -48,8 +48,8 @@ func MCPToolsOf(registries ...*tools.Registry) MCPTools {
 	})
 }
 
-// Place implements tools.Source.
-func (s *MCPTools) Place() (tools.Kind, string) {
+// Origin implements tools.Source.
+func (s *MCPTools) Origin() (tools.Kind, string) {
 	return tools.FromMCP, "the MCP tools in the recording, which --update renews"
 }
 

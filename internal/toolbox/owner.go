@@ -47,12 +47,12 @@ func (t *Toolbox) NewRun(owner Owner) *tools.Run {
 		policy.Changes = h.Changes.Get(h.Runs.Dir(owner.ID), policy.Workspace, h.UndoBytes)
 	}
 	var files []string
-	for _, kin := range t.kin {
-		if kin.Folder.Dir != "" && kin.Folder.Dir != r.Folder.Dir {
-			policy.RelatedDirs = append(policy.RelatedDirs, kin.Folder.Dir)
+	for _, member := range t.together {
+		if member.Folder.Dir != "" && member.Folder.Dir != r.Folder.Dir {
+			policy.RelatedDirs = append(policy.RelatedDirs, member.Folder.Dir)
 		}
-		if kin.Folder.Dir != "" && kin.File != "" {
-			files = append(files, filepath.Join(kin.Folder.Dir, filepath.Base(kin.File)))
+		if member.Folder.Dir != "" && member.File != "" {
+			files = append(files, filepath.Join(member.Folder.Dir, filepath.Base(member.File)))
 		}
 	}
 	g := guard.New(policy, t.Env, cmp.Or[guard.User](owner.User, h.User))
@@ -64,7 +64,7 @@ func (t *Toolbox) NewRun(owner Owner) *tools.Run {
 
 // Allowed refuses tools that this machine could not run for the owner.
 func (t *Toolbox) Allowed(owner Owner, listed []*tools.Tool) error {
-	if slices.ContainsFunc(listed, func(tool *tools.Tool) bool { return tool.Effects&tools.Command != 0 }) {
+	if slices.ContainsFunc(listed, func(tool *tools.Tool) bool { return tool.Has(tools.Command) }) {
 		guard := t.NewRun(owner).Guard
 		if err := errors.Join(guard.CheckCommands(), guard.Close()); err != nil {
 			return err

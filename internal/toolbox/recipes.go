@@ -75,11 +75,10 @@ func WithRecipeCaller(ctx context.Context, call RecipeCaller) context.Context {
 	return context.WithValue(ctx, recipeCallerKey{}, call)
 }
 
-// calledRecipes is the source of the recipes that are listed as tools.
-type calledRecipes []*tools.Tool
-
-// called makes their tools. Such a tool changes nothing itself, so a resumed run enters it again and goes on within it.
-func (t *Toolbox) called() (all calledRecipes) {
+// called returns the source of the recipes that are listed as tools.
+// Such a tool changes nothing itself, so a resumed run enters it again and goes on within it.
+func (t *Toolbox) called() tools.Source {
+	var all []*tools.Tool
 	for _, each := range t.recipe.Called {
 		all = append(all, &tools.Tool{Name: mcp.ToolName(each.Recipe.Name), Also: []string{each.Ref.Name}, Pos: each.Ref.Pos,
 			Description: RecipeDescription(each.Recipe, t.Env), Effects: tools.Reads | tools.Delegates, Guarded: true, Timeout: -1,
@@ -92,15 +91,8 @@ func (t *Toolbox) called() (all calledRecipes) {
 				return call(ctx, each.Recipe, run, args)
 			}})
 	}
-	return all
+	return tools.Static{Kind: tools.FromRecipe, Label: "the listed recipes", Tools: func() []*tools.Tool { return all }}
 }
-
-func (c calledRecipes) Place() (tools.Kind, string) { return tools.FromRecipe, "the listed recipes" }
-func (c calledRecipes) List(context.Context) (tools.Listing, error) {
-	return tools.Listing{Tools: c}, nil
-}
-func (c calledRecipes) Open(context.Context, []string) ([]*tools.Tool, error) { return c, nil }
-func (c calledRecipes) Close() error                                          { return nil }
 
 // checkCalled refuses a recipe whose name another of the listed tools has, since a model could call only one of the two.
 func (t *Toolbox) checkCalled(found map[string][]*tools.Tool) error {

@@ -2,7 +2,6 @@ package toolbox
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"io/fs"
 	"path/filepath"
@@ -48,10 +47,9 @@ func (t *Toolbox) ownSources(r *recipe.Recipe, kind tools.Kind) (sources []tools
 	return sources, classes
 }
 
-// presets is the source of the built-ins to which a recipe's code gives arguments.
-type presets []*tools.Tool
-
-func (t *Toolbox) presets(wanted []recipe.Preset) (all presets) {
+// presets returns the source of the built-ins to which a recipe's code gives arguments.
+func (t *Toolbox) presets(wanted []recipe.Preset) tools.Source {
+	var all []*tools.Tool
 	for _, each := range wanted {
 		tool := tools.Preset(t.Host.Builtins.Find(each.Of), each.Args, each.Fixed)
 		if each.Searches != "" {
@@ -60,17 +58,16 @@ func (t *Toolbox) presets(wanted []recipe.Preset) (all presets) {
 		tool.Name, tool.Group, tool.Description = each.Name, "", cmp.Or(each.Description, tool.Description)
 		if args, _ := json.Marshal(each.Args); len(each.Args) > 0 { // texts and numbers
 			tool.Code = string(args)
-			tool.Description += map[bool]string{true: " It always has ", false: " By default it has "}[each.Fixed] + tool.Code
+			if each.Fixed {
+				tool.Description += " It always has " + tool.Code
+			} else {
+				tool.Description += " By default it has " + tool.Code
+			}
 		}
 		all = append(all, tool)
 	}
-	return all
+	return tools.Static{Kind: tools.FromRecipe, Label: "the recipe's code", Tools: func() []*tools.Tool { return all }}
 }
-
-func (p presets) Place() (tools.Kind, string)                           { return tools.FromRecipe, "the recipe's code" }
-func (p presets) List(context.Context) (tools.Listing, error)           { return tools.Listing{Tools: p}, nil }
-func (p presets) Open(context.Context, []string) ([]*tools.Tool, error) { return p, nil }
-func (p presets) Close() error                                          { return nil }
 
 // toolFolder lists the Python files in tools/, which stands in for a tools.py as in PraisonAI. Many projects keep
 // unrelated scripts there, so it counts only if it mentions a listed name other than a built-in's own.

@@ -39,20 +39,20 @@ type Toolbox struct {
 	python      *python.Source // nil without a tools.py
 	pythonFiles []string       // of all the recipes that run together, beside their tools.py
 	network     *guard.Network
-	kin         []*recipe.Recipe // the recipe that was opened, and all that it includes
+	together    []*recipe.Recipe // the recipe that was opened, and all that it includes
 }
 
 // Open returns the toolbox of one among the recipes that run together. Its .env goes beneath environ.
-func (h *Host) Open(r *recipe.Recipe, environ map[string]string, kin []*recipe.Recipe, secrets []string) (*Toolbox, error) {
-	env, err := h.Env(r, environ, kin, secrets)
+func (h *Host) Open(r *recipe.Recipe, environ map[string]string, together []*recipe.Recipe, secrets []string) (*Toolbox, error) {
+	env, err := h.Env(r, environ, together, secrets)
 	if err != nil {
 		return nil, err
 	}
-	t := &Toolbox{Host: h, recipe: r, kin: kin, Env: env}
+	t := &Toolbox{Host: h, recipe: r, together: together, Env: env}
 	if t.network, err = guard.NewNetwork(t.Env, slices.Concat(r.Permissions.Hosts, h.Hosts)); err != nil {
 		return nil, err
 	}
-	for _, each := range kin {
+	for _, each := range together {
 		t.pythonFiles = append(t.pythonFiles, t.pythonSources(each)...)
 	}
 	var sources []tools.Source
@@ -63,14 +63,14 @@ func (h *Host) Open(r *recipe.Recipe, environ map[string]string, kin []*recipe.R
 }
 
 // Env returns the variables that Open would give a recipe.
-func (h *Host) Env(r *recipe.Recipe, environ map[string]string, kin []*recipe.Recipe, secrets []string) (*guard.Env, error) {
+func (h *Host) Env(r *recipe.Recipe, environ map[string]string, together []*recipe.Recipe, secrets []string) (*guard.Env, error) {
 	dotenv, err := DotEnv(r.Folder)
 	if err != nil {
 		return nil, err
 	}
 	vars := Beneath(environ, dotenv)
-	models := ModelsOf(kin...)
-	for _, each := range kin {
+	models := ModelsOf(together...)
+	for _, each := range together {
 		for _, embedding := range each.Embeddings() {
 			models = append(models, *embedding)
 		}

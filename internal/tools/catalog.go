@@ -26,7 +26,7 @@ func (r *Registry) Catalog(ctx context.Context, load bool) (Catalog, error) {
 	for _, source := range r.sources {
 		var place Place
 		var err error
-		place.Kind, place.Label = source.Place()
+		place.Kind, place.Label = source.Origin()
 		if load {
 			place.Tools, err = source.Open(ctx, nil)
 		} else {

@@ -63,7 +63,7 @@ func (r *Registry) take(ctx context.Context, source Source, names []string, ever
 	if err != nil {
 		return err
 	}
-	kind, _ := source.Place()
+	kind, _ := source.Origin()
 	byName := index(label(list, kind))
 	for _, name := range names {
 		r.opened[name] = byName[name]
@@ -84,7 +84,7 @@ func (r *Registry) shadow(ctx context.Context, owner Source, members []*Tool) ([
 		names[i] = member.Name
 	}
 	for _, source := range slices.Backward(r.sources[:slices.Index(r.sources, owner)]) {
-		kind, _ := source.Place()
+		kind, _ := source.Origin()
 		if kind != FromRecipe {
 			continue
 		}

@@ -8,11 +8,11 @@ import (
 	"fmt"
 	"strings"
 	"sync"
-	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
 	"praison/internal/fault"
+	"praison/internal/plaintext"
 )
 
 // fromArgument asks for more of a result that was cut. The pipeline answers it, so it works for any tool,
@@ -32,7 +32,7 @@ func (r *Run) Show(ctx context.Context, tool *Tool, args json.RawMessage, limit 
 		if whole, ok := cut.byCall.Load(callKey(tool, args)); ok {
 			return Result{Text: page(whole.(string), from, limit)}, nil
 		}
-		if tool.Effects&(Changes|Command) != 0 {
+		if tool.Has(Changes | Command) {
 			return Result{}, fmt.Errorf("no cut result of this call is kept: %s needs the same arguments as that call", fromArgument)
 		}
 	}
@@ -97,8 +97,8 @@ func page(whole string, from, limit int) string {
 	if from == 0 {
 		return Excerpt(whole, limit, note)
 	}
-	start := boundary(whole, from)
-	end := boundary(whole, start+limit)
+	start := plaintext.Boundary(whole, from)
+	end := plaintext.Boundary(whole, start+limit)
 	if end == len(whole) {
 		return whole[start:]
 	}
@@ -110,19 +110,8 @@ func Excerpt(text string, limit int, note func(from, to int) string) string {
 	if len(text) <= limit {
 		return text
 	}
-	from, to := boundary(text, limit-limit/4), boundary(text, len(text)-limit/4)
+	from, to := plaintext.Boundary(text, limit-limit/4), plaintext.Boundary(text, len(text)-limit/4)
 	return text[:from] + "\n" + note(from, to) + "\n" + text[to:]
-}
-
-// boundary returns the start of the character at byte i, or the end of the text.
-func boundary(text string, i int) int {
-	if i >= len(text) {
-		return len(text)
-	}
-	for i > 0 && !utf8.RuneStart(text[i]) {
-		i--
-	}
-	return i
 }
 
 // clean makes a tool's text fit for a request and a journal.
@@ -135,5 +124,5 @@ func Clip(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
-	return text[:boundary(text, limit)] + "…"
+	return text[:plaintext.Boundary(text, limit)] + "…"
 }

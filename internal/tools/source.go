@@ -9,8 +9,8 @@ import (
 // Source is one place where tools are found. An opened recipe owns its sources, and its runs share them.
 // A source that cannot load returns an error, never a shorter list.
 type Source interface {
-	// Place says what kind of source this is, and names it for people: "my-recipe/tools.lua".
-	Place() (Kind, string)
+	// Origin says what kind of source this is, and names it for people: "my-recipe/tools.lua".
+	Origin() (Kind, string)
 	// List tells what the source has without trusting it: it runs no Python of the recipe,
 	// starts no server, writes no file and opens no connection.
 	List(ctx context.Context) (Listing, error)
@@ -35,3 +35,22 @@ type Unknown struct {
 	Reason string    `json:"reason"`
 	Group  string    `json:"group,omitempty"` // a name that lists them all, such as an MCP server's
 }
+
+// Static is a Source whose tools need nothing started.
+type Static struct {
+	Kind  Kind
+	Label string
+	Tools func() []*Tool // a function, so that a list which is never asked for costs nothing
+}
+
+// Origin implements Source.
+func (s Static) Origin() (Kind, string) { return s.Kind, s.Label }
+
+// List implements Source.
+func (s Static) List(context.Context) (Listing, error) { return Listing{Tools: s.Tools()}, nil }
+
+// Open implements Source.
+func (s Static) Open(context.Context, []string) ([]*Tool, error) { return s.Tools(), nil }
+
+// Close implements Source.
+func (s Static) Close() error { return nil }

@@ -3,7 +3,6 @@
 package builtin
 
 import (
-	"context"
 	"slices"
 	"sync"
 
@@ -59,11 +58,11 @@ func aliases(name string) []string {
 }
 
 // Source is the tools.Source of the built-ins. It makes its list when first asked.
-type Source struct{ all func() []*tools.Tool }
+type Source struct{ tools.Static }
 
 // New returns the built-ins, with those of extra, which are defined in packages above this one.
 func New(extra ...func() *tools.Tool) *Source {
-	return &Source{sync.OnceValue(func() []*tools.Tool {
+	list := sync.OnceValue(func() []*tools.Tool {
 		var all []*tools.Tool
 		for _, tool := range families() {
 			all = append(all, tool)
@@ -81,27 +80,14 @@ func New(extra ...func() *tools.Tool) *Source {
 			tool.Source = tools.FromBuiltin
 		}
 		return all
-	})}
+	})
+	return &Source{tools.Static{Kind: tools.FromBuiltin, Label: "built-in tools", Tools: list}}
 }
 
 // Find returns the built-in of that name, or nil.
 func (s *Source) Find(name string) *tools.Tool {
-	if i := slices.IndexFunc(s.all(), func(tool *tools.Tool) bool { return tool.Name == name }); i >= 0 {
-		return s.all()[i]
+	if i := slices.IndexFunc(s.Tools(), func(tool *tools.Tool) bool { return tool.Name == name }); i >= 0 {
+		return s.Tools()[i]
 	}
 	return nil
 }
-
-// Place implements tools.Source.
-func (s *Source) Place() (tools.Kind, string) { return tools.FromBuiltin, "built-in tools" }
-
-// List implements tools.Source.
-func (s *Source) List(context.Context) (tools.Listing, error) {
-	return tools.Listing{Tools: s.all()}, nil
-}
-
-// Open implements tools.Source.
-func (s *Source) Open(context.Context, []string) ([]*tools.Tool, error) { return s.all(), nil }
-
-// Close implements tools.Source.
-func (s *Source) Close() error { return nil }

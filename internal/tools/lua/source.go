@@ -40,8 +40,8 @@ func New(files fs.FS, label string, kind tools.Kind) *Source {
 	return &Source{files: files, label: label, kind: kind, limit: loadTimeout}
 }
 
-// Place implements tools.Source.
-func (s *Source) Place() (tools.Kind, string) { return s.kind, filepath.Join(s.label, File) }
+// Origin implements tools.Source.
+func (s *Source) Origin() (tools.Kind, string) { return s.kind, filepath.Join(s.label, File) }
 
 // List implements tools.Source. It runs the top-level code in a state that can do no I/O.
 func (s *Source) List(ctx context.Context) (tools.Listing, error) {

@@ -69,8 +69,8 @@ func New(options Options) *Source {
 	return s
 }
 
-// Place names the servers.
-func (s *Source) Place() (tools.Kind, string) {
+// Origin names the servers.
+func (s *Source) Origin() (tools.Kind, string) {
 	var names []string
 	for _, c := range s.clients {
 		names = append(names, c.Name)

@@ -72,8 +72,8 @@ func newSource(options Options, p project) *Source {
 	}
 }
 
-// Place implements tools.Source.
-func (s *Source) Place() (tools.Kind, string) { return s.options.Kind, s.options.Label }
+// Origin implements tools.Source.
+func (s *Source) Origin() (tools.Kind, string) { return s.options.Kind, s.options.Label }
 
 // List implements tools.Source. It parses the files with the machine's Python, never the recipe's .venv.
 func (s *Source) List(ctx context.Context) (tools.Listing, error) {
