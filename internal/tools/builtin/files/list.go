@@ -110,18 +110,14 @@ func ls(ctx context.Context, run *tools.Run, args lsArgs) (tools.Result, error) 
 func Glob(ctx context.Context, g *guard.Guard, pattern string) ([]string, error) {
 	g.NoteSearch(guard.Search{Kind: guard.FindNames, Glob: pattern, NoIgnore: true})
 	w := &walk{guard: g, noIgnore: true}
-	hits := &firstHits{limit: endless}
-	if err := findNames(ctx, w, "", pattern, false, hits); err != nil {
+	paths, err := findPaths(ctx, w, pattern)
+	if err != nil {
 		return nil, err
 	}
 	if missed := w.missed(); missed != "" {
 		return nil, fmt.Errorf("%s: %s", pattern, missed)
 	}
-	paths := make([]string, 0, hits.total)
-	for _, hit := range hits.sorted() {
-		paths = append(paths, hit.path)
-	}
-	return paths, nil
+	return append([]string{}, paths...), nil // never nil, which JSON would give a script as null
 }
 
 type globArgs struct {
@@ -146,6 +142,19 @@ func glob(ctx context.Context, run *tools.Run, args globArgs) (tools.Result, err
 		notes = append(notes, fmt.Sprintf("[The first %d of %d files. Narrow the pattern or the path.]", len(lines), hits.total))
 	}
 	return w.result(lines, notes), nil
+}
+
+// findPaths returns the sorted paths of all the files that a walk finds with a pattern from the top of the workspace.
+func findPaths(ctx context.Context, w *walk, pattern string) ([]string, error) {
+	hits := &firstHits{limit: endless}
+	if err := findNames(ctx, w, "", pattern, false, hits); err != nil {
+		return nil, err
+	}
+	var paths []string
+	for _, hit := range hits.sorted() {
+		paths = append(paths, hit.path)
+	}
+	return paths, nil
 }
 
 // findNames walks the part of the folder dir where pattern can match. With deep set, one with no slash matches at any depth.

@@ -4,13 +4,8 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
-	"io"
-	"os"
 	"path"
-	"path/filepath"
-	"strings"
 
 	"praison/internal/document"
 	"praison/internal/guard"
@@ -91,77 +86,4 @@ func surveyText(ctx context.Context, w *walk, documents *document.Reader, s guar
 		err = ErrTooMany
 	}
 	return &search.hits, err
-}
-
-// asGlob returns the pattern for what a user wrote. The name of a file stands for itself, and that of a folder for all below it.
-func asGlob(g *guard.Guard, written string) string {
-	abs, err := g.Resolve(written, false)
-	if err != nil {
-		return written
-	}
-	info, err := os.Stat(abs)
-	switch {
-	case err != nil:
-		return written
-	case info.IsDir():
-		return EscapeGlob(g.Rel(abs)) + "/**"
-	}
-	return EscapeGlob(filepath.ToSlash(written))
-}
-
-// EscapeGlob returns a pattern that matches the text itself. It uses no backslash, which Windows takes for a slash.
-func EscapeGlob(text string) string {
-	var escaped []byte
-	for _, c := range []byte(text) {
-		if c == '*' || c == '?' || c == '[' || c == '{' {
-			escaped = append(escaped, '[', c, ']')
-		} else if c == '}' {
-			escaped = append(escaped, "[}]"...)
-		} else {
-			escaped = append(escaped, c)
-		}
-	}
-	return string(escaped)
-}
-
-// Items returns the sorted paths of the files that a glob or a folder gives as rows, or as the items of a loop.
-// It leaves out what is hidden or ignored, and what is read-only unless the pattern starts in a folder that is.
-func Items(ctx context.Context, g *guard.Guard, written string) ([]string, error) {
-	level := guard.Open
-	if abs, err := g.Resolve(written, false); err == nil {
-		level = g.Protection(abs)
-	}
-	w, hits := &walk{guard: g}, &firstHits{limit: endless}
-	w.keeps = func(f found) bool {
-		return g.Protection(filepath.Join(g.Policy.Workspace, f.rel)) <= level && !isLitter(path.Base(filepath.ToSlash(f.rel))) && !isKey(f)
-	}
-	if err := findNames(ctx, w, "", asGlob(g, written), false, hits); err != nil {
-		return nil, err
-	}
-	if missed := w.missed(); missed != "" {
-		return nil, errors.New(missed)
-	}
-	var paths []string
-	for _, hit := range hits.sorted() {
-		paths = append(paths, hit.path)
-	}
-	return paths, nil
-}
-
-// isLitter reports whether a file is one that a desktop or an office program leaves beside the user's own, mostly unseen.
-func isLitter(name string) bool {
-	return name == ".DS_Store" || name == "Thumbs.db" || name == "desktop.ini" ||
-		strings.HasPrefix(name, "._") || strings.HasPrefix(name, "~$") || strings.HasPrefix(name, ".~lock.")
-}
-
-// isKey reports whether a file is hidden for what it holds. One that cannot be read fails whoever needs its text.
-func isKey(f found) bool {
-	file, err := f.in.Open(f.entry)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	var head [512]byte
-	n, _ := io.ReadAtLeast(file, head[:], 1)
-	return guard.PrivateKey(head[:n])
 }
