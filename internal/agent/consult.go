@@ -17,7 +17,7 @@ func Consult(ctx context.Context, system string, task Task) (string, error) {
 	}
 	at := journal.Where(ctx)
 	for n, taken := 1, true; taken; n++ { // one call may ask several times
-		task.Step = fmt.Sprintf("%s/ask_%d", DelegatedStep(at), n)
+		task.Step = fmt.Sprintf("%s/ask_%d", at.Delegated(), n)
 		_, taken = c.consulted.LoadOrStore(task.Step, true)
 	}
 	outcome, err := c.Run(ctx, &Agent{Name: c.agent.Name, System: system, Model: c.agent.Model, Compaction: c.agent.Compaction}, task)

@@ -63,11 +63,6 @@ func (l *Loop) As(ctx context.Context, agent *Agent) context.Context {
 	return (&conversation{Loop: l, agent: agent, offered: agent.Tools}).within(ctx)
 }
 
-// DelegatedStep is the journal's path of the task that a call hands down.
-func DelegatedStep(call journal.Addr) string {
-	return fmt.Sprintf("%s/#%d.%d", call.Step, call.Round, call.Call)
-}
-
 func delegate(ctx context.Context, run *tools.Run, args delegateArgs) (tools.Result, error) {
 	parent, ok := ctx.Value(conversationKey{}).(*conversation)
 	if !ok {
@@ -83,7 +78,7 @@ func delegate(ctx context.Context, run *tools.Run, args delegateArgs) (tools.Res
 	if !tools.ForModel(ctx) { // a script wrote the task, and its own call has not yet ended and made the run private
 		run.Guard.SawPrivate()
 	}
-	outcome, err := parent.Run(ctx, agent, Task{Step: DelegatedStep(journal.Where(ctx)),
+	outcome, err := parent.Run(ctx, agent, Task{Step: journal.Where(ctx).Delegated(),
 		Prompt: args.Task, Images: parent.task.Images, AllowToolErrors: parent.task.AllowToolErrors})
 	if err != nil && !tools.Broken(err) {
 		err = fault.New(fault.Failed, "%w", err)

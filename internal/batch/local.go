@@ -104,7 +104,7 @@ func (l *Local) Run(ctx context.Context, common *Common, row Row, emit func(jour
 	opened := *l.opened
 	opened.Settings.Reuse.Fresh = opened.Settings.Reuse.Fresh || row.Fresh
 	ended := opened.Run(ctx, runner.Options{Input: row.Input, Clock: clock,
-		History:   &runner.History{Row: row.Row, Past: row.Past},
+		History:   &runner.History{Row: row.Row, Key: row.Key, Past: row.Past},
 		Observers: runner.Observers{Watch: watcher.Event},
 		Owner: toolbox.Owner{ID: row.Batch, Workspace: l.workspace, Store: common.store, Protected: common.protected,
 			Watcher: watcher, Intercept: watcher.Intercept,

@@ -108,7 +108,7 @@ func (t *trial) run(ctx context.Context) (try Try, err error) {
 	input.Vars = maps.Clone(input.Vars)
 	maps.DeleteFunc(input.Vars, func(name string, _ template.Value) bool { return !batch.Uses(opened.Recipe, name) })
 
-	ended := opened.Run(ctx, runner.Options{Owner: owner, Input: input, History: &runner.History{Row: t.row.Row},
+	ended := opened.Run(ctx, runner.Options{Owner: owner, Input: input, History: &runner.History{Row: t.row.Row, Key: t.row.Key},
 		Clock: runner.NewClock(t.row.Key+t.salt(), t.row.Began),
 		Wrap:  func(model llm.Model) llm.Model { return rowModel{batch.WaitOutOutages(ctx, t.stop, model), t, ctx} },
 		Observers: runner.Observers{Watch: func(event journal.Event) {

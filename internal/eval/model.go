@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"praison/internal/agent"
 	"praison/internal/fault"
 	"praison/internal/journal"
 	"praison/internal/llm"
@@ -39,7 +38,7 @@ func (m *meter) count(e journal.Event) {
 		m.add(*cmp.Or(reply.Reused, &llm.Original{Usage: reply.Usage, Seconds: e.Seconds}))
 		m.delegated[e.Step] = true
 	case journal.ToolEnd:
-		if !m.delegated[agent.DelegatedStep(e.Addr)] {
+		if !m.delegated[e.Addr.Delegated()] {
 			m.add(llm.Original{Seconds: e.Seconds})
 		}
 	}

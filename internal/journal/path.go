@@ -1,12 +1,16 @@
 package journal
 
 import (
+	"fmt"
 	"iter"
 	"strings"
 )
 
 // delegated separates a step's path from that of a task which one of its calls handed down.
 const delegated = "/#"
+
+// Delegated returns the path of the task that the call at an address hands down.
+func (a Addr) Delegated() string { return fmt.Sprintf("%s%s%d.%d", a.Step, delegated, a.Round, a.Call) }
 
 // IsDelegated reports whether a path lies in a task that a call handed down.
 func IsDelegated(path string) bool { return strings.Contains(path, delegated) }

@@ -106,7 +106,7 @@ func (t *tally) take(e journal.Event) {
 		t.end(e)
 	case e.Type == journal.RunEnd && t.Rows != nil:
 		t.Rows.take(e)
-	case (e.Type == journal.StepStart || e.Type == journal.StepEnd) && strings.Contains(e.Step, "/#"):
+	case (e.Type == journal.StepStart || e.Type == journal.StepEnd) && journal.IsDelegated(e.Step):
 		// A recipe that is called as a tool counts towards the step that calls it.
 	case e.Type == journal.Wave:
 		for name := range t.Open {

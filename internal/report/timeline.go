@@ -225,9 +225,9 @@ func (t *timeline) step(l *lane, at string, e journal.Event) *span {
 
 // around returns the innermost span at or above a path, and the rest of the path.
 func (l *lane) around(at string) (*span, string) {
-	for end := len(at); end > 0; end = strings.LastIndexAny(at[:end], "/[") {
-		if s := l.steps[at[:end]]; s != nil {
-			return s, strings.TrimPrefix(at[end:], "/")
+	for outer := range journal.Enclosing(at) {
+		if s := l.steps[outer]; s != nil {
+			return s, strings.TrimPrefix(at[len(outer):], "/")
 		}
 	}
 	return l.span, at
@@ -285,7 +285,7 @@ func (t *timeline) tool(l *lane, e journal.Event) {
 	}
 	if e.Type == journal.ToolStart {
 		args := payload[agent.CallStart](e).Args
-		l.calls[e.Addr], l.steps[agent.DelegatedStep(e.Addr)], s.Detail = s, s, brief(args)
+		l.calls[e.Addr], l.steps[e.Addr.Delegated()], s.Detail = s, s, brief(args)
 		t.show(s, "arguments", indented(args), nil)
 		return
 	}

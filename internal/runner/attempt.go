@@ -33,7 +33,8 @@ type Attempt struct {
 
 // History is what earlier attempts left, and where the events of this one are stored.
 type History struct {
-	Row  int // of a batch
+	Row  int    // of a batch
+	Key  string // names that row by its values
 	Past []journal.Event
 	// Keep, if set, stores an event. An error stops the attempt, since the next would repeat what is not stored.
 	Keep func(journal.Event) error

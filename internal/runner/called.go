@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"praison/internal/agent"
 	"praison/internal/fault"
 	"praison/internal/journal"
 	"praison/internal/recipe"
@@ -52,7 +51,7 @@ func (o *Opened) calling(ctx context.Context, active *Active, options Options) c
 		if err := child.TakeCall(&options, caller, args); err != nil {
 			return tools.Result{}, err
 		}
-		options.under = agent.DelegatedStep(journal.Where(ctx))
+		options.under = journal.Where(ctx).Delegated()
 		outcome, err := child.walk(ctx, active, options)
 		return NewResult(r.Name, outcome, err).AsCall()
 	})

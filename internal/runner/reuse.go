@@ -5,7 +5,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 
 	"praison/internal/flow"
 	"praison/internal/guard"
@@ -102,8 +101,9 @@ func (o *Opened) cache(ctx context.Context, j *journal.Journal, options Options)
 		Machine: Machine(o.Recipe, o.Env, options.Workspace), User: cmp.Or[guard.User](options.User, o.Host.User)}
 	run.UUID, _ = options.Clock.value("uuid")
 	if row := options.History; row != nil {
-		run.Row, run.Numbers = strings.TrimPrefix(options.Clock.seed, options.ID), reuse.NumbersOf(ctx) // a row's seed is its batch's id and its key
-		if run.Numbers == nil {                                                                         // a row that cannot know of the others, as on a worker, stays apart from them by its key
+		run.Row, run.Numbers = row.Key, reuse.NumbersOf(ctx)
+		// a row that cannot know of the others, as on a worker, stays apart from them by its key
+		if run.Numbers == nil {
 			run.Numbers, run.Salt = reuse.NewNumbers("", nil), run.Salt+"\n"+run.Row
 		}
 		run.Recall(row.Past)
