@@ -109,8 +109,8 @@ func withInstructions(system string, offered []*tools.Tool) string {
 	return strings.Join(parts, "\n\n")
 }
 
-// Specs returns tools as a model sees them.
-func Specs(list []*tools.Tool) []llm.ToolSpec {
+// specsOf returns tools as a model sees them.
+func specsOf(list []*tools.Tool) []llm.ToolSpec {
 	var specs []llm.ToolSpec
 	for _, tool := range list {
 		specs = append(specs, spec(tool))

@@ -141,7 +141,7 @@ func (l *Loop) fromJournal(addr journal.Addr, call ToolCall) (called CallEnd, fo
 		return CallEnd{}, false, err
 	}
 	l.Tools.NoteResult(called.Result, called.Private)
-	l.Tools.Guard.Env.Recall(called.Text)
+	l.Tools.Guard.Env.NoteMasks(called.Text)
 	stands := called.Status == Unknown || called.Status == Answered && (!called.Failed || call.Repeatable) || called.Status == ToolError && call.Repeatable
 	if called.Fatal && !call.Tool.Has(tools.Changes|tools.Command) || call.Whole && !stands {
 		return CallEnd{}, false, nil

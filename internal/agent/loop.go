@@ -67,7 +67,8 @@ type conversationKey struct{}
 // within tells the tools that run under the context who calls them.
 func (c *conversation) within(ctx context.Context) context.Context {
 	ctx = tools.WithKnowledge(ctx, c.agent.Knowledge)
-	return tools.WithModel(tools.WithOffered(context.WithValue(ctx, conversationKey{}, c), c.offered), consult)
+	ctx = tools.WithCaller(ctx, tools.Caller{Offered: c.offered, Model: consult})
+	return context.WithValue(ctx, conversationKey{}, c)
 }
 
 // open makes the first request. If it differs from an earlier attempt's, that attempt's replies are void.
@@ -83,7 +84,7 @@ func (c *conversation) open() {
 		c.request.OnText = func(delta string) { c.OnText(c.task.Step, delta) }
 	}
 	for _, earlier := range c.task.History {
-		c.Tools.Guard.Env.Recall(earlier.Text)
+		c.Tools.Guard.Env.NoteMasks(earlier.Text)
 	}
 	var system []llm.Message
 	if text := withInstructions(c.agent.System, c.offered); text != "" {
@@ -219,7 +220,7 @@ func (c *conversation) judge(ctx context.Context, answer string) (*Outcome, erro
 			return nil, c.sendBack(err)
 		}
 	}
-	if err := c.tally.unaided(); err != nil && !c.task.AllowToolErrors {
+	if err := c.tally.noToolWorked(); err != nil && !c.task.AllowToolErrors {
 		if err := c.giveUp(err); err != nil {
 			return nil, err
 		}

@@ -62,7 +62,7 @@ func (c *conversation) definitions() []llm.ToolSpec {
 	tooMany := func(specs []llm.ToolSpec) bool {
 		return len(specs) > maxTools || (&llm.Request{Tools: specs}).Tokens() > maxDefinitions
 	}
-	specs, forced := Specs(c.offered), c.agent.ToolSearch
+	specs, forced := specsOf(c.offered), c.agent.ToolSearch
 	if forced == nil && !tooMany(specs) || forced != nil && !*forced {
 		return specs
 	}
@@ -81,7 +81,7 @@ func (c *conversation) definitions() []llm.ToolSpec {
 		}
 		search := spec(c.own.search)
 		search.Description += fmt.Sprintf(" There are %d: %s", len(hidden), tools.Clip(strings.Join(hidden, " "), maxNames))
-		if specs = append(Specs(shown), search, spec(c.own.call)); !tooMany(specs) {
+		if specs = append(specsOf(shown), search, spec(c.own.call)); !tooMany(specs) {
 			break
 		}
 	}

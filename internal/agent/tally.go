@@ -54,13 +54,13 @@ func (t *tally) count(calls []llm.Call, used []*tools.Tool, results []CallEnd, o
 	if t.repeats < maxRepeats {
 		return nil
 	}
-	if err := t.unaided(); err != nil {
+	if err := t.noToolWorked(); err != nil {
 		return err
 	}
 	return fault.New(fault.Failed, "the model is repeating its call of %s without progress (%d times the same result)", calls[0].Name, t.repeats)
 }
 
-// advice tells the model what to do about the error of unaided, when a resume goes on from it.
+// advice tells the model what to do about the error of noToolWorked, when a resume goes on from it.
 func (t *tally) advice() string {
 	if t.broken.Status == Unknown {
 		return "Do not answer yet. Check whether the call that was stopped took effect, and repeat it if it did not."
@@ -68,8 +68,8 @@ func (t *tally) advice() string {
 	return "Your tools could not work just now. Call them again, then answer."
 }
 
-// unaided returns an error if tools were called, some could not work, and none gave an answer.
-func (t *tally) unaided() error {
+// noToolWorked returns an error if tools were called, some could not work, and none gave an answer.
+func (t *tally) noToolWorked() error {
 	if t.worked || t.broken == nil {
 		return nil
 	}

@@ -149,7 +149,7 @@ func (p *planner) check(ctx context.Context, r *recipe.Recipe, load bool) {
 		switch {
 		case found == nil && doubt != nil && doubt.Group == name.Name: // a whole server, which the recipe declares
 		case found == nil && doubt != nil:
-			p.Warnings = append(p.Warnings, toolbox.Doubtful(name, doubt))
+			p.Warnings = append(p.Warnings, toolbox.KnownOnlyAtRunTime(name, doubt))
 		case found == nil && needed:
 			p.errs = append(p.errs, toolbox.UnknownTool(name, catalog))
 		case found == nil:
@@ -214,9 +214,9 @@ func listed(catalog tools.Catalog, names []recipe.Name) (list []*tools.Tool, kno
 
 // warnShadows warns of a recipe's tool that takes the name of a workspace tool, and so its place but not its guard.
 func (p *planner) warnShadows(catalog tools.Catalog) {
-	for _, place := range catalog {
-		for _, tool := range place.Tools {
-			if builtin := p.Host.Builtins.Find(tool.Name); place.Kind == tools.FromRecipe && builtin != nil && builtin.Group != "" && builtin.AliasOf == "" {
+	for _, section := range catalog {
+		for _, tool := range section.Tools {
+			if builtin := p.Host.Builtins.Find(tool.Name); section.Kind == tools.FromRecipe && builtin != nil && builtin.Group != "" && builtin.AliasOf == "" {
 				p.Warnings = append(p.Warnings, fault.New(fault.Invalid, "%s shadows the built-in %s tool of that name", tool.Name, builtin.Group).
 					At(tool.Pos).WithHint("rename it unless it is meant to replace that tool"))
 			}

@@ -60,7 +60,7 @@ func (a *App) run(ctx context.Context, r *recipe.Recipe, resume string, options 
 	return result, nil
 }
 
-func (a *App) claim(r *recipe.Recipe, id string) (*runner.Claimed, error) {
+func (a *App) claim(r *recipe.Recipe, id string) (*runner.PastRun, error) {
 	if id == "last" {
 		workspace, err := a.Workspace("")
 		if err == nil {
@@ -74,7 +74,7 @@ func (a *App) claim(r *recipe.Recipe, id string) (*runner.Claimed, error) {
 }
 
 // restore gives options a claimed run's own workspace and variables.
-func (a *App) restore(r *recipe.Recipe, past *runner.Claimed, options *runner.Options) error {
+func (a *App) restore(r *recipe.Recipe, past *runner.PastRun, options *runner.Options) error {
 	if a.Settings.Workspace != "" {
 		if workspace, err := a.Workspace(""); err != nil || workspace != past.Workspace {
 			return past.Changed("workspace")

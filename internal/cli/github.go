@@ -124,7 +124,7 @@ func (c *cli) stepSummary(result runner.Result, status fault.Status, errs []erro
 	}
 	r, err := report.Read(c.home.Runs(), result.RunID, 0)
 	if err != nil || r.Status != result.Status { // the user has been told that the journal is missing or cut short
-		r = &report.Run{Metrics: result.Metrics}
+		r = &report.Summary{Metrics: result.Metrics}
 	}
 	used := consumed(r.Metrics)
 	if r.Rows != nil {

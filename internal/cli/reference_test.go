@@ -373,7 +373,7 @@ func jsonPage(t *testing.T, p *page) {
 		{"Changed file", "changes.File", ""},
 		{"Waiting", "runner.Waiting", ""},
 		{"Question", "flow.Question", ""},
-		{"Past run", "report.Run", "`runs show --json` prints this, and `runs list --json` a list of them without `steps`."},
+		{"Past run", "report.Summary", "`runs show --json` prints this, and `runs list --json` a list of them without `steps`."},
 		{"Step of a past run", "report.Step", ""},
 		{"Rows of a past run", "report.Rows", ""},
 		{"Event", "journal.Event", "Each line of a journal is an event of one of the [types](#event-types) below."},

@@ -67,7 +67,7 @@ func aboveZero(cmd *cobra.Command, flag string, value int) error {
 	return nil
 }
 
-func writeRuns(w io.Writer, list []*report.Run) {
+func writeRuns(w io.Writer, list []*report.Summary) {
 	if len(list) > 0 {
 		fmt.Fprintln(w, "RUN\tRECIPE\tSTATUS\tBEGAN\tSTEPS\tMODEL CALLS\tTOOL CALLS\tTIME\tTOKENS\tCOST")
 	}
@@ -121,7 +121,7 @@ func (c *cli) runsShow() *cobra.Command {
 	return c.jsonFlag(cmd)
 }
 
-func (c *cli) writePage(path string, r *report.Run) error {
+func (c *cli) writePage(path string, r *report.Summary) error {
 	write := func(w io.Writer) error { return report.Page(w, c.home.Runs(), r) }
 	switch {
 	case path == "":
@@ -146,7 +146,7 @@ func (c *cli) writePage(path string, r *report.Run) error {
 	return nil
 }
 
-func writeRun(w io.Writer, r *report.Run) {
+func writeRun(w io.Writer, r *report.Summary) {
 	field := func(name, value string) {
 		if value != "" {
 			fmt.Fprintf(w, "%s\t%s\n", name, indent(strings.ReplaceAll(value, "\t", " "), "\t"))

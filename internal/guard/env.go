@@ -78,8 +78,8 @@ func (e *Env) noteIfMasked(text, masked string) string {
 	return masked
 }
 
-// Recall takes in a text from an earlier process, whose masks may stand for secrets.
-func (e *Env) Recall(text string) {
+// NoteMasks takes in a text from an earlier process, whose masks may stand for secrets.
+func (e *Env) NoteMasks(text string) {
 	if strings.Contains(text, Mask) {
 		e.masked.Store(true)
 	}

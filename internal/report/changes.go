@@ -6,7 +6,7 @@ import (
 )
 
 // AddChanges fills in the files that the run changed. A batch has them as a whole, and its rows have none.
-func (r *Run) AddChanges(runs journal.Runs) (err error) {
+func (r *Summary) AddChanges(runs journal.Runs) (err error) {
 	if r.Row > 0 {
 		return nil
 	}

@@ -25,7 +25,7 @@ var (
 )
 
 // Page writes a run as one HTML page. It has no script, and its policy lets a browser load nothing else.
-func Page(w io.Writer, runs journal.Runs, r *Run) error {
+func Page(w io.Writer, runs journal.Runs, r *Summary) error {
 	t, err := readTimeline(runs.Path(r.ID), r)
 	if err != nil {
 		return err

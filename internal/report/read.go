@@ -45,9 +45,9 @@ func Find(runs journal.Runs, id string) (string, error) {
 }
 
 // List sums up the newest runs, at most limit of them and without their steps, and reports whether there are more.
-func List(runs journal.Runs, limit int) (list []*Run, more bool, err error) {
+func List(runs journal.Runs, limit int) (list []*Summary, more bool, err error) {
 	ids, err := runs.IDs()
-	list = []*Run{}
+	list = []*Summary{}
 	for _, id := range ids {
 		if runs.Check(id) != nil {
 			continue // the trash of a tool that was called outside a run
@@ -60,7 +60,7 @@ func List(runs journal.Runs, limit int) (list []*Run, more bool, err error) {
 			continue // pruned meanwhile
 		}
 		if err != nil {
-			r = &Run{ID: id, Status: Damaged, Error: err.Error(), Models: []string{}}
+			r = &Summary{ID: id, Status: Damaged, Error: err.Error(), Models: []string{}}
 		}
 		r.Steps = nil
 		list = append(list, r)
@@ -69,7 +69,7 @@ func List(runs journal.Runs, limit int) (list []*Run, more bool, err error) {
 }
 
 // Read sums up a run or, with a row above 0, that row of a batch.
-func Read(runs journal.Runs, id string, row int) (*Run, error) {
+func Read(runs journal.Runs, id string, row int) (*Summary, error) {
 	// Asked first, so that a run which ends meanwhile is not taken for killed.
 	inUse := runs.InUse(id)
 	file, err := os.Open(runs.Path(id))
@@ -80,7 +80,7 @@ func Read(runs journal.Runs, id string, row int) (*Run, error) {
 	var c cached
 	if data, err := os.ReadFile(runs.CachePath(id)); err != nil || row > 0 || json.Unmarshal(data, &c) != nil ||
 		c.Version != cacheVersion || !endsLine(file, c.Bytes) {
-		c = cached{Version: cacheVersion, Tally: tally{Run: Run{Models: []string{}}, Open: map[string]int{}}}
+		c = cached{Version: cacheVersion, Tally: tally{Summary: Summary{Models: []string{}}, Open: map[string]int{}}}
 	}
 	from, skipped, t := c.Bytes, c.Lines, &c.Tally
 	if _, err := file.Seek(from, io.SeekStart); err != nil {
@@ -109,7 +109,7 @@ func Read(runs journal.Runs, id string, row int) (*Run, error) {
 		t.settle(Killed, t.Latest)
 	}
 	t.ID, t.Row = id, row
-	return &t.Run, nil
+	return &t.Summary, nil
 }
 
 // endsLine reports whether a whole line ends at an offset. A resume cuts off a line that is not whole.

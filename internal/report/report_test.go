@@ -34,7 +34,7 @@ func appendTo(t *testing.T, runs journal.Runs, events ...journal.Event) {
 	}
 }
 
-func read(t *testing.T, runs journal.Runs) *Run {
+func read(t *testing.T, runs journal.Runs) *Summary {
 	t.Helper()
 	r, err := Read(runs, "r", 0)
 	if err != nil {
@@ -96,7 +96,7 @@ func TestAFullPageSaysWhatItLeavesOut(t *testing.T) {
 		events = append(events, journal.Event{Type: journal.StepStart, Addr: journal.Addr{Step: fmt.Sprintf("each[%d]/a", i)}})
 	}
 	appendTo(t, runs, events...)
-	if line, err := readTimeline(runs.Path("r"), &Run{}); err != nil || line.Omitted != 3 {
+	if line, err := readTimeline(runs.Path("r"), &Summary{}); err != nil || line.Omitted != 3 {
 		t.Errorf("%v", err)
 	}
 }

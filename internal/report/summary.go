@@ -28,8 +28,8 @@ const (
 	maxFailure  = 2000
 )
 
-// Run sums up a run over all its attempts.
-type Run struct {
+// Summary sums up a run over all its attempts.
+type Summary struct {
 	ID        string         `json:"run_id"`           // what `--resume` takes
 	Recipe    string         `json:"recipe"`           // its name
 	Source    string         `json:"source"`           // what `recipe run` takes for it
@@ -77,13 +77,13 @@ type Failure struct {
 }
 
 // Resumable reports whether --resume can go on with the run.
-func (r *Run) Resumable() bool {
+func (r *Summary) Resumable() bool {
 	return !journal.Finished(r.Status) && r.Status != Running && r.Rows == nil && r.Row == 0 && !r.Replay
 }
 
 // tally is a summary in the making. It can be stored, and go on from there when the journal has grown.
 type tally struct {
-	Run
+	Summary
 	Start, Latest time.Time      // of the attempt that is open
 	Open          map[string]int // for each step that this attempt reached, how many of its rounds are at work
 

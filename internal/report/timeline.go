@@ -75,7 +75,7 @@ type lane struct {
 	calls map[journal.Addr]*span // those that have not ended
 }
 
-func readTimeline(path string, r *Run) (*timeline, error) {
+func readTimeline(path string, r *Summary) (*timeline, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err

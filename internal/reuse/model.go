@@ -140,8 +140,8 @@ func (c *Cache) uses(step, file string) {
 	c.steps[step] = append(c.steps[step], file)
 }
 
-// Recall takes in the replies of a run's earlier attempts, which are dropped too if their step now fails.
-func (c *Cache) Recall(past []journal.Event) {
+// Resume takes in the replies of a run's earlier attempts, which are dropped too if their step now fails.
+func (c *Cache) Resume(past []journal.Event) {
 	for _, e := range past {
 		if entry := entryOf(e); entry != nil {
 			c.uses(e.Step, name(entry.Key, entry.Number))

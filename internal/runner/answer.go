@@ -26,7 +26,7 @@ func openQuestion(events []journal.Event) (asked journal.Event, question *flow.Q
 }
 
 // Question returns the question that the run waits on, or nil.
-func (past *Claimed) Question() (*flow.Question, error) {
+func (past *PastRun) Question() (*flow.Question, error) {
 	_, question, err := openQuestion(past.events)
 	return question, err
 }

@@ -12,7 +12,7 @@ import (
 
 // inWaves is taped for a run whose requests may go to a batch service. After each wave it walks the steps again, as a resume does.
 // Kept lists where the events of this attempt are in the journal.
-func (o *Opened) inWaves(ctx context.Context, active *Active, options Options, past *Claimed, kept *[]journal.Span) (flow.Outcome, error) {
+func (o *Opened) inWaves(ctx context.Context, active *Active, options Options, past *PastRun, kept *[]journal.Span) (flow.Outcome, error) {
 	if past.file == nil && o.Settings.Defer.On {
 		return flow.Outcome{}, fault.New(fault.Invalid, "--defer needs a journal")
 	} else if past.file == nil {

@@ -17,8 +17,8 @@ import (
 	"praison/internal/toolbox"
 )
 
-// Claimed is what a run's earlier attempts left, with its journal held by this process.
-type Claimed struct {
+// PastRun is what a run's earlier attempts left, with its journal held by this process.
+type PastRun struct {
 	id     string
 	file   *journal.File
 	events []journal.Event
@@ -48,7 +48,7 @@ func (o *Opened) given(in Input) Given {
 }
 
 // unfinished reports whether the step at a path was begun, and did not succeed.
-func (past *Claimed) unfinished(step string) bool {
+func (past *PastRun) unfinished(step string) bool {
 	for _, event := range slices.Backward(past.events) {
 		if event.Step == step && (event.Type == journal.StepStart || event.Type == journal.StepEnd) {
 			return event.Status != fault.Success
@@ -58,14 +58,14 @@ func (past *Claimed) unfinished(step string) bool {
 }
 
 // Claim takes over a run of the recipe, so that no other process goes on with it. The caller closes the result.
-func Claim(runs journal.Runs, r *recipe.Recipe, id string) (past *Claimed, err error) {
+func Claim(runs journal.Runs, r *recipe.Recipe, id string) (past *PastRun, err error) {
 	if err := runs.Check(id); err != nil {
 		return nil, err
 	}
 	if err := NotUndone(runs, id); err != nil {
 		return nil, err
 	}
-	past = &Claimed{id: id}
+	past = &PastRun{id: id}
 	if past.file, err = runs.Open(id); err != nil {
 		return nil, err
 	}
@@ -106,13 +106,13 @@ func Claim(runs journal.Runs, r *recipe.Recipe, id string) (past *Claimed, err e
 }
 
 // Succeeded reports whether the run's latest attempt did.
-func (past *Claimed) Succeeded() bool {
+func (past *PastRun) Succeeded() bool {
 	last := past.events[len(past.events)-1]
 	return last.Type == journal.RunEnd && last.Status == fault.Success
 }
 
 // Close gives the run up.
-func (past *Claimed) Close() error { return past.file.Close() }
+func (past *PastRun) Close() error { return past.file.Close() }
 
 // Last returns the newest run of a recipe in a workspace.
 func Last(runs journal.Runs, r *recipe.Recipe, workspace string) (string, error) {
@@ -130,13 +130,13 @@ func Last(runs journal.Runs, r *recipe.Recipe, workspace string) (string, error)
 }
 
 // Changed is the error for a resume that is given something else than its run had.
-func (past *Claimed) Changed(what string) error {
+func (past *PastRun) Changed(what string) error {
 	return fault.New(fault.Invalid, "run %s had another %s", past.id, what).
 		WithHint("leave it out to resume the run as it was, or start a new run without --resume")
 }
 
 // Restore gives options the run's own variables. The caller may repeat them, but not change them.
-func (past *Claimed) Restore(env *guard.Env, options *Options) error {
+func (past *PastRun) Restore(env *guard.Env, options *Options) error {
 	if options.Text != "" && env.Redact(options.Text) != past.Text {
 		return past.Changed("input")
 	}

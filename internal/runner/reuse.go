@@ -106,11 +106,11 @@ func (o *Opened) cache(ctx context.Context, j *journal.Journal, options Options)
 		if run.Numbers == nil {
 			run.Numbers, run.Salt = reuse.NewNumbers("", nil), run.Salt+"\n"+run.Row
 		}
-		run.Recall(row.Past)
+		run.Resume(row.Past)
 	} else {
 		run.Numbers = reuse.NewNumbers(o.Host.Runs.Path(options.ID), nil)
 		if options.Resume != nil {
-			run.Recall(options.Resume.events)
+			run.Resume(options.Resume.events)
 		}
 	}
 	j.Watch(run.Watch)

@@ -21,9 +21,9 @@ type Options struct {
 	Observers
 
 	NewID  string   // of a new run with a journal of its own, if the caller has made it known already
-	Resume *Claimed // the run to go on with
+	Resume *PastRun // the run to go on with
 	From   string   // with Resume, the step to run again from
-	// Answer, with Resume, answers the question that the run waits on: see Result.Waiting and Claimed.Question.
+	// Answer, with Resume, answers the question that the run waits on: see Result.Waiting and PastRun.Question.
 	// If there is none, or this is not among its choices, the result is fault.Invalid and the run is left as it was.
 	Answer *string
 
@@ -87,7 +87,7 @@ func (o *Opened) runAlone(ctx context.Context, attempt Attempt, options Options)
 	given := o.given(options.Input)
 	past := options.Resume
 	if past == nil {
-		past = &Claimed{id: cmp.Or(options.NewID, journal.NewID()), Start: Start{Began: time.Now()}}
+		past = &PastRun{id: cmp.Or(options.NewID, journal.NewID()), Start: Start{Began: time.Now()}}
 	}
 	first, stale, err := flow.Stale(past.Marks, given.Marks, options.From, past.unfinished(options.From))
 	if err != nil {

@@ -34,9 +34,9 @@ func (t *Toolbox) ownSources(r *recipe.Recipe, kind tools.Kind) (sources []tools
 	if files := t.toolFolder(r); files != nil {
 		options.Files, options.Label = files, folder.Label
 	}
-	options.Crew = python.Crew{Builders: code.Builders, Wanted: code.Wanted}
+	options.Partial = python.Partial{Builders: code.Builders, Wanted: code.Wanted}
 	for _, tool := range code.Tools {
-		options.Crew.Tools = append(options.Crew.Tools, python.Assigned(tool))
+		options.Partial.Tools = append(options.Partial.Tools, python.Assigned(tool))
 	}
 	if options.Files != nil {
 		classes = python.New(options)

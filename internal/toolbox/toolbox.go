@@ -154,9 +154,9 @@ func Distinct(names []recipe.Name) []recipe.Name {
 // UnknownTool is the error for a name that resolves nowhere.
 func UnknownTool(name recipe.Name, catalog tools.Catalog) error {
 	var places []string
-	for _, place := range catalog {
-		if len(place.Tools) > 0 || place.Kind == tools.FromRecipe || place.Kind == tools.FromMCP {
-			places = append(places, place.Label)
+	for _, section := range catalog {
+		if len(section.Tools) > 0 || section.Kind == tools.FromRecipe || section.Kind == tools.FromMCP {
+			places = append(places, section.Label)
 		}
 	}
 	return fault.New(fault.Invalid, "unknown tool %q (searched: %s)", name.Name, strings.Join(places, ", ")).At(name.Pos).

@@ -25,8 +25,8 @@ type ToolInfo struct {
 // Describe lists the tool that each name of a catalog resolves to, in resolution order.
 func Describe(catalog tools.Catalog) []ToolInfo {
 	infos, seen := []ToolInfo{}, map[string]bool{}
-	for _, place := range catalog {
-		for _, tool := range place.Tools {
+	for _, section := range catalog {
+		for _, tool := range section.Tools {
 			if !seen[tool.Name] {
 				seen[tool.Name], infos = true, append(infos, DescribeTool(catalog, tool))
 			}
@@ -39,9 +39,9 @@ func Describe(catalog tools.Catalog) []ToolInfo {
 func DescribeTool(catalog tools.Catalog, tool *tools.Tool) ToolInfo {
 	info := ToolInfo{Name: tool.Name, Source: tool.Source, Description: tool.Description, Parameters: tool.Schema(),
 		Shadows: []tools.Kind{}, AliasOf: tool.AliasOf, Group: tool.Group, Position: tool.Pos.String()}
-	for _, place := range catalog {
-		if slices.ContainsFunc(place.Find(tool.Name), func(other *tools.Tool) bool { return other != tool && other.Name == tool.Name }) {
-			info.Shadows = append(info.Shadows, place.Kind)
+	for _, section := range catalog {
+		if slices.ContainsFunc(section.Find(tool.Name), func(other *tools.Tool) bool { return other != tool && other.Name == tool.Name }) {
+			info.Shadows = append(info.Shadows, section.Kind)
 		}
 	}
 	return info
@@ -69,7 +69,7 @@ func (t *Toolbox) Explain(ctx context.Context, name string, load bool) (Resoluti
 	}
 	found := catalog.Find(name)
 	if doubt := catalog.Doubt(name); found == nil && doubt != nil {
-		return Resolution{}, Doubtful(recipe.Name{Name: name, Pos: doubt.Pos}, doubt)
+		return Resolution{}, KnownOnlyAtRunTime(recipe.Name{Name: name, Pos: doubt.Pos}, doubt)
 	}
 	if found == nil {
 		return Resolution{}, UnknownTool(recipe.Name{Name: name}, catalog)
@@ -78,14 +78,14 @@ func (t *Toolbox) Explain(ctx context.Context, name string, load bool) (Resoluti
 		return Resolution{}, err
 	}
 	resolution := Resolution{ToolInfo: DescribeTool(catalog, found[0])}
-	for _, place := range catalog {
-		searched := Searched{Source: place.Kind, Place: place.Label, Verdict: "not here"}
-		if here := place.Find(name); here != nil {
+	for _, section := range catalog {
+		searched := Searched{Source: section.Kind, Place: section.Label, Verdict: "not here"}
+		if here := section.Find(name); here != nil {
 			searched.Verdict, searched.Position = "shadowed", here[0].Pos.String()
 			if here[0] == found[0] {
 				searched.Verdict = "wins"
 			}
-		} else if len(place.Unknown) > 0 {
+		} else if len(section.Unknown) > 0 {
 			searched.Verdict = "known only at run time"
 		}
 		resolution.Searched = append(resolution.Searched, searched)
@@ -93,8 +93,8 @@ func (t *Toolbox) Explain(ctx context.Context, name string, load bool) (Resoluti
 	return resolution, nil
 }
 
-// Doubtful is the error for a name that only a run could resolve.
-func Doubtful(name recipe.Name, doubt *tools.Unknown) error {
+// KnownOnlyAtRunTime is the error for a name that only a run could resolve.
+func KnownOnlyAtRunTime(name recipe.Name, doubt *tools.Unknown) error {
 	return fault.New(fault.Invalid, "whether %s exists is known only at run time: %s", name.Name, doubt.Reason).
 		At(name.Pos).WithHint("--load checks it now")
 }

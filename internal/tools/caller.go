@@ -7,21 +7,26 @@ import (
 )
 
 type (
-	offeredKey struct{}
+	callerKey  struct{}
 	startedKey struct{}
 	commandKey struct{}
-	modelKey   struct{}
 )
 
-// WithOffered records which tools the calling agent has.
-func WithOffered(ctx context.Context, offered []*Tool) context.Context {
-	return context.WithValue(ctx, offeredKey{}, offered)
+// Caller is the agent that makes a call.
+type Caller struct {
+	Offered []*Tool
+	Model   Model
+}
+
+// WithCaller tells the tools that run under the context who calls them.
+func WithCaller(ctx context.Context, caller Caller) context.Context {
+	return context.WithValue(ctx, callerKey{}, caller)
 }
 
 // Offered reports whether the calling agent has a tool with any of the effects.
 func Offered(ctx context.Context, effects Effects) bool {
-	offered, _ := ctx.Value(offeredKey{}).([]*Tool)
-	return slices.ContainsFunc(offered, func(t *Tool) bool { return t.Has(effects) })
+	caller, _ := ctx.Value(callerKey{}).(Caller)
+	return slices.ContainsFunc(caller.Offered, func(t *Tool) bool { return t.Has(effects) })
 }
 
 // WithStarted makes Started call started, which must tolerate being called again.
@@ -58,13 +63,8 @@ var ErrNoModel = errors.New("this tool asks the model of the agent that calls it
 // Model puts one question to the calling agent's model.
 type Model func(ctx context.Context, system, prompt string, images []Image) (string, error)
 
-// WithModel lets the tools that run under the context ask a model.
-func WithModel(ctx context.Context, model Model) context.Context {
-	return context.WithValue(ctx, modelKey{}, model)
-}
-
-// ModelOf returns what WithModel gave, or nil if no agent made the call.
+// ModelOf returns the calling agent's model, or nil if no agent made the call.
 func ModelOf(ctx context.Context) Model {
-	model, _ := ctx.Value(modelKey{}).(Model)
-	return model
+	caller, _ := ctx.Value(callerKey{}).(Caller)
+	return caller.Model
 }

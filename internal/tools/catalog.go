@@ -9,10 +9,10 @@ import (
 )
 
 // Catalog is what a registry's sources hold, in resolution order. It is for looking, not for calling.
-type Catalog []Place
+type Catalog []Section
 
-// Place is one source's part of a Catalog.
-type Place struct {
+// Section is one source's part of a Catalog.
+type Section struct {
 	Kind  Kind
 	Label string
 	Listing
@@ -24,28 +24,28 @@ func (r *Registry) Catalog(ctx context.Context, load bool) (Catalog, error) {
 	var catalog Catalog
 	var errs []error
 	for _, source := range r.sources {
-		var place Place
+		var section Section
 		var err error
-		place.Kind, place.Label = source.Origin()
+		section.Kind, section.Label = source.Origin()
 		if load {
-			place.Tools, err = source.Open(ctx, nil)
+			section.Tools, err = source.Open(ctx, nil)
 		} else {
-			place.Listing, err = source.List(ctx)
+			section.Listing, err = source.List(ctx)
 		}
-		place.Tools = label(place.Tools, place.Kind)
-		place.byName = index(place.Tools)
-		catalog, errs = append(catalog, place), append(errs, err)
+		section.Tools = label(section.Tools, section.Kind)
+		section.byName = index(section.Tools)
+		catalog, errs = append(catalog, section), append(errs, err)
 	}
 	return catalog, errors.Join(errs...)
 }
 
-// Find returns what the place has under a name: one tool, a group or nothing.
-func (p Place) Find(name string) []*Tool { return p.byName[name] }
+// Find returns what the section has under a name: one tool, a group or nothing.
+func (s Section) Find(name string) []*Tool { return s.byName[name] }
 
 // Find returns what a name resolves to, with a group's members replaced by the recipe's own of the same name.
 func (c Catalog) Find(name string) []*Tool {
-	for i, place := range c {
-		found := slices.Clone(place.Find(name))
+	for i, section := range c {
+		found := slices.Clone(section.Find(name))
 		for j, member := range found {
 			if own := c[:i].Find(member.Name); len(own) == 1 && own[0].Source == FromRecipe {
 				found[j] = own[0]
@@ -61,8 +61,8 @@ func (c Catalog) Find(name string) []*Tool {
 // Doubt returns the reason why a name that Find lacks might still resolve at run time, or nil.
 func (c Catalog) Doubt(name string) *Unknown {
 	var doubt *Unknown
-	for _, place := range c {
-		for _, unknown := range place.Unknown {
+	for _, section := range c {
+		for _, unknown := range section.Unknown {
 			if unknown.Group != "" && (name == unknown.Group || strings.HasPrefix(name, unknown.Group+".")) {
 				return &unknown
 			}
@@ -77,8 +77,8 @@ func (c Catalog) Doubt(name string) *Unknown {
 // Names lists every name that resolves.
 func (c Catalog) Names() []string {
 	var names []string
-	for _, place := range c {
-		names = append(names, slices.Sorted(maps.Keys(place.byName))...)
+	for _, section := range c {
+		names = append(names, slices.Sorted(maps.Keys(section.byName))...)
 	}
 	return names
 }

@@ -12,12 +12,12 @@ import (
 	"praison/internal/tools"
 )
 
-// project tells the host what to load. Its paths are absolute, except those of Crew.
+// project tells the host what to load. Its paths are absolute, except those of Partial.
 type project struct {
 	Roots   []string `json:"roots"` // where imports are looked for; the last is Options.Dir
 	Files   []string `json:"files"`
 	Package string   `json:"package"` // an installed package, searched in place of files
-	Crew    Crew     `json:"crew"`
+	Partial Partial  `json:"partial"`
 
 	folder string // Options.Dir as people know it
 }
@@ -31,7 +31,7 @@ func projectOf(options Options) project {
 	for _, root := range slices.Backward(options.Roots) {
 		p.Roots = slices.Insert(p.Roots, 0, filepath.Join(dir, root))
 	}
-	if p.Crew = options.Crew; len(options.Files) == 0 && p.Crew.Tools == nil {
+	if p.Partial = options.Partial; len(options.Files) == 0 && p.Partial.Tools == nil {
 		options.Files = []string{"tools.py"}
 	}
 	for _, file := range options.Files {

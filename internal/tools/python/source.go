@@ -21,7 +21,7 @@ type Options struct {
 	Label     string   // names the file for people, "my-recipe/tools.py", or with Files the folder
 	Files     []string // the files whose tools these are, relative to Dir; tools.py by default
 	Roots     []string // more import roots, relative to Dir. A file takes its module's name from the first that holds it.
-	Crew      Crew
+	Partial   Partial
 	Workspace string // the current folder of an import outside any run; the process's by default
 	Cache     string // praison's cache folder, where a child keeps the compiled host; none if empty
 	Kind      tools.Kind
@@ -30,14 +30,15 @@ type Options struct {
 	Log       func(string) // shows a line that the file printed outside any run
 }
 
-// Crew is what was read of a CrewAI project's code. Its paths are relative to Options.Dir.
-type Crew struct {
+// Partial is code that would start a run of its own if it were imported, so only what defines its tools is run.
+// Its paths are relative to Options.Dir.
+type Partial struct {
 	Builders []string   `json:"builders"` // files of which only the statements that lead to the Wanted names are run
 	Wanted   []string   `json:"wanted"`
 	Tools    []Assigned `json:"tools"`
 }
 
-// Assigned is a tool that a crew's code gives to an agent or a task.
+// Assigned is a tool that such code gives to an agent or a task.
 type Assigned struct {
 	Name     string          `json:"name"`
 	File     string          `json:"file"` // one of Options.Files; empty for a tool of an installed package
@@ -136,7 +137,7 @@ func (s *Source) Open(ctx context.Context, names []string) ([]*tools.Tool, error
 		s.asked[name] = true
 	}
 	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-		assigned := slices.ContainsFunc(s.project.Crew.Tools, func(tool Assigned) bool { return tool.Name == name })
+		assigned := slices.ContainsFunc(s.project.Partial.Tools, func(tool Assigned) bool { return tool.Name == name })
 		return s.opened[name] == nil && !assigned && !text.mention(name)
 	})
 	list, err := s.open(ctx, names)

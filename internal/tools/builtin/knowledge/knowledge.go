@@ -109,7 +109,7 @@ func result(run *tools.Run, hits []Hit, unread []string) (tools.Result, error) {
 	encoder.SetEscapeHTML(false)
 	err := encoder.Encode(passages)
 	result := tools.Result{Text: strings.TrimSpace(text.String()), JSON: true}
-	run.Guard.Env.Recall(result.Text) // another process may have masked it
+	run.Guard.Env.NoteMasks(result.Text) // another process may have masked it
 	if len(hits) == 0 {
 		result.Note = "No passage has these words. Try others. "
 	}

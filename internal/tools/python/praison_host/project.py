@@ -22,10 +22,10 @@ class Project:
         self.roots: list[str] = spec.get("roots") or []
         self.files: list[str] = spec.get("files") or []
         self.package: str = spec.get("package", "")  # an installed package, searched in place of files
-        crew = spec.get("crew") or {}
-        self.assigned: dict[str, dict[str, Any]] = {each["name"]: each for each in crew.get("tools") or []}
-        self._builders = [self.path(name) for name in crew.get("builders") or []]
-        self._wanted: list[str] = crew.get("wanted") or []
+        partial = spec.get("partial") or {}
+        self.assigned: dict[str, dict[str, Any]] = {each["name"]: each for each in partial.get("tools") or []}
+        self._builders = [self.path(name) for name in partial.get("builders") or []]
+        self._wanted: list[str] = partial.get("wanted") or []
         self._outlines: dict[str, Outline] = {}
         self._loaded: list[str] = []  # the names of the modules, each before those that it imports
 
