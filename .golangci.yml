@@ -13,7 +13,7 @@ linters:
     presets: [std-error-handling]
     rules:
       - linters: [forbidigo]
-        path: (^internal/cli/|^cmd/|^bench/|_test\.go$)
+        path: (^internal/cli/|^cmd/|^bench/|/catalog/generate/|_test\.go$)
       - linters: [depguard]
         path: _test\.go$
   settings:
@@ -108,7 +108,7 @@ linters:
             {pkg: praison/internal/tools}, {pkg: praison/internal/document}, {pkg: praison/internal/recipe/}]
         leaves:
           list-mode: lax
-          files: ["**/internal/{journal,store,trace,rows,ooxml,template,yamldoc,atomicfile,dirtree,needle,plaintext,fault}/**"]
+          files: ["**/internal/{journal,store,trace,rows,ooxml,wildcard,template,yamldoc,atomicfile,dirtree,needle,plaintext,fault}/**"]
           deny: [{pkg: praison/internal/cli}, {pkg: praison/internal/batch}, {pkg: praison/internal/bot},
             {pkg: praison/internal/serve}, {pkg: praison/internal/recipetest}, {pkg: praison/internal/eval},
             {pkg: praison/internal/report}, {pkg: praison/internal/app}, {pkg: praison/internal/runner},
@@ -120,7 +120,7 @@ linters:
           list-mode: lax
           files: ["**/internal/tools/builtin/**"]
           deny: [{pkg: praison/internal/tools/}]
-          allow: [praison/internal/tools/builtin]
+          allow: [praison/internal/tools/builtin, praison/internal/tools/retry]
         registry:
           list-mode: lax
           files: ["**/internal/tools/*.go"]

@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 
 	"praison/internal/document"
-	. "praison/internal/document/documenttest" //nolint:staticcheck // the files read as they are built
+	. "praison/internal/document/documenttest"
 )
 
 func run(text string) string { return "<r><t>" + text + "</t></r>" }

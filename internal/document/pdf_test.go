@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"praison/internal/document"
-	. "praison/internal/document/documenttest" //nolint:staticcheck // the files read as they are built
+	. "praison/internal/document/documenttest"
 	"praison/internal/testenv"
 )
 

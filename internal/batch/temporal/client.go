@@ -203,7 +203,7 @@ func (e *engine) await(ctx context.Context, run client.WorkflowRun, reply *answe
 		}
 		checking, cancel := context.WithTimeout(ctx, 10*time.Second)
 		// Temporal Cloud refuses its health check to an API key, so the server is asked about the workflow itself.
-		_, err := e.DescribeWorkflowExecution(checking, run.GetID(), run.GetRunID())
+		_, err := e.DescribeWorkflow(checking, run.GetID(), run.GetRunID())
 		if _, busy := errors.AsType[*serviceerror.ResourceExhausted](err); busy {
 			err = nil
 		}

@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"go.temporal.io/api/serviceerror"
-	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 
 	"praison/internal/fault"
@@ -34,7 +33,7 @@ func (c *crowded) CheckHealth(context.Context, *client.CheckHealthRequest) (*cli
 func (c *crowded) GetID() string    { return "id" }
 func (c *crowded) GetRunID() string { return "run" }
 
-func (c *crowded) DescribeWorkflowExecution(context.Context, string, string) (*workflowservice.DescribeWorkflowExecutionResponse, error) {
+func (c *crowded) DescribeWorkflow(context.Context, string, string) (*client.WorkflowExecutionDescription, error) {
 	return nil, c.health
 }
 

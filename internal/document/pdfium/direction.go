@@ -57,7 +57,8 @@ func glyphsOf(chars []char) []glyph {
 		if last := len(spaced) - 1; last >= 0 {
 			// PDFium drops a space where the direction changes, and the boxes of joined Arabic letters need not touch.
 			before, gap := spaced[last], g[0].gap(spaced[last][0].box)/g[0].height()
-			if space || gap > 0.4 || gap > 0.125 && !(drawsSpaces && g.rightToLeft() && before.rightToLeft()) {
+			joinedScript := drawsSpaces && g.rightToLeft() && before.rightToLeft()
+			if space || gap > 0.4 || gap > 0.125 && !joinedScript {
 				spaced = append(spaced, glyph{{r: ' '}})
 			}
 		}

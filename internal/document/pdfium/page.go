@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"image"
 	"image/jpeg"
 	"math"
 	"unicode"
@@ -219,8 +220,8 @@ func (f *file) draw(number int) []byte {
 	drawn := must(f.RenderPageInPixels(&requests.RenderPageInPixels{Page: f.page(number), Width: pictureSide, Height: pictureSide,
 		RenderFlags: enums.FPDF_RENDER_FLAG_ANNOT}))
 	defer drawn.Cleanup()
-	pixels := drawn.Result.Image.Pix
-	for i := 0; i < len(pixels); i += 4 { // onto white paper: what is transparent would be black in a JPEG
+	pixels := drawn.Result.RenderedImage.(*image.RGBA).Pix // the default format
+	for i := 0; i < len(pixels); i += 4 {                  // onto white paper: what is transparent would be black in a JPEG
 		if alpha := int(pixels[i+3]); alpha < 255 {
 			for j := i; j < i+3; j++ {
 				pixels[j] = byte(int(pixels[j])*alpha/255 + 255 - alpha)
@@ -228,5 +229,5 @@ func (f *file) draw(number int) []byte {
 		}
 	}
 	var data bytes.Buffer
-	return must(&data, jpeg.Encode(&data, drawn.Result.Image, &jpeg.Options{Quality: 80})).Bytes()
+	return must(&data, jpeg.Encode(&data, drawn.Result.RenderedImage, &jpeg.Options{Quality: 80})).Bytes()
 }

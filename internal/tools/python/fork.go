@@ -20,7 +20,7 @@ type parent struct {
 }
 
 // errNoFork means that the parent has died, or that a file which its import read has changed.
-var errNoFork = errors.New("Python could not fork")
+var errNoFork = errors.New("the Python process could not fork")
 
 func (p *parent) fork(ctx context.Context, log func(string)) (*child, error) {
 	c := &child{program: p.program, project: p.project, log: log, redact: p.redact}
