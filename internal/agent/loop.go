@@ -93,7 +93,8 @@ func (c *conversation) open() {
 	c.system, c.own = len(system), c.ownTools()
 	user := []llm.Message{{Role: llm.User, Text: c.task.Prompt, Images: c.task.Images}}
 	first := c.send(Prompt{Messages: slices.Concat(system, user), Tools: c.definitions(), Schema: c.task.Schema}, c.authored())
-	c.request.Tools, c.request.Messages = first.Tools, slices.Insert(first.Messages, len(system), c.task.History...)
+	c.request.Tools = first.Tools
+	c.request.Messages = slices.Insert(first.Messages, len(system), c.task.History...)
 	c.adopt(Compacted{})
 }
 

@@ -130,7 +130,8 @@ func (p *planner) check(ctx context.Context, r *recipe.Recipe, load bool) {
 		p.Warnings = append(p.Warnings, warning)
 	}
 	catalog, err := p.Boxes[r].Catalog(ctx, load)
-	if p.catalogs[r] = catalog; err != nil {
+	p.catalogs[r] = catalog
+	if err != nil {
 		p.errs = append(p.errs, err)
 		return
 	}
@@ -247,7 +248,8 @@ func (p *planner) steps(r *recipe.Recipe, parent string, steps []*recipe.Step, v
 			for _, tool := range offered {
 				planned.Tools = append(planned.Tools, tool.Name)
 			}
-			if planned.HumanInput = task.HumanInput; task.Agent.Approval.All {
+			planned.HumanInput = task.HumanInput
+			if task.Agent.Approval.All {
 				planned.Approval = planned.Tools
 			}
 			for _, name := range task.Agent.Approval.Tools {
@@ -265,13 +267,15 @@ func (p *planner) steps(r *recipe.Recipe, parent string, steps []*recipe.Step, v
 		case step.Parallel != nil:
 			planned.Kind = "parallel"
 		case step.Loop != nil:
-			planned.Kind, planned.Detail = "loop", step.Loop.Over.Source+step.Loop.OverFile.Source+step.Loop.Files.Source
+			planned.Kind = "loop"
+			planned.Detail = step.Loop.Over.Source + step.Loop.OverFile.Source + step.Loop.Files.Source
 		case step.Route != nil:
 			planned.Kind = "route"
 		case step.If != nil:
 			planned.Kind, planned.Detail = "if", step.If.Condition.Source
 		case step.Repeat != nil:
-			if planned.Kind = "repeat"; step.Repeat.Until != nil {
+			planned.Kind = "repeat"
+			if step.Repeat.Until != nil {
 				planned.Detail = "until " + step.Repeat.Until.Source
 			}
 		case step.Include != nil:

@@ -30,7 +30,8 @@ func (w *walker) withKnowledge(ctx context.Context, s *scope, step *recipe.Step)
 		if err := errors.Join(errs...); err != nil {
 			return ctx, failed(err)
 		}
-		if ctx = tools.WithKnowledge(ctx, k); searches {
+		ctx = tools.WithKnowledge(ctx, k)
+		if searches {
 			if err := knowledge.Check(ctx, w.agents.Tools, k); err != nil {
 				return ctx, err
 			}

@@ -172,7 +172,8 @@ func (b *binding) first(name string) *result {
 	switch {
 	case ok || err != nil:
 	case v != nil && v.Default != nil:
-		if found = b.render(v); v.Default.Source == "" {
+		found = b.render(v)
+		if v.Default.Source == "" {
 			return found
 		}
 	default:

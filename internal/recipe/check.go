@@ -77,7 +77,8 @@ func (c *checker) nameSteps() {
 			if step.named != named {
 				continue
 			}
-			if c.written[step] = step.Name; c.byName[step.Name] == nil {
+			c.written[step] = step.Name
+			if c.byName[step.Name] == nil {
 				c.byName[step.Name] = step
 			}
 			base := cmp.Or(clean.Replace(step.Name), "step")
@@ -162,7 +163,8 @@ func (c *checker) result(step *Step, s *scope) output {
 		for _, child := range step.Parallel.Steps {
 			branches = append(branches, c.list([]*Step{child}, newScope(s)))
 		}
-		if s.join(branches...); !step.Parallel.Last {
+		s.join(branches...)
+		if !step.Parallel.Last {
 			return unknownOutput()
 		}
 	case step.Loop != nil:
@@ -271,7 +273,8 @@ func (c *checker) include(include *Include, s *scope) output {
 			c.uses[name] = true
 		}
 	}
-	c.includes, c.size = append(c.includes, inclusion{child, bound}), c.size+child.usage.size
+	c.includes = append(c.includes, inclusion{child, bound})
+	c.size = c.size + child.usage.size
 	// The including recipe's own names stay its own.
 	for name, set := range child.usage.final.outputs {
 		if c.setBy[name] == nil && c.recipe.declared[name] == nil && name != previousOutput {

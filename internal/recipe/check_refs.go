@@ -59,7 +59,8 @@ func (c *checker) ref(ref template.Ref, pos fault.Pos, s *scope) {
 	next := c.upcoming[name]
 	switch {
 	case name == previousOutput:
-		if c.uses[inputName] = true; !ok && next == nil && !ref.Optional {
+		c.uses[inputName] = true
+		if !ok && next == nil && !ref.Optional {
 			c.need(inputName, pos, ref.Raw)
 		}
 	case declared:
@@ -136,7 +137,8 @@ func (c *checker) require(set output, ref template.Ref, pos fault.Pos) {
 			continue
 		}
 		if task.Schema == nil {
-			if task.Reads = append(task.Reads, o.path); task.Pydantic.Name == "" && ref.Path != nil {
+			task.Reads = append(task.Reads, o.path)
+			if task.Pydantic.Name == "" && ref.Path != nil {
 				c.warn(c.find(pos, ref.Raw), "give that step an output_json", "%s reads a field of an output that may not be JSON", ref.Raw)
 			}
 			continue

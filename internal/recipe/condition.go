@@ -129,7 +129,8 @@ func (c *Condition) compile() error {
 		ast.Walk(&tree.Node, visitor(c.quoteWords))
 	}
 	r := &rewriter{Condition: c, refOf: map[ast.Node]*template.Ref{}}
-	if ast.Walk(&tree.Node, r); r.err != nil {
+	ast.Walk(&tree.Node, r)
+	if r.err != nil {
 		return r.err
 	}
 	c.program, err = compiler.Compile(tree, nil)

@@ -198,7 +198,8 @@ func (r *rewriter) builtin(n *ast.BuiltinNode) {
 	ast.Walk(&predicate.Node, visitor(func(node *ast.Node) {
 		pointer, ok := (*node).(*ast.PointerNode)
 		if item := r.refOf[*node]; ok && item != nil {
-			if delete(r.refOf, pointer); pointer.Name == "" && list != nil && list.Name != "" {
+			delete(r.refOf, pointer)
+			if pointer.Name == "" && list != nil && list.Name != "" {
 				r.refs = append(r.refs, &template.Ref{Name: list.Name, Path: slices.Concat(list.Path, []string{eachItem}, item.Path)})
 			}
 		}

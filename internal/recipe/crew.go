@@ -16,8 +16,13 @@ func (d *decoder) crew(crew *crewai.Crew) {
 		d.nested = append(d.nested, crew.Gaps)
 	}
 	r.Name, r.Description = cmp.Or(settings.Get("name").Text(), crew.Name), settings.Get("description").Text()
-	r.Folder, r.File, r.Path = Folder(crew.Folder), crew.Docs[0].Name, filepath.Join(crew.Folder.Dir, crew.Config)
-	r.Python, r.Presets, r.Warnings, r.isCrew = crew.Python, crew.Presets, crew.Warnings, true
+	r.Folder = Folder(crew.Folder)
+	r.File = crew.Docs[0].Name
+	r.Path = filepath.Join(crew.Folder.Dir, crew.Config)
+	r.Python = crew.Python
+	r.Presets = crew.Presets
+	r.Warnings = crew.Warnings
+	r.isCrew = true
 	d.variables(settings.Get("variables"))
 	d.settings(settings)
 	d.done(settings, "praison.yaml")
@@ -50,11 +55,13 @@ func (d *decoder) crew(crew *crewai.Crew) {
 		step.Protect = d.protect(f.Get("protect"))
 		step.allow(f.Get("allow_failure"))
 		d.done(f, "a task of a crew")
-		if r.Steps = append(r.Steps, step); step.Task.Agent == manager {
+		r.Steps = append(r.Steps, step)
+		if step.Task.Agent == manager {
 			kept[step.Task] = step.Task.Tools
 		}
 	}
-	if r.Steps = overlap(r.Steps, true); manager != nil {
+	r.Steps = overlap(r.Steps, true)
+	if manager != nil {
 		d.manage(manager)
 	}
 	for task, tools := range kept {

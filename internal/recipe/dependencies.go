@@ -82,7 +82,8 @@ func (d *decoder) ordered(steps []*Step, dependencies []dependency) []*Step {
 		placed[step] = false
 		for _, name := range step.after {
 			for _, earlier := range byName[name.Name] {
-				if place(earlier); !placed[earlier] && earlier != step {
+				place(earlier)
+				if !placed[earlier] && earlier != step {
 					_ = d.errorAt(name.Pos, "%s and %s depend on each other", step.Name, earlier.Name)
 				}
 			}

@@ -141,7 +141,9 @@ func (d *decoder) readDialect() error {
 	if err != nil {
 		return err
 	}
-	d.docs, d.recipe.File, d.recipe.Path = []*yamldoc.Doc{doc}, doc.Name, filepath.Join(d.source.Dir, d.source.file)
+	d.docs = []*yamldoc.Doc{doc}
+	d.recipe.File = doc.Name
+	d.recipe.Path = filepath.Join(d.source.Dir, d.source.file)
 	d.praisonAI(doc.Root())
 	return nil
 }
@@ -185,7 +187,9 @@ func (l *loader) locate(at location) (source, error) {
 	}
 	src := source{Folder: Folder{Label: filepath.Clean(at.label)}, path: filepath.Clean(at.path)}
 	if !info.IsDir() {
-		src.file, src.path, src.Label = filepath.Base(src.path), filepath.Dir(src.path), filepath.Dir(src.Label)
+		src.file = filepath.Base(src.path)
+		src.path = filepath.Dir(src.path)
+		src.Label = filepath.Dir(src.Label)
 	}
 	if l.embedded != nil {
 		src.FS, err = fs.Sub(l.embedded, filepath.ToSlash(src.path))

@@ -13,7 +13,8 @@ import (
 
 // outputFormat reads output_json, which is a schema or a class's name, and output_pydantic.
 func (d *decoder) outputFormat(task *Task, schema, class yamldoc.Node) {
-	if task.Pydantic = d.name(class); schema.IsScalar() && schema.IsOff() || !schema.Exists() {
+	task.Pydantic = d.name(class)
+	if schema.IsScalar() && schema.IsOff() || !schema.Exists() {
 		return
 	}
 	if task.Pydantic.Name != "" {
@@ -56,7 +57,8 @@ func outputSchema(n yamldoc.Node) json.RawMessage {
 		var properties, required []string
 		for _, entry := range entries {
 			key := template.Value{Text: entry.Key()}.Raw()
-			properties, required = append(properties, key+`:{"type":"`+typeNamed(entry.Text())+`"}`), append(required, key)
+			properties = append(properties, key+`:{"type":"`+typeNamed(entry.Text())+`"}`)
+			required = append(required, key)
 		}
 		return json.RawMessage(`{"type":"object","properties":{` + strings.Join(properties, ",") + `},"required":[` + strings.Join(required, ",") + `]}`)
 	}

@@ -14,7 +14,8 @@ import (
 func (d *decoder) protect(n yamldoc.Node) (patterns []template.Text) {
 	for _, item := range n.List() {
 		text := d.text(item)
-		if patterns = append(patterns, text); text.Refs() != nil {
+		patterns = append(patterns, text)
+		if text.Refs() != nil {
 			continue
 		}
 		if err := checkPattern(text.Source); err != nil {

@@ -45,7 +45,9 @@ func Schema() json.RawMessage {
 	definitions := settingShapes()
 	maps.Copy(definitions, workShapes())
 	schema := recipeShape()
-	schema["$schema"], schema["title"], schema["definitions"] = "http://json-schema.org/draft-07/schema#", "praison recipe", definitions
+	schema["$schema"] = "http://json-schema.org/draft-07/schema#"
+	schema["title"] = "praison recipe"
+	schema["definitions"] = definitions
 	raw, _ := json.MarshalIndent(schema, "", "  ") // maps of texts and numbers always marshal
 	return raw
 }

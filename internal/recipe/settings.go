@@ -130,7 +130,8 @@ func (d *decoder) mcpServer(n yamldoc.Node) {
 		for _, key := range []string{"client_id", "client_secret", "redirect_port"} {
 			server.OAuth[key] = keys.Get(key).Text()
 		}
-		if d.done(keys, "oauth"); server.OAuth["client_id"] == "" && server.OAuth["client_secret"] != "" {
+		d.done(keys, "oauth")
+		if server.OAuth["client_id"] == "" && server.OAuth["client_secret"] != "" {
 			_ = oauth.Errorf("a client_secret needs its client_id")
 		}
 	}

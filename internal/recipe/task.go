@@ -73,7 +73,8 @@ func (d *decoder) task(step *Step, f *yamldoc.Fields) {
 	} else {
 		task.Guardrail = d.name(guardrail)
 	}
-	if f.Accept("source"); !task.Agent.transcribes && f.Peek("source").Present() {
+	f.Accept("source")
+	if !task.Agent.transcribes && f.Peek("source").Present() {
 		_ = f.Peek("source").Errorf("source is for an OCRAgent").WithHint("name the file in the action; sources lists the files that a step depends on")
 	} else if task.Agent.transcribes {
 		d.transcription(task, f)

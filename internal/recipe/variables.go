@@ -103,7 +103,8 @@ func isDeclaration(n yamldoc.Node) bool {
 
 func (d *decoder) declaration(v *Variable, f *yamldoc.Fields) {
 	if kind := f.Get("type"); kind.Exists() {
-		if v.Type, v.typed = typeNamed(kind.Text()), true; v.Type == "" {
+		v.Type, v.typed = typeNamed(kind.Text()), true
+		if v.Type == "" {
 			kind.Choice(variableTypes()...)
 		}
 	}

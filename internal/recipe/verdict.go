@@ -112,7 +112,8 @@ func (r *Route) Choose(output template.Value) (*Branch, error) {
 	var keys []string
 	var named []*Branch
 	for i, branch := range r.Branches {
-		if keys = append(keys, branch.Key); withoutMarkup(branch.Key) == "default" {
+		keys = append(keys, branch.Key)
+		if withoutMarkup(branch.Key) == "default" {
 			fallback = &r.Branches[i]
 		} else if hasVerdict(output, branch.Key) {
 			named = append(named, &r.Branches[i])

@@ -55,7 +55,9 @@ func (t *Toolbox) presets(wanted []recipe.Preset) tools.Source {
 		if each.Searches != "" {
 			tool = knowledge.Over(each.Searches)
 		}
-		tool.Name, tool.Group, tool.Description = each.Name, "", cmp.Or(each.Description, tool.Description)
+		tool.Name = each.Name
+		tool.Group = ""
+		tool.Description = cmp.Or(each.Description, tool.Description)
 		if args, _ := json.Marshal(each.Args); len(each.Args) > 0 { // texts and numbers
 			tool.Code = string(args)
 			if each.Fixed {

@@ -47,7 +47,8 @@ func (r *Run) Show(ctx context.Context, tool *Tool, args json.RawMessage, limit 
 		result.Data = new(result.Text)
 	}
 	// Before the cut, which could leave half a token that has no shape.
-	result.Text, result.JSON = r.Conceal(result.Prose()), result.JSON && result.Note == ""
+	result.Text = r.Conceal(result.Prose())
+	result.JSON = result.JSON && result.Note == ""
 	result.Note, result.NoteFirst, result.Incomplete, result.Value = "", false, "", nil
 	if from > 0 || len(result.Text) > limit {
 		cut.byCall.Store(callKey(tool, args), result.Text)

@@ -122,7 +122,8 @@ func Read(folder Folder, file string) (*Crew, error) {
 			return nil, err
 		}
 		project.Config[file] = root
-		if c.readEntries(kind, root); c.yaml[kind] == nil {
+		c.readEntries(kind, root)
+		if c.yaml[kind] == nil {
 			return nil, root.Errorf("this file has no %s", kind).WithHint("give each a name, with its keys under it")
 		}
 	}
@@ -205,7 +206,8 @@ func (c *reader) readCode(project pyread.Project) error {
 		c.reading = pyread.Read(project, read)
 		crews = c.ownCrews()
 	}
-	c.Python.Sources, c.Python.Builders = slices.Sorted(maps.Keys(c.reading.Sources)), c.reading.Builders
+	c.Python.Sources = slices.Sorted(maps.Keys(c.reading.Sources))
+	c.Python.Builders = c.reading.Builders
 
 	var names []string
 	for _, crew := range crews {

@@ -100,7 +100,9 @@ func (c *reader) join(m *Member) *Member {
 	for n := 2; c.byName[[2]string{m.kind, m.Name}] != nil; n++ {
 		m.Name = base + "_" + strconv.Itoa(n)
 	}
-	c.all, c.byName[[2]string{m.kind, m.Name}], c.byCall[m.call] = append(c.all, m), m, m
+	c.all = append(c.all, m)
+	c.byName[[2]string{m.kind, m.Name}] = m
+	c.byCall[m.call] = m
 	return m
 }
 

@@ -58,7 +58,9 @@ func (c *reader) tools(v *pyread.Value) (entry yamldoc.Node, example string) {
 	}
 	for _, item := range items {
 		name, plain := c.tool(c.resolveName(item))
-		names, shown, ok = append(names, name), append(shown, cmp.Or(plain, "TOOL")), ok && name != ""
+		names = append(names, name)
+		shown = append(shown, cmp.Or(plain, "TOOL"))
+		ok = ok && name != ""
 	}
 	if ok {
 		entry = c.place(v).WithList("tools", names)

@@ -75,14 +75,16 @@ func openIndex(ctx context.Context, run *tools.Run, paths []tools.KnowledgePath)
 	files = map[string]file{}
 	for _, path := range paths {
 		found, err := locate(ctx, run.Guard, path)
-		if note(ctx, run.Guard, path, found); errors.Is(err, errNoFiles) {
+		note(ctx, run.Guard, path, found)
+		if errors.Is(err, errNoFiles) {
 			unread = append(unread, path.Path+": "+errNoFiles.Error())
 			continue
 		} else if err != nil {
 			return nil, nil, nil, err
 		}
 		root := found.guard.Policy.Workspace
-		key, unread = append(key, root, filepath.Clean(path.Path)), append(unread, found.unreadable...)
+		key = append(key, root, filepath.Clean(path.Path))
+		unread = append(unread, found.unreadable...)
 		for _, name := range found.names {
 			f := file{store.File{Path: filepath.Join(root, name), Name: name}, found.guard, name == filepath.ToSlash(filepath.Clean(path.Path))}
 			if stamp, settled := dirtree.Stamp(f.Path); settled {
@@ -178,7 +180,9 @@ func (x *index) add(ctx context.Context, files []file, held map[string]store.Fil
 				x.failed[f.Path] = read
 				return x.Remove(ctx, []string{f.Path})
 			}
-			if pending, count = append(pending, read), count+len(read.Passages); count < commitPassages && time.Since(since) < commitEvery {
+			pending = append(pending, read)
+			count = count + len(read.Passages)
+			if count < commitPassages && time.Since(since) < commitEvery {
 				return nil
 			}
 			return commit()

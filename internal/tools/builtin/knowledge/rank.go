@@ -170,7 +170,8 @@ func (x *index) embedMissing(ctx context.Context, missing map[store.Digest][]int
 	for _, alike := range missing {
 		ids = append(ids, alike[0])
 	}
-	if slices.Sort(ids); len(ids) > embedBatch {
+	slices.Sort(ids)
+	if len(ids) > embedBatch {
 		x.run.Log(fmt.Sprint("knowledge: embedding ", plaintext.Count(len(ids), "new passage")))
 	}
 	for batch := range slices.Chunk(ids, embedBatch) {

@@ -59,7 +59,8 @@ func locate(ctx context.Context, g *guard.Guard, path tools.KnowledgePath) (sour
 func note(ctx context.Context, g *guard.Guard, path tools.KnowledgePath, found source) {
 	step := journal.Delegator(journal.Where(ctx).Step) // a coworker's search is its step's
 	for _, root := range roots(g, path) {
-		if root.NoteSearch(guard.Search{Kind: guard.Sources, Glob: path.Path, Step: step}); root == found.guard {
+		root.NoteSearch(guard.Search{Kind: guard.Sources, Glob: path.Path, Step: step})
+		if root == found.guard {
 			return
 		}
 	}
