@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -46,19 +45,6 @@ func sourceTree(b *testing.B) string {
 	return top
 }
 
-// cpuMS returns the least processor time that the process takes in some runs. A busy machine changes it less than the clock's.
-func (p process) cpuMS(b *testing.B, runs int) float64 {
-	least := time.Duration(math.MaxInt64)
-	for range runs {
-		cmd := p.command()
-		if err := cmd.Run(); err != nil {
-			b.Fatal(err)
-		}
-		least = min(least, cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime())
-	}
-	return least.Seconds() * 1000
-}
-
 // BenchmarkFileSearch reports x-ripgrep: a call's time over that of ripgrep for the same result. x-cpu is the same for processor time.
 func BenchmarkFileSearch(b *testing.B) {
 	rg := testenv.Need(b, "rg")
@@ -83,7 +69,8 @@ func BenchmarkFileSearch(b *testing.B) {
 			times := race(b, 5, call.runner(b), peer.runner(b))
 			b.ReportMetric(times[0], "ms")
 			b.ReportMetric(times[0]/times[1], "x-ripgrep")
-			b.ReportMetric(call.cpuMS(b, 3)/peer.cpuMS(b, 3), "x-cpu")
+			cpu := medians(3, func() float64 { return call.cpuMS(b) }, func() float64 { return peer.cpuMS(b) })
+			b.ReportMetric(cpu[0]/cpu[1], "x-cpu")
 		})
 	}
 }
@@ -124,7 +111,7 @@ func BenchmarkAppendRows(b *testing.B) {
 		dir := folder(b, map[string]string{"rows.csv": table.String(),
 			"r/agents.yaml": `steps: [{tool: write_file, args: {path: log.txt, content: "{{n}} ` + line + `\n", append: true}}]`})
 		start := time.Now()
-		cpu = praison(b, dir, "", "recipe", "run", "./r", "--each", "rows.csv").cpuMS(b, 1)
+		cpu = praison(b, dir, "", "recipe", "run", "./r", "--each", "rows.csv").cpuMS(b)
 		elapsed = time.Since(start).Seconds()
 		if log, err := os.ReadFile(filepath.Join(dir, "log.txt")); err != nil || bytes.Count(log, []byte(line+"\n")) != rows {
 			b.Fatalf("the file lacks some of %d rows: %v", rows, err)

@@ -111,24 +111,45 @@ func (p process) peakMB(b testing.TB) float64 {
 	return kb / 1024
 }
 
-// race runs each contender once to warm up, then all in turn for some rounds, so that they share the machine's moods.
-// It returns each one's median time in milliseconds.
-func race(b *testing.B, rounds int, contenders ...func()) []float64 {
-	times := make([][]float64, len(contenders))
-	for round := range rounds + 1 {
-		for i, run := range contenders {
-			start := time.Now()
-			run()
-			if round > 0 {
-				times[i] = append(times[i], float64(time.Since(start))/float64(time.Millisecond))
-			}
+// cpuMS runs the process, which must succeed, and returns its processor time. A busy machine changes that less than the clock's.
+func (p process) cpuMS(b testing.TB) float64 {
+	b.Helper()
+	var stderr bytes.Buffer
+	cmd := p.command()
+	cmd.Stderr = &stderr
+	if err := cmd.Run(); err != nil {
+		b.Fatalf("%s: %v\n%s", strings.Join(p.argv, " "), err, &stderr)
+	}
+	return (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds() * 1000
+}
+
+// medians takes each measure once to warm up, then all in turn for some rounds, so that they share the machine's moods.
+func medians(rounds int, measures ...func() float64) []float64 {
+	figures := make([][]float64, len(measures))
+	for range rounds + 1 {
+		for i, measure := range measures {
+			figures[i] = append(figures[i], measure())
 		}
 	}
-	medians := make([]float64, len(contenders))
-	for i := range times {
-		slices.Sort(times[i])
-		medians[i] = times[i][rounds/2]
+	middle := make([]float64, len(measures))
+	for i, all := range figures {
+		middle[i] = median(all[1:])
+	}
+	return middle
+}
+
+func median(figures []float64) float64 { return slices.Sorted(slices.Values(figures))[len(figures)/2] }
+
+// race returns each contender's median time in milliseconds.
+func race(b *testing.B, rounds int, contenders ...func()) []float64 {
+	var measures []func() float64
+	for _, run := range contenders {
+		measures = append(measures, func() float64 {
+			start := time.Now()
+			run()
+			return time.Since(start).Seconds() * 1000
+		})
 	}
 	b.ReportMetric(0, "ns/op") // the time of the whole race says nothing
-	return medians
+	return medians(rounds, measures...)
 }

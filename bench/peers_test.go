@@ -21,6 +21,14 @@ type work struct {
 	wait          time.Duration // inside each call
 }
 
+func works() []work {
+	return []work{
+		{"W1", "One task", 0, 0, 0},
+		{"W2", "50 rounds of one tool call", 50, 1, 0},
+		{"W3", "8 calls of 200 ms in one reply", 1, 8, 200 * time.Millisecond},
+	}
+}
+
 // figures are what one runner took for one work. A runner that did not do it all has only a shortfall.
 type figures struct {
 	runner    string
@@ -40,11 +48,7 @@ type outcome struct {
 // If BENCH_CHART names a file, the figures are drawn there as SVG.
 func BenchmarkPeers(b *testing.B) {
 	var outcomes []outcome
-	for _, w := range []work{
-		{"W1", "One task", 0, 0, 0},
-		{"W2", "50 rounds of one tool call", 50, 1, 0},
-		{"W3", "8 calls of 200 ms in one reply", 1, 8, 200 * time.Millisecond},
-	} {
+	for _, w := range works() {
 		b.Run(w.name, func(b *testing.B) { outcomes = append(outcomes, outcome{w, compare(b, w)}) })
 	}
 	if path := os.Getenv("BENCH_CHART"); path != "" && !b.Failed() {
