@@ -70,7 +70,7 @@ func chores(scale int, site, self string) map[string]chore {
 	notes := numberedFiles(tree{"r/agents.yaml": oneTask}, 100*scale, "docs/#.md", "# Note\n\n"+strings.Repeat("The tide at port p# turns twice a day.\n", 25))
 	eachRow, eachNote := append(run, "--each", "rows.csv"), append(run, "--each", "docs/*.md", "--out", "out.jsonl")
 	library := maps.Clone(notes)
-	library["r/agents.yaml"] = "knowledge: [../docs]\nsteps: [{tool: search_knowledge, args: {query: tide at p7}}]\n"
+	library["r/agents.yaml"] = "knowledge: [docs]\nsteps: [{tool: search_knowledge, args: {query: tide at p7}}]\n"
 	clauses := strings.Split(numbered(400*scale, "Clause # says what the parties owe each other\n"), "\n")
 	var pages []string
 	for lines := range slices.Chunk(clauses[:400*scale], 40) {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/openai/openai-go/v3/option"
 	"github.com/openai/openai-go/v3/packages/param"
-	"github.com/openai/openai-go/v3/responses"
+	"github.com/openai/openai-go/v3/webhooks"
 	"github.com/tidwall/gjson"
 
 	"praison/internal/llm/wire"
@@ -69,15 +69,16 @@ func (c *client) post(ctx context.Context, format wire.Format, path string, body
 	return c.postWith(ctx, c.header(format, key), path, body)
 }
 
-// postWith goes through openai-go's Responses service whatever the format, because the package that holds its Chat Completions
-// service would add 13 MB to the binary, and 4 MB and its init to every run. The SDK's constructors are left out: they read
-// OPENAI_* variables, which belong to one provider alone. Bodies go in and out as bytes, because its types are encoded
-// by reflection and drop the fields that other providers demand back.
+// postWith sends every format through openai-go's request pipeline, which the SDK offers only by way of a service. The address
+// and the body are replaced, so any service does the same, and Webhooks is the smallest: the types of Responses would add 6 MB
+// to the binary and a tenth to the memory of every run, and those of Chat Completions 13 MB more.
+// The SDK's constructors are left out: they read OPENAI_* variables, which belong to one provider alone. Bodies go in and out
+// as bytes, because its types are encoded by reflection and drop the fields that other providers demand back.
 func (c *client) postWith(ctx context.Context, header http.Header, path string, body []byte) (*http.Response, error) {
 	target := *c.base
 	target.Path += path
 	var response *http.Response
-	_, err := new(responses.ResponseService).New(ctx, param.NullStruct[responses.ResponseNewParams](),
+	_, err := new(webhooks.WebhookService).New(ctx, param.NullStruct[webhooks.WebhookNewParams](),
 		option.WithBaseURL(target.Scheme+"://"+target.Host+"/"),
 		option.WithHTTPClient(c.http),
 		option.WithMaxRetries(0), // ours also cover streams, and are shared by a batch
