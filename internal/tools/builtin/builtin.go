@@ -33,7 +33,7 @@ func families() []*tools.Tool {
 	)
 }
 
-// aliases gives each built-in's other names.
+// aliases gives each built-in's other names. A bare product name such as tavily is left out: MCP servers are named so.
 func aliases(name string) []string {
 	switch name {
 	case "read_file":
@@ -48,11 +48,11 @@ func aliases(name string) []string {
 		return []string{"shell_tool"}
 	case "search_web":
 		return []string{"internet_search", "tavily_search", "web_search", "duckduckgo", "InternetSearchTool",
-			"search_tool", "internet_search_tool", "searxng_search", "searxng", "exa_search", "ydc_search", "tavily", "TavilyTool",
+			"search_tool", "internet_search_tool", "searxng_search", "exa_search", "ydc_search", "TavilyTool",
 			"SerperDevTool", "TavilySearchTool", "BraveSearchTool", "EXASearchTool",
 			"TavilySearchResults", "DuckDuckGoSearchRun", "DuckDuckGoSearchResults"}
 	case "web_crawl":
-		return []string{"tavily_extract", "crawl_web", "ScrapeWebsiteTool", "scrape_page", "crawl4ai", "Crawl4AITool", "ydc_contents"}
+		return []string{"tavily_extract", "crawl_web", "ScrapeWebsiteTool", "scrape_page", "Crawl4AITool", "ydc_contents"}
 	}
 	return nil
 }
