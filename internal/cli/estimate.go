@@ -20,11 +20,11 @@ func writeEstimate(w io.Writer, e app.Estimate) {
 		fmt.Fprintf(w, ", %s", report.Cost(e.Usage))
 	}
 	if e.Saved > 0 {
-		fmt.Fprintf(w, " (%s if the provider's prompt cache misses)", report.Dollars(e.Cost+e.Saved))
+		fmt.Fprintf(w, " (%s if the provider's prompt cache misses)", plaintext.Dollars(e.Cost+e.Saved))
 	}
 	fmt.Fprint(w, "\n  not known: the length of replies and thinking")
 	if e.ReplyCost > 0 {
-		fmt.Fprintf(w, "; %s tokens in each, or a lower max_tokens, would add %s", plaintext.Number(app.ReplyTokens), report.Dollars(e.ReplyCost))
+		fmt.Fprintf(w, "; %s tokens in each, or a lower max_tokens, would add %s", plaintext.Number(app.ReplyTokens), plaintext.Dollars(e.ReplyCost))
 	}
 	fmt.Fprintln(w)
 	for _, what := range e.Unknown {
@@ -39,9 +39,9 @@ func cacheShare(usage llm.Usage) string {
 	}
 	text := fmt.Sprintf(" (%d%% cached", 100*usage.Cached/usage.Input)
 	if usage.Saved > 0 {
-		text += ", which saved " + report.Dollars(usage.Saved)
+		text += ", which saved " + plaintext.Dollars(usage.Saved)
 	} else if usage.Saved < 0 {
-		text += "; writing to the cache cost " + report.Dollars(-usage.Saved) + " more"
+		text += "; writing to the cache cost " + plaintext.Dollars(-usage.Saved) + " more"
 	}
 	return text + ")"
 }

@@ -145,13 +145,13 @@ func consumed(m runner.Metrics) string {
 		text += fmt.Sprintf(", %d %s reused", m.ReusedReplies, map[bool]string{true: "reply", false: "replies"}[m.ReusedReplies == 1])
 	}
 	if m.ReuseSaved > 0 {
-		text += " (" + report.Dollars(m.ReuseSaved) + " saved)"
+		text += " (" + plaintext.Dollars(m.ReuseSaved) + " saved)"
 	}
 	if m.Input+m.Output > 0 {
 		text += fmt.Sprintf(", %s tokens in%s, %s out", plaintext.Number(m.Input), cacheShare(m.Usage), plaintext.Number(m.Output))
 	}
 	if m.Cost > 0 {
-		text += ", " + report.Dollars(m.Cost)
+		text += ", " + plaintext.Dollars(m.Cost)
 		if m.Unpriced {
 			text += " without the models that have no price"
 		}

@@ -160,5 +160,5 @@ func dollars(amount *float64) string {
 	case *amount <= 0:
 		return "$0"
 	}
-	return report.Dollars(*amount)
+	return plaintext.Dollars(*amount)
 }

@@ -6,7 +6,7 @@ import (
 
 	"praison/internal/fault"
 	"praison/internal/llm"
-	"praison/internal/report"
+	"praison/internal/plaintext"
 	"praison/internal/runner"
 	"praison/internal/yamldoc"
 )
@@ -37,7 +37,7 @@ func (l limits) check(used llm.Usage) (failures []Failure, err error) {
 		err = fault.New(fault.Invalid, "max_cost cannot be checked, because a model has no known price").At(l.costPos).
 			WithHint("add it to prices in config.yaml, or use max_tokens")
 	case used.Cost > *l.cost:
-		failures = append(failures, failed(l.costPos, "the run would cost about %s, over the limit of $%g", report.Dollars(used.Cost), *l.cost)...)
+		failures = append(failures, failed(l.costPos, "the run would cost about %s, over the limit of $%g", plaintext.Dollars(used.Cost), *l.cost)...)
 	}
 	return failures, err
 }

@@ -17,18 +17,15 @@ func Seconds(s float64) string {
 	return duration(s).Round(100 * time.Millisecond).String()
 }
 
-// Dollars writes an amount above 0 in cents, or to two digits.
-func Dollars(amount float64) string { return plaintext.Dollars(amount) }
-
 // Cost writes what usage cost: "-" if nothing is known to have cost anything, and with "+" if a model has no price.
 func Cost(usage llm.Usage) string {
 	switch {
 	case usage.Cost <= 0:
 		return "-"
 	case usage.Unpriced:
-		return Dollars(usage.Cost) + "+"
+		return plaintext.Dollars(usage.Cost) + "+"
 	}
-	return Dollars(usage.Cost)
+	return plaintext.Dollars(usage.Cost)
 }
 
 // String says how many rows ended, and how.
