@@ -87,7 +87,7 @@ type tally struct {
 	Start, Latest time.Time      // of the attempt that is open
 	Open          map[string]int // for each step that this attempt reached, how many of its rounds are at work
 
-	places map[string]*Step
+	byName map[string]*Step
 }
 
 func (t *tally) take(e journal.Event) {
@@ -191,22 +191,22 @@ func (t *tally) endStep(e journal.Event) {
 // step returns the summary that a path counts towards. A new one is placed after the last that shares its parent.
 func (t *tally) step(at string) *Step {
 	name := flow.WithoutRounds(at)
-	if t.places == nil {
-		t.places = map[string]*Step{}
+	if t.byName == nil {
+		t.byName = map[string]*Step{}
 		for _, step := range t.Steps {
-			t.places[step.Name] = step
+			t.byName[step.Name] = step
 		}
 	}
-	if t.places[name] == nil {
+	if t.byName[name] == nil {
 		i := len(t.Steps)
 		parent := name[:strings.LastIndexByte(name, '/')+1]
 		for i > 0 && !strings.HasPrefix(t.Steps[i-1].Name+"/", parent) {
 			i--
 		}
-		t.places[name] = &Step{Name: name}
-		t.Steps = slices.Insert(t.Steps, cmp.Or(i, len(t.Steps)), t.places[name])
+		t.byName[name] = &Step{Name: name}
+		t.Steps = slices.Insert(t.Steps, cmp.Or(i, len(t.Steps)), t.byName[name])
 	}
-	return t.places[name]
+	return t.byName[name]
 }
 
 func (r *Rows) take(end journal.Event) {
