@@ -41,7 +41,6 @@ type call struct {
 	tool   string
 	args   json.RawMessage
 	result string
-	source *tools.Tool // nil for a host call
 }
 
 // knownAs is the same for all of a tool's names.
@@ -78,7 +77,7 @@ func (w *world) resolve(ctx context.Context, boxes []*toolbox.Toolbox) error {
 
 // intercept is a tools.Interceptor.
 func (w *world) intercept(tool *tools.Tool, args json.RawMessage, do func() (tools.Result, error)) (tools.Result, error) {
-	return w.answer(call{tool: knownAs(tool), args: args, source: tool}, do)
+	return w.answer(call{tool: knownAs(tool), args: args}, do)
 }
 
 // Exchange implements tools.Tape.
