@@ -15,7 +15,7 @@ import (
 )
 
 // VectorWeight is the share of vectors in a passage's rank, beside keywords. It was chosen on SciFact's training queries.
-const VectorWeight = 0.5
+const VectorWeight = 0.4
 
 const (
 	// candidates is how many passages each method puts forward.
