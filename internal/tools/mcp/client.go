@@ -98,9 +98,12 @@ func (c *client) broke(ctx context.Context, l link, what string, err error) erro
 	if _, answered := errors.AsType[*jsonrpc.Error](err); !answered || c.URL != "" {
 		err = l.explain(err)
 	}
-	if errors.Is(err, errNoLogin) {
-		return c.fail(fault.MissingDeps, "%s: %w", what, fault.Reword(fault.ErrFatal, func(string) string { return err.Error() })).
-			WithHint("run: praison mcp login %s %s; in CI, give it oauth with a client_id and a client_secret", c.Name, c.options.Recipe)
+	if errors.Is(err, errNoLogin) || errors.Is(err, errBadKey) { // no later call or row would fare better
+		refusal := c.fail(fault.MissingDeps, "%s: %w", what, fault.Reword(fault.ErrFatal, func(string) string { return err.Error() }))
+		if errors.Is(err, errNoLogin) {
+			return refusal.WithHint("run: praison mcp login %s %s; in CI, give it oauth with a client_id and a client_secret", c.Name, c.options.Recipe)
+		}
+		return refusal
 	}
 	return c.fail(fault.Failed, "%s: %w", what, fault.Reword(err, c.scrub))
 }

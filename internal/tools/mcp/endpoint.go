@@ -166,6 +166,9 @@ func (e *endpoint) mayWantSSE() bool {
 	return status == http.StatusBadRequest || status == http.StatusNotFound || status == http.StatusMethodNotAllowed
 }
 
+// errBadKey is about every call, where a 403 may be about one.
+var errBadKey = errors.New("it answered 401 Unauthorized; check its headers or its login")
+
 func (e *endpoint) explain(err error) error {
 	if cause := e.authErr.Swap(nil); cause != nil {
 		return *cause
@@ -174,7 +177,9 @@ func (e *endpoint) explain(err error) error {
 		return failure.Err // without the URL, which may hold a key
 	}
 	switch status := int(e.status.Load()); status {
-	case http.StatusUnauthorized, http.StatusForbidden:
+	case http.StatusUnauthorized:
+		return errBadKey
+	case http.StatusForbidden:
 		return fmt.Errorf("it answered %d %s; check its headers or its login", status, http.StatusText(status))
 	case http.StatusTooManyRequests:
 		return errors.New("it still answers 429 Too Many Requests, or asks for too long a wait; try again later")

@@ -271,6 +271,9 @@ func TestHTTP(t *testing.T) {
 	says(t, r, "busy.echo", `^echo {"n":9007199254740993}$`)
 	says(t, r, "spent", "429 Too Many Requests")
 	says(t, r, "keyless", "401 Unauthorized; check its headers")
+	if _, err := call(t.Context(), r, "keyless"); !errors.Is(err, fault.ErrFatal) || fault.StatusOf(err) != fault.MissingDeps {
+		t.Errorf("a bad key does not stop a batch: %v", err)
+	}
 	says(t, r, "lost", "404 Not Found; check its url")
 	says(t, r, "moved", "redirects to")
 	brief := registry(t, Server{Name: "a", URL: web.URL + "/mcp", Headers: headers})
