@@ -78,6 +78,7 @@ func (j *judge) settle(row *history) (settled bool) {
 		settled = settled && now != nil
 		return now
 	}
+	repeatable := j.unrepeatable(row) == ""
 	for _, n := range row.touches {
 		// left is how the batch has left a file since the row read it. What it wrote once the row was stale makes up for nothing.
 		left := func(name string) *touch.Touch {
@@ -101,6 +102,12 @@ func (j *judge) settle(row *history) (settled bool) {
 		case touch.Given, touch.Read:
 			if (n.Kind == touch.Read || n.Used || row.unseen() != nil) && differs(n.Kind, cmp.Or(left(n.Path()), n.Touch)) {
 				report(n.Name)
+			}
+		case touch.Wrote: // only a missing file is made again, since a changed one may have the user's edits
+			if wrote := left(n.Name); repeatable && wrote != nil && wrote.Hash != touch.Missing && !slices.Contains(row.files, n.Name) {
+				if now := look(touch.Probe{Kind: touch.Exists, Name: n.Name}); now != nil && now.Hash == touch.Missing {
+					row.changes = append(row.changes, change{noted: n, what: n.Name})
+				}
 			}
 		case touch.Called:
 			if !j.previewing && differs(n.Kind, n.Touch) {
@@ -220,19 +227,23 @@ func (b *Batch) held(row *history) error {
 	if b.RedoStale || row == nil || !slices.ContainsFunc(row.changes, func(c change) bool { return c.Kind != touch.Called && c.Kind != touch.Exists }) {
 		return nil
 	}
-	did := ""
-	for _, n := range row.touches {
-		if n.Kind == touch.Effect {
-			did = n.Name
-			break
-		} else if did == "" && n.Kind == touch.Wrote && b.past.shared(n.Touch) {
-			did = "wrote " + n.Name + " as another row did"
-		}
-	}
+	did := b.unrepeatable(row)
 	if did == "" {
 		return nil
 	}
 	return fmt.Errorf("stale: %s, but the row %s, so only --redo-stale runs it again", row.why(), did)
+}
+
+// unrepeatable says what a row did that is not safe to do again, or returns "".
+func (b *Batch) unrepeatable(row *history) (did string) {
+	for _, n := range row.touches {
+		if n.Kind == touch.Effect {
+			return n.Name
+		} else if did == "" && n.Kind == touch.Wrote && b.past.shared(n.Touch) {
+			did = "wrote " + n.Name + " as another row did"
+		}
+	}
+	return did
 }
 
 // staleRows is the error of a batch that has held rows back.
