@@ -95,7 +95,7 @@ func (w *walker) loop(ctx context.Context, s *scope, at string, step *recipe.Ste
 	err = sideBySide(len(items), loop.MaxWorkers, func(i int) error {
 		round := s.fork(fmt.Sprintf("%s[%d]", at, i), &joined)
 		round.branch.repeated = len(items) > 1
-		w, item, err := w.openItem(ctx, loop, items[i])
+		w, item, err := w.openItem(ctx, round.branch.at, loop, items[i])
 		if err != nil {
 			return err
 		}

@@ -13,6 +13,7 @@ import (
 
 	"praison/internal/fault"
 	"praison/internal/guard"
+	"praison/internal/journal"
 	"praison/internal/plaintext"
 	"praison/internal/recipe"
 	"praison/internal/rows"
@@ -96,7 +97,7 @@ func NamesImage(name string) bool {
 }
 
 // openItem returns a round's item, and the walker of that round. A file is read only now, and only if the round can use it.
-func (w *walker) openItem(ctx context.Context, loop *recipe.Loop, item template.Value) (*walker, template.Value, error) {
+func (w *walker) openItem(ctx context.Context, at string, loop *recipe.Loop, item template.Value) (*walker, template.Value, error) {
 	if loop.Files.Source == "" {
 		return w, item, nil
 	}
@@ -111,6 +112,7 @@ func (w *walker) openItem(ctx context.Context, loop *recipe.Loop, item template.
 		if err != nil {
 			return nil, item, err
 		}
+		w.Journal.Emit(journal.Event{Type: journal.LoopFile, Addr: journal.Addr{Step: at}, Name: name, Hash: journal.Hash(text.Text, images)})
 		for _, image := range images {
 			image.Unused = !used
 			round.looped = append(slices.Clip(round.looped), image)

@@ -31,6 +31,8 @@ const (
 	StepStart Type = "step.start"
 	// A step ends. `text` is `reused` if an earlier attempt had finished it. `hash` is of its output, and `data` is the output of a task or a tool step.
 	StepEnd Type = "step.end"
+	// A round of a loop over files has read its file. `name` is the path, and `hash` is of the content.
+	LoopFile Type = "loop.file"
 	// A failure that `allow_failure` went on from, which stands in a resume. `hash` is of what the step read.
 	StepFailed Type = "step.failed"
 	// A step with `protect` ran something that the guard cannot see into. `hash` is of the protected files, and a `status` says that they were compared.
@@ -66,7 +68,7 @@ const (
 	GiveUp Type = "give_up"
 	// The earlier events of `step`, and of the steps within it, no longer count.
 	Discard Type = "discard"
-	// Only in a batch: a row read or changed something. `data` has a `kind` (`given`, `read`, `search`, `tool`, `wrote`, `kept`, `effect` or `unseen`),
+	// Only in a batch: a row read or changed something. `data` has a `kind` (`given`, `read`, `search`, `tool`, `env`, `wrote`, `kept`, `effect` or `unseen`),
 	// a `name` or a `search`, and what it is compared by.
 	Touch Type = "touch"
 	// Only in a batch: the row with this `hash` is first found stale, with `since` and `changed` in `data`, or no longer is, with no `data`.

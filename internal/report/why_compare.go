@@ -17,12 +17,14 @@ type comparison struct {
 	stale     []string                 // the files and tools whose change made the batch run the row again
 	missing   string                   // what to say of a step that last time did not have
 	changed   map[string][]observation // the variables and outputs that differ, by the loop's round that they are of
+	files     map[string]string        // for each round of a loop over files, how its file differs, if it does
+	differing []string                 // the first few of those
 	causes    map[string]*Cause
 }
 
 func compare(earlier *traces, input journal.Event, hasBefore bool) *comparison {
 	c := &comparison{now: newTrace(), then: cmp.Or(earlier.byKey[input.Hash], earlier.byRow[input.Row]), missing: "the step did not run last time",
-		changed: map[string][]observation{}, causes: map[string]*Cause{}}
+		changed: map[string][]observation{}, files: map[string]string{}, causes: map[string]*Cause{}}
 	switch {
 	case !hasBefore:
 		c.then, c.missing = newTrace(), "there is no earlier run of this recipe"
@@ -45,6 +47,8 @@ func (c *comparison) take(e journal.Event) *Cause {
 		c.now.facts[o.fact] = o.digest()
 		before, known := c.then.facts[o.fact]
 		switch {
+		case o.step == theFiles:
+			c.noteFile(e, known, before == o.digest())
 		case before == o.digest() || o.what == theEnd:
 		case o.step == "" || o.what == theOutput:
 			c.note(o)
@@ -79,6 +83,35 @@ func (c *comparison) note(o observation) {
 	}
 }
 
+// noteFile keeps how a round's file differs, for the prompts of that round and of the steps after the loop.
+func (c *comparison) noteFile(e journal.Event, known, same bool) {
+	const most = 5
+	switch {
+	case same:
+		c.files[e.Step] = ""
+		return
+	case known:
+		c.files[e.Step] = e.Name + hasChanged
+	default:
+		c.files[e.Step] = e.Name + " is new"
+	}
+	if len(c.differing) < most {
+		c.differing = append(c.differing, c.files[e.Step])
+	}
+}
+
+// fileReasons returns how the file of a step's round differs or, for a step in no such round, how those before it do.
+func (c *comparison) fileReasons(step string) []string {
+	for round := roundOf(step); round != ""; round = roundOf(round[:len(round)-1]) {
+		if reason, isFile := c.files[round]; isFile && reason == "" {
+			return nil
+		} else if isFile {
+			return []string{reason}
+		}
+	}
+	return c.differing
+}
+
 // roundOf returns the path of the innermost round of a loop that holds a step, or "".
 func roundOf(step string) string { return step[:strings.LastIndexByte(step, ']')+1] }
 
@@ -106,7 +139,9 @@ func (c *comparison) explain(o observation, before string) (reasons []string) {
 		}
 	}
 	if what, _, _ := strings.Cut(o.what, "\n"); reasons == nil {
-		return []string{what + hasChanged}
+		if reasons = []string{what + hasChanged}; what == thePrompt {
+			return append(reasons, c.fileReasons(o.step)...)
+		}
 	}
 	return reasons
 }
@@ -114,6 +149,8 @@ func (c *comparison) explain(o observation, before string) (reasons []string) {
 // otherwise is why a step called the model although nothing is found to differ.
 func (c *comparison) otherwise(step string, cached bool) string {
 	switch end := fault.Status(c.then.facts[fact{step, theEnd}]); {
+	case c.then.facts[fact{step, thePrompt}] == "" && c.files[roundOf(step)] != "" && len(c.then.facts) > 0:
+		return c.files[roundOf(step)]
 	case c.then.facts[fact{step, thePrompt}] == "":
 		return c.missing
 	case end != fault.Success && !journal.IsDelegated(step): // a delegated task has no end of its own

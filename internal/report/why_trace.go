@@ -26,6 +26,9 @@ const (
 	theEnd          = "the end"
 )
 
+// theFiles stands for the step in the facts that are the files of loops. No step has such a name.
+const theFiles = "[files]"
+
 // trace has a digest of each fact of a run or a row, so that a long batch fits in memory. Variables are facts of no step.
 type trace struct {
 	facts map[fact]string
@@ -77,6 +80,8 @@ func (t *trace) observe(e journal.Event) (seen []observation) {
 		for _, name := range slices.Sorted(maps.Keys(given.Vars)) {
 			add("the variable "+name, given.Vars[name].Text)
 		}
+	case journal.LoopFile: // of no round, since a file keeps its name when others come and go
+		seen = append(seen, observation{fileFact(e), e.Hash})
 	case journal.Prompt:
 		if e.Round > 1 {
 			break
@@ -111,6 +116,8 @@ func (t *trace) observe(e journal.Event) (seen []observation) {
 	}
 	return seen
 }
+
+func fileFact(e journal.Event) fact { return fact{theFiles, e.Name} }
 
 // callName names a call's result. After the line break comes what tells it from other calls that look the same.
 func callName(tool, args string) string {
