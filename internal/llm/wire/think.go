@@ -5,11 +5,12 @@ import (
 	"unicode"
 )
 
-// answerText gathers a reply's text, and leaves out a <think> block at its start however the chunks split it.
+// answerText gathers a reply's text, and leaves out a thought at its start however the chunks split it.
 type answerText struct {
-	all   strings.Builder
-	state int
-	at    int // where the answer starts or, until that is known, where to look next
+	all     strings.Builder
+	state   int
+	at      int    // where the answer starts or, until that is known, where to look next
+	closing string // the tag that ends the thought
 }
 
 const (
@@ -21,7 +22,6 @@ const (
 
 // add returns the part of the answer that delta brings to light.
 func (t *answerText) add(delta string) string {
-	const opening, closing = "<think>", "</think>"
 	t.all.WriteString(delta)
 	if t.state == inAnswer {
 		return delta
@@ -30,19 +30,23 @@ func (t *answerText) add(delta string) string {
 	for {
 		rest := all[t.at:]
 		if t.state == inThought {
-			end := strings.Index(rest, closing)
+			end := strings.Index(rest, t.closing)
 			if end < 0 {
-				t.at = max(t.at, len(all)-len(closing))
+				t.at = max(t.at, len(all)-len(t.closing))
 				return ""
 			}
-			t.state, t.at = afterThought, t.at+end+len(closing)
+			t.state, t.at = afterThought, t.at+end+len(t.closing)
 			continue
 		}
 		rest = strings.TrimLeftFunc(rest, unicode.IsSpace)
 		t.at = len(all) - len(rest)
+		opening, closing := "<think>", "</think>"
+		if strings.HasPrefix(rest, "[") {
+			opening, closing = "[THINK]", "[/THINK]" // Mistral's
+		}
 		switch {
 		case t.state == beforeText && strings.HasPrefix(rest, opening):
-			t.state = inThought
+			t.state, t.closing = inThought, closing
 			continue
 		case rest == "" || t.state == beforeText && strings.HasPrefix(opening, rest):
 			return ""

@@ -31,3 +31,15 @@ func TestAThoughtIsLeftOutHoweverItIsSplit(t *testing.T) {
 		}
 	}
 }
+
+func TestAThoughtInBrackets(t *testing.T) {
+	for all, want := range map[string]string{"[THINK]a </think>[/THINK]\nbilling": "billing", "[1, 2]": "[1, 2]", "[THIN] a": "[THIN] a"} {
+		var text answerText
+		for _, r := range all {
+			text.add(string(r))
+		}
+		if text.String() != want {
+			t.Errorf("%q gives %q", all, text.String())
+		}
+	}
+}
