@@ -13,8 +13,15 @@ import (
 type urlState struct {
 	private atomic.Bool
 
-	mu      sync.Mutex
-	vouched []string // whole texts, searched only when a URL is in doubt
+	mu        sync.Mutex
+	vouched   []string   // whole texts, searched only when a URL is in doubt
+	inherited [][]string // other guards' texts, as VouchTo found them. A list only grows, so they need no copy.
+}
+
+func (s *urlState) texts() [][]string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return append(slices.Clip(s.inherited), s.vouched)
 }
 
 // SawPrivate records that the model has seen files, memory, command output or the result of a custom tool.
@@ -33,12 +40,10 @@ func (g *Guard) Vouch(text string) {
 
 // VouchTo gives another guard all that this one was vouched for.
 func (g *Guard) VouchTo(other *Guard) {
-	g.urls.mu.Lock()
-	texts := slices.Clone(g.urls.vouched)
-	g.urls.mu.Unlock()
-	for _, text := range texts {
-		other.Vouch(text)
-	}
+	texts := g.urls.texts()
+	other.urls.mu.Lock()
+	defer other.urls.mu.Unlock()
+	other.urls.inherited = append(other.urls.inherited, texts...)
 }
 
 // Links returns the words of a text that may be URLs, which is all of it that Vouch needs.
@@ -97,15 +102,13 @@ func (g *Guard) Vouched(link string) bool {
 	if !ok || host == "" {
 		return false
 	}
-	g.urls.mu.Lock()
-	texts := g.urls.vouched
-	g.urls.mu.Unlock()
-	return slices.ContainsFunc(texts, func(text string) bool {
+	holds := func(text string) bool {
 		if path == "" {
 			return holdsURL(text, host) || holdsURL(text, host+"/")
 		}
 		return holdsURL(text, rest)
-	})
+	}
+	return slices.ContainsFunc(g.urls.texts(), func(texts []string) bool { return slices.ContainsFunc(texts, holds) })
 }
 
 // holdsURL reports whether text has link as a whole URL, less its scheme, and not as a piece of a longer one.

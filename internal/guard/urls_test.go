@@ -49,3 +49,18 @@ func FuzzVouched(f *testing.F) {
 		}
 	})
 }
+
+func TestVouchToPassesOnWhatWasVouchedSoFar(t *testing.T) {
+	parent, child, grandchild := hostGuard(t, nil), hostGuard(t, nil), hostGuard(t, nil)
+	parent.Vouch("https://early.test")
+	parent.VouchTo(child)
+	parent.Vouch("https://late.test")
+	child.Vouch("https://child.test")
+	child.VouchTo(grandchild)
+	if !grandchild.Vouched("https://early.test") || !grandchild.Vouched("https://child.test") {
+		t.Error("a URL was not passed on")
+	}
+	if child.Vouched("https://late.test") || parent.Vouched("https://child.test") {
+		t.Error("a URL reached a guard that it was not given to")
+	}
+}

@@ -63,6 +63,20 @@ func (a *Active) Tools(box *toolbox.Toolbox, owner toolbox.Owner) *tools.Run {
 	return run
 }
 
+// closeTools releases what the calls have opened so far, and returns the states that it has closed.
+func (a *Active) closeTools() []*tools.Run {
+	a.mu.Lock()
+	runs := a.tools
+	a.tools = nil
+	a.mu.Unlock()
+	for _, run := range runs {
+		if err := run.Guard.Close(); err != nil {
+			run.Guard.User.Notify("the run's tools did not end cleanly: " + err.Error())
+		}
+	}
+	return runs
+}
+
 // Do runs work under a time limit and a budget of its own, and returns how it ended, with its secrets masked.
 func (a Attempt) Do(ctx context.Context, work func(context.Context, *Active) (flow.Outcome, error)) Result {
 	began := time.Now()
@@ -107,14 +121,9 @@ func (a Attempt) Do(ctx context.Context, work func(context.Context, *Active) (fl
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	for _, run := range active.tools {
-		if err := run.Guard.Close(); err != nil {
-			run.Guard.User.Notify("the run's tools did not end cleanly: " + err.Error())
-		}
-	}
 	var changed []changes.File
-	if len(active.tools) > 0 && a.Row == 0 { // a batch finishes the log that its rows share
-		changed = FinishChanges(active.tools[0].Guard.Policy.Changes, active.tools[0].Guard.User)
+	if runs := active.closeTools(); len(runs) > 0 && a.Row == 0 { // a batch finishes the log that its rows share
+		changed = FinishChanges(runs[0].Guard.Policy.Changes, runs[0].Guard.User)
 	}
 	// A variable can reach an output without passing a model or a tool.
 	outcome.Output.Text = a.Env.Redact(outcome.Output.Text)

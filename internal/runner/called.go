@@ -45,6 +45,7 @@ func (r Result) AsCall() (tools.Result, error) {
 }
 
 // calling lets the calls under a context run the listed recipes, within the attempt's journal and budget.
+// What a call opens, such as a browser or a sandbox's folders, ends with it, or with its caller if it is left behind.
 func (o *Opened) calling(ctx context.Context, active *Active, options Options) context.Context {
 	return toolbox.WithRecipeCaller(ctx, func(ctx context.Context, r *recipe.Recipe, caller *tools.Run, args json.RawMessage) (tools.Result, error) {
 		child, options := o.Called(r), options
@@ -52,7 +53,10 @@ func (o *Opened) calling(ctx context.Context, active *Active, options Options) c
 			return tools.Result{}, err
 		}
 		options.under = journal.Where(ctx).Delegated()
-		outcome, err := child.walk(ctx, active, options)
+		call := &Active{Journal: active.Journal}
+		caller.Guard.OnClose(func() error { call.closeTools(); return nil })
+		defer call.closeTools()
+		outcome, err := child.walk(ctx, call, options)
 		return NewResult(r.Name, outcome, err).AsCall()
 	})
 }
