@@ -15,6 +15,7 @@ import (
 // its content. It follows links within the workspace, so a change that was made under another name shows too.
 func (g *Guard) Snapshot() map[string]string {
 	files, followed := map[string]string{}, map[string]bool{}
+	buffer := make([]byte, 32<<10)
 	var visit func(abs string, kind fs.FileMode)
 	visit = func(abs string, kind fs.FileMode) {
 		protected := g.protects(abs)
@@ -38,14 +39,14 @@ func (g *Guard) Snapshot() map[string]string {
 				}
 			}
 		case protected && kind.IsRegular():
-			files[g.Rel(abs)] += describeFile(abs)
+			files[g.Rel(abs)] += describeFile(abs, buffer)
 		}
 	}
 	visit(g.Policy.Workspace, fs.ModeDir)
 	return files
 }
 
-func describeFile(abs string) string {
+func describeFile(abs string, buffer []byte) string {
 	file, err := os.Open(abs)
 	if err != nil {
 		return "unreadable"
@@ -54,7 +55,7 @@ func describeFile(abs string) string {
 	hash := sha256.New()
 	info, err := file.Stat()
 	if err == nil {
-		_, err = io.Copy(hash, file)
+		_, err = io.CopyBuffer(hash, struct{ io.Reader }{file}, buffer) // a bare file would make a buffer of its own
 	}
 	if err != nil {
 		return "unreadable"
