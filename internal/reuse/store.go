@@ -80,16 +80,24 @@ func (s *Store) remove(name string) error {
 }
 
 func (s *Store) write(name string, value any) error {
-	body := journal.Marshal(value)
+	path, body := s.path(name), journal.Marshal(value)
 	data := append([]byte(header(name, body)+"\n"), body...)
-	if err := os.MkdirAll(filepath.Dir(s.path(name)), 0o700); err != nil {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
 	// Counted first, so that a kill leaves the count too high, which only brings the next trim forward.
 	if err := s.count(blocks(int64(len(data)))); err != nil {
 		return err
 	}
-	return atomicfile.Write(s.path(name), data, 0o600)
+	// A new entry needs no temporary file: until it is whole, its header makes it the miss that it was before.
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if errors.Is(err, fs.ErrExist) {
+		return atomicfile.Write(path, data, 0o600)
+	} else if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	return cmp.Or(err, file.Close())
 }
 
 func blocks(size int64) int64 { return max(1, (size+block-1)/block) }
