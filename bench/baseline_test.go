@@ -13,7 +13,10 @@ func BenchmarkBaseline(b *testing.B) {
 	if baseline == "" {
 		b.Skip("set BASELINE to the absolute path of another praison binary")
 	}
-	programs := []string{freshCopy(b, binary(b)), freshCopy(b, baseline)}
+	programs := []string{binary(b), filepath.Join(b.TempDir(), "baseline")}
+	if err := install(baseline, programs[1]); err != nil {
+		b.Fatal(err)
+	}
 	for _, w := range works() {
 		b.Run(w.name, func(b *testing.B) {
 			var timed []func()
@@ -40,14 +43,4 @@ func BenchmarkBaseline(b *testing.B) {
 			report(medians(rounds/4, peak...), "MB", "x-MB")
 		})
 	}
-}
-
-// freshCopy installs a program anew. How a file was written decides how many of its pages the kernel maps at each fault,
-// and so its time and its resident memory.
-func freshCopy(b *testing.B, program string) string {
-	content, err := os.ReadFile(program)
-	if err != nil {
-		b.Fatal(err)
-	}
-	return filepath.Join(folder(b, tree{"praison": string(content)}), "praison")
 }

@@ -4,6 +4,8 @@ package bench
 
 import (
 	"bytes"
+	"errors"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -24,8 +26,28 @@ var buildBinary = sync.OnceValue(func() (err error) {
 	if binDir, err = os.MkdirTemp("", "praison-bench"); err != nil {
 		return err
 	}
-	return testenv.Build(binDir)
+	built := filepath.Join(binDir, "built")
+	if err := testenv.Build(built); err != nil {
+		return err
+	}
+	return install(built, filepath.Join(binDir, "praison"))
 })
+
+// install copies a program in small writes, as an unpacked archive has it. A file that was written in one piece, or by the
+// linker, can lie in larger pages of the kernel's cache, and its processes then count up to 15 MB more of it as resident.
+func install(from, to string) error {
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	target, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o755)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(struct{ io.Writer }{target}, struct{ io.Reader }{source})
+	return errors.Join(err, target.Close())
+}
 
 func TestMain(m *testing.M) {
 	guard.Reexec()
