@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
@@ -40,7 +41,8 @@ func resolve(g *guard.Guard, name string, step *recipe.Step) (string, error) {
 
 // outputFile returns where a step's output goes, relative to the workspace, or "".
 // Steps in one line may replace each other's file, but rounds and branches would lose all outputs but one.
-func (w *walker) outputFile(s *scope, step *recipe.Step) (string, error) {
+// The protect of the steps around it holds for the file, and its own does not, since that is for its tools.
+func (w *walker) outputFile(ctx context.Context, s *scope, step *recipe.Step) (string, error) {
 	if step.OutputFile.Source == "" {
 		return "", nil
 	}
@@ -48,7 +50,7 @@ func (w *walker) outputFile(s *scope, step *recipe.Step) (string, error) {
 	if err != nil {
 		return "", failed(err)
 	}
-	abs, err := resolve(w.guard, name, step)
+	abs, err := resolve(w.guard.For(ctx), name, step)
 	if err != nil {
 		return "", err
 	}
@@ -89,7 +91,7 @@ func (b *branch) current() *branch {
 func (b *branch) within(outer *branch) bool { return b == outer || b != nil && b.outer.within(outer) }
 
 // write saves a step's output. With keep set, a file that is there stays as it is, unless an earlier step has just replaced it.
-func (w *walker) write(file string, value template.Value, keep bool) error {
+func (w *walker) write(ctx context.Context, file string, value template.Value, keep bool) error {
 	if file == "" {
 		return nil
 	}
@@ -99,5 +101,5 @@ func (w *walker) write(file string, value template.Value, keep bool) error {
 		}
 	}
 	w.written.Store(file, true)
-	return w.guard.WriteFile(file, []byte(strings.TrimSuffix(value.Text, "\n")+"\n"))
+	return w.guard.For(ctx).WriteFile(file, []byte(strings.TrimSuffix(value.Text, "\n")+"\n"))
 }

@@ -167,7 +167,7 @@ func (w *walker) step(ctx context.Context, s *scope, at string, step *recipe.Ste
 	}
 	start := time.Now()
 	w.Journal.Emit(journal.Event{Type: journal.StepStart, Addr: event.Addr, Name: event.Name})
-	file, err := w.outputFile(s, step)
+	file, err := w.outputFile(ctx, s, step)
 	if err == nil {
 		err = w.noteSources(s, at, step.Sources)
 	}
@@ -189,7 +189,7 @@ func (w *walker) step(ctx context.Context, s *scope, at string, step *recipe.Ste
 		if past, _ := w.Journal.Past(journal.StepEnd, event.Addr); past.Status == fault.Success && past.Hash == event.Hash {
 			event.Text = Reused
 		}
-		err = w.write(file, value, event.Text == Reused)
+		err = w.write(ctx, file, value, event.Text == Reused)
 	}
 	if err == nil {
 		s.finish(step, value, step.Children() == nil || step.Loop != nil || step.AllowFailure)
