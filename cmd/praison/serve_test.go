@@ -177,7 +177,10 @@ func TestServeTakesAnswers(t *testing.T) {
 	s.want(409, "POST "+run+"/answer", `{"answer": "send", "question": "another"}`)
 	s.want(200, "POST "+run+"/answer", `{"answer": "send", "question": "`+waiting.get("waiting.question.id")+`"}`).has("status", "success", "metrics.model_calls", "2")
 	s.want(409, "POST "+run+"/answer", `{"answer": "drop"}`)
-	s.want(200, "POST "+other+"/cancel", "").has("status", "cancelled")
+	s.want(200, "POST "+other+"/cancel", "").has("status", "cancelled", "metrics.model_calls", "1")
+	if listed, err := s.command(binary(t), "runs", "list").Output(); err != nil || strings.Contains(string(listed), "waiting") {
+		t.Errorf("a cancelled run still waits, so it is never pruned: %s %v", listed, err)
+	}
 	s.want(409, "POST "+other+"/answer", `{"answer": "send"}`)
 	if s.requests("<it ") != 1 || s.requests("<send it ") != 1 {
 		t.Errorf("the model was asked: %q", s.asked)

@@ -100,7 +100,11 @@ func (s *Service) do(j *job) {
 		}
 	}
 	var result runner.Result
-	if err = cmp.Or(context.Cause(j.ctx), err); err == nil {
+	// A cancelled run that waits gets one more attempt, which stops at once. Its journal then no longer says that it waits.
+	if !errors.Is(context.Cause(j.ctx), errCancelled) || !s.waitsInJournal(j.id) {
+		err = cmp.Or(context.Cause(j.ctx), err)
+	}
+	if err == nil {
 		result, err = s.attempt(j, asked)
 	}
 	if err != nil {
@@ -129,6 +133,17 @@ func (s *Service) do(j *job) {
 		s.Notify(fmt.Sprintf("the end of run %s cannot be stored, so the next start goes over it again: %v", j.id, err))
 	}
 	s.Ended(result)
+}
+
+// waitsInJournal reports whether a run's last attempt ended by waiting.
+func (s *Service) waitsInJournal(id string) bool {
+	events, _ := journal.ReadFile(s.runs.Path(id)) // one that has not begun has no journal
+	for _, e := range slices.Backward(events) {
+		if e.Type == journal.RunEnd {
+			return e.Status == fault.Waiting
+		}
+	}
+	return false
 }
 
 // attempt runs a job's recipe, from where its journal ends.

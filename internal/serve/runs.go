@@ -85,7 +85,7 @@ func (s *Service) cancelRun(w http.ResponseWriter, r *http.Request) error {
 			if j.standing().status() != fault.Waiting {
 				return j, nil
 			}
-			last := &job{id: j.id, recipe: j.recipe}
+			last := &job{id: j.id, recipe: j.recipe, again: true}
 			err := s.register(last, false)
 			if err == nil {
 				last.cancel(errCancelled)
