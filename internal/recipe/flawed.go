@@ -15,7 +15,11 @@ func (f *Flawed) Unwrap() []error { return fault.Split(f.error) }
 func flawed(draft *Recipe, err error) error {
 	tools := &Recipe{Name: draft.Name, Folder: draft.Folder, MCP: draft.MCP}
 	for _, agent := range draft.Agents {
-		tools.Requires.Tools = append(tools.Requires.Tools, agent.Tools...)
+		for _, name := range agent.Tools {
+			if !IsRecipeRef(name.Name) { // loading has looked for those
+				tools.Requires.Tools = append(tools.Requires.Tools, name)
+			}
+		}
 	}
 	return &Flawed{err, tools}
 }

@@ -247,7 +247,16 @@ func (l *loader) include(from source, name string) (*Recipe, error) {
 			return l.load(at)
 		}
 	}
-	return nil, fault.New(fault.NotFound, "there is no recipe %q to include", name).
-		WithHint("name a sibling folder, or a folder or YAML file by its path from %s", from.Label).
+	missing := fault.New(fault.NotFound, "there is no recipe %q", name)
+	if strings.ContainsAny(name, `/\`) {
+		var paths []string
+		for _, dir := range []string{".", ".."} {
+			for _, entry := range l.entries(filepath.Join(from.path, dir)) {
+				paths = append(paths, dir+"/"+entry)
+			}
+		}
+		return nil, missing.WithHint("a path starts in the recipe's own folder, %s", from.Label).Suggest(name, paths)
+	}
+	return nil, missing.WithHint("name a sibling folder, or a folder or YAML file by its path from %s", from.Label).
 		Suggest(name, l.entries(filepath.Dir(from.path)))
 }

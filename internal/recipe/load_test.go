@@ -199,7 +199,7 @@ func TestMistakes(t *testing.T) {
 		a + "- {agent: writer, output_json: " + object + "}\n- {agent: critic, loop: previous_output}": "0 lists",
 		a + "- {tool: shell_tool, args: {command: 'git log {{since}}'}}":                               `env: {ARG_SINCE: "{{since}}"}`,
 		a + "- {tool: execute_command, args: {command: 'echo {topic}'}}":                               "cannot stand in a command",
-		a + "- include: publsh":                                                                        `:3: there is no recipe "publsh" to include; did you mean "publish"?`,
+		a + "- include: publsh":                                                                        `:3: there is no recipe "publsh"; did you mean "publish"?`,
 		a + "- include: ../.env":                                                                       "there is no recipe",
 		a + "- include: loopy":                                                                         "cycle: r -> loopy -> r",
 	} {
