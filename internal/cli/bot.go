@@ -38,6 +38,7 @@ Only allowed users get in: write to the bot, and the log shows how to add yourse
 			if err != nil {
 				return err
 			}
+			c.collectSooner()
 			return c.withBot(cmd, config, channels, connect, func(ctx context.Context, b *bot.Bot) error { return b.Serve(ctx) })
 		},
 	})

@@ -22,11 +22,16 @@ import (
 
 const (
 	serveKeyVariable = "PRAISON_SERVE_KEY"
-
-	// By default Go lets garbage grow as large as all stacks and live data together. With hundreds of runs that
-	// mostly wait for a model, memory is scarcer than the time that collecting sooner takes.
-	manyRuns, manyRunsGCPercent = 256, 20
+	manyRuns         = 256 // the --jobs from which a server collects garbage sooner
 )
+
+// collectSooner is for hundreds of runs or chats that mostly wait for a model, where memory is scarcer than the time that
+// collecting takes. By default Go lets garbage grow as large as all stacks and live data together.
+func (c *cli) collectSooner() {
+	if c.home.Environ["GOGC"] == "" {
+		debug.SetGCPercent(20)
+	}
+}
 
 // serveFlags are the flags of recipe serve that are no settings.
 type serveFlags struct {
@@ -98,8 +103,8 @@ func (c *cli) serveHTTP(cmd *cobra.Command, refs []string, f serveFlags) (err er
 	if err != nil {
 		return err
 	}
-	if config.Jobs >= manyRuns && c.home.Environ["GOGC"] == "" {
-		debug.SetGCPercent(manyRunsGCPercent)
+	if config.Jobs >= manyRuns {
+		c.collectSooner()
 	}
 	service := serve.NewService(config)
 	closeApps, err := c.addRecipes(cmd, refs, config.CostPerDay, func(a *app.App, r *recipe.Recipe, _ int) error { return service.Add(ctx, a, r) })
