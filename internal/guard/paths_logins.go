@@ -16,7 +16,7 @@ func (g *Guard) logins() []string {
 	}
 	var paths []string
 	if home := existing(g.Env.Get("HOME")); home != "" {
-		for name := range strings.FieldsSeq(`.yarnrc.yml .docker .azure .oci .config .mozilla .password-store .terraform.d
+		for name := range strings.FieldsSeq(`.docker .azure .oci .config .mozilla .password-store .terraform.d
 			.cargo/credentials .cargo/credentials.toml .m2/settings.xml .gradle/gradle.properties .gem/credentials .gitconfig
 			.cache/huggingface/token .local/share/keyrings .bash_history .zsh_history`) {
 			path := filepath.Join(home, name)

@@ -13,6 +13,9 @@ import (
 // RepliesFolder is the name of the reply cache. It is hidden wherever it lies, also from a run that uses another.
 const RepliesFolder = "praison-replies"
 
+// dockerFolder has Docker's logins in its config.json. Projects keep Dockerfiles there too, so the rest of it is open.
+const dockerFolder = ".docker"
+
 // keyHead is how much of a file's start PrivateKey looks at.
 const keyHead = 512
 
@@ -45,17 +48,19 @@ func plainName(name string) string {
 // judgeNames applies the rules that hold in every folder to a folded path.
 func judgeNames(rel string) rule {
 	var verdict rule
+	var parent string
 	for name := range strings.SplitSeq(rel, separator) {
 		switch name = plainName(name); {
 		case secretsName(name):
 			return rule{level: Hidden, why: "files of that name hold secrets"}
-		case keyName(name):
+		case keyName(name), parent == dockerFolder && name == "config.json":
 			return privateKey()
 		case name == RepliesFolder:
 			return ownFolder()
 		case name == ".git":
 			verdict = rule{level: ReadOnly, why: "it belongs to Git"}
 		}
+		parent = name
 	}
 	return verdict
 }
@@ -66,6 +71,7 @@ func secretsName(name string) bool {
 	switch stem := strings.TrimSuffix(name, ending); {
 	case strings.HasPrefix(name, ".env"), ending == ".env" && stem != "go", strings.HasSuffix(stem, ".env") && (ending == ".local" || ending == ".bak"):
 	case name == "bot.yaml", name == "bot.yml", name == ".secrets", name == ".dev.vars", ending == ".tfstate", strings.HasSuffix(stem, ".tfstate"):
+	case name == "local.settings.json", strings.TrimSuffix(name, ".json") == "terraform.tfvars", strings.HasSuffix(strings.TrimSuffix(name, ".json"), ".auto.tfvars"):
 	case isSettings(ending) && (stem == "credentials" || strings.HasPrefix(stem, "client_secret") ||
 		strings.HasPrefix(strings.TrimPrefix(name, "."), "secrets.") || strings.HasSuffix(stem, ".secrets")):
 	default:
@@ -91,7 +97,7 @@ func isSettings(ending string) bool {
 func keyName(name string) bool {
 	switch name {
 	case ".ssh", ".gnupg", ".aws", ".kube", ".netrc", "_netrc", ".git-credentials", ".pgpass", ".pypirc",
-		".npmrc", ".htpasswd", ".dockercfg", ".vault-token", ".my.cnf", ".s3cfg", ".boto", ".terraformrc":
+		".npmrc", ".yarnrc.yml", ".htpasswd", ".dockercfg", ".vault-token", ".my.cnf", ".s3cfg", ".boto", ".terraformrc":
 		return true
 	}
 	switch path.Ext(name) {

@@ -29,7 +29,7 @@ func (g *Guard) Protection(abs string) Protection { return g.layout().judge(abs)
 // It is Protection for a walk, which has judged the folder already.
 func (g *Guard) Hides(dir string) func(name string) bool {
 	l, folded := g.layout(), fold(dir)
-	if inGitFolder(dir) {
+	if inGitFolder(dir) || plainName(filepath.Base(folded)) == dockerFolder {
 		return func(name string) bool {
 			path := filepath.Join(dir, name)
 			return l.judge(path).level == Hidden || g.holdsGitSecret(path)

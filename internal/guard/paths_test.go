@@ -85,6 +85,11 @@ func TestPathsProtectedNames(t *testing.T) {
 	wantAccess(t, g, Hidden, "prod.env deploy/App.ENV db.env.local .streamlit/secrets.toml secrets.prod.yaml .secrets.toml credentials.json "+
 		"client_secret_1.json terraform.tfstate terraform.tfstate.backup .dev.vars")
 	wantAccess(t, g, Open, ".env.sample .env.local.template .env.dist example.env secrets.example.toml secrets.py secrets.md secrets/a.go go.env vite.env.ts")
+	wantAccess(t, g, Hidden, "infra/terraform.tfvars terraform.tfvars.json prod.auto.tfvars a.auto.tfvars.json .yarnrc.yml api/local.settings.json ci/.docker/config.json")
+	wantAccess(t, g, Open, "terraform.tfvars.example example.auto.tfvars variables.tf .docker/Dockerfile config.json .docker/app/config.json")
+	if hides := g.Hides(top + "/ci/.docker"); !hides("config.json") || hides("Dockerfile") {
+		t.Error("a search of .docker must leave out its config.json, and only that")
+	}
 	wantAccess(t, g, ReadOnly, ".git .git/hooks/pre-commit .GIT/config git/config vendor/x/.git/config")
 	wantAccess(t, g, Open, "plain .env.example .gitignore .github/ci.yml id_rsa.pub cert.pem environment states")
 }
