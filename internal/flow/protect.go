@@ -32,6 +32,7 @@ func (w *walker) protect(ctx context.Context, s *scope, at string, step *recipe.
 	if err != nil {
 		return template.Value{}, err
 	}
+	patterns = append(patterns, w.checkScripts(step, s.lookup(w.vars))...)
 	// An event with no status says that the files may have been changed. A resume must not take them for the originals.
 	event := journal.Event{Type: journal.Protect, Addr: journal.Addr{Step: at}}
 	var once sync.Once
@@ -70,6 +71,21 @@ func (w *walker) protect(ctx context.Context, s *scope, at string, step *recipe.
 		w.Journal.Emit(ended)
 	}
 	return value, err
+}
+
+// checkScripts returns the patterns of the files that a step's checks run, since a model that rewrites one passes it.
+func (w *walker) checkScripts(step *recipe.Step, lookup template.Lookup) (patterns []string) {
+	if step.Task == nil {
+		return nil
+	}
+	for _, check := range step.Task.Checks {
+		env := map[string]string{}
+		for name, text := range check.Env {
+			env[name] = text.Preview(lookup) // the check reports a value that is missing
+		}
+		patterns = append(patterns, w.guard.Scripts(check.Line, check.Cwd.Preview(lookup), env)...)
+	}
+	return patterns
 }
 
 // tampered is unrecoverable, since any later step would take the changed files for the originals.

@@ -19,7 +19,7 @@ variables:
       pom.xml, "build.gradle*", Makefile, GNUmakefile, justfile, Taskfile.yml, "*test*.sh", ./.github,
     ]
   also_protect:
-    description: More such patterns, as for a script that the check runs
+    description: More such patterns, as for the files that the check's script uses
     type: array
     default: []
 
