@@ -172,7 +172,17 @@ func writeRun(w io.Writer, r *report.Summary) {
 		field("began", r.Began.Local().Format(time.DateTime+" MST"))
 	}
 	field("status", status)
-	field("error", r.Error)
+	resume := "praison recipe run " + shellWord(r.Source) + " --resume " + r.ID
+	switch {
+	case r.Question != nil:
+		field("question", r.Question.Text)
+		field("choices", strings.Join(r.Question.Choices, ", "))
+		resume += " --answer TEXT"
+	case r.Status == fault.Waiting:
+		field("reason", r.Error)
+	default:
+		field("error", r.Error)
+	}
 	if r.Rows != nil {
 		field("rows", r.Rows.String())
 	}
@@ -180,7 +190,7 @@ func writeRun(w io.Writer, r *report.Summary) {
 	field("used", consumed(r.Metrics))
 	field("changes", changedFiles(r.Changes))
 	if r.Resumable() && worthResuming(r.Status, r.StepsDone, r.Metrics) && !r.Undone && r.Source != "" {
-		field("resume", "praison recipe run "+shellWord(r.Source)+" --resume "+r.ID)
+		field("resume", resume)
 	}
 	if len(r.Steps) > 0 {
 		fmt.Fprintln(w, "\n"+strings.ToUpper(strings.Join(report.Columns(), "\t")))

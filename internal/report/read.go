@@ -17,7 +17,7 @@ import (
 const worthCaching = 256 << 10
 
 // cacheVersion changes whenever tally does, or what it makes of an event.
-const cacheVersion = 2
+const cacheVersion = 3
 
 // cached is the summary of a journal's first lines. A journal only grows, so that never goes stale.
 type cached struct {

@@ -30,20 +30,21 @@ const (
 
 // Summary sums up a run over all its attempts.
 type Summary struct {
-	ID        string         `json:"run_id"`           // what `--resume` takes
-	Recipe    string         `json:"recipe"`           // its name
-	Source    string         `json:"source"`           // what `recipe run` takes for it
-	Workspace string         `json:"workspace"`        // an absolute path
-	Status    fault.Status   `json:"status"`           // of the latest attempt; also `running`, `killed` or `damaged`
-	Error     string         `json:"error,omitempty"`  // of the latest attempt
-	Began     time.Time      `json:"began"`            // when the first attempt did
-	Attempts  int            `json:"attempts"`         // the run and its resumes
-	Replay    bool           `json:"replay,omitempty"` // the replies came from a recording
-	Row       int            `json:"row,omitempty"`    // set if this is one row of a batch
-	Models    []string       `json:"models"`           // those that answered
-	StepsDone int            `json:"steps_done"`       // by an agent or a tool
-	Metrics   runner.Metrics `json:"metrics"`          // of all attempts
-	Rows      *Rows          `json:"rows,omitempty"`   // of a batch
+	ID        string         `json:"run_id"`             // what `--resume` takes
+	Recipe    string         `json:"recipe"`             // its name
+	Source    string         `json:"source"`             // what `recipe run` takes for it
+	Workspace string         `json:"workspace"`          // an absolute path
+	Status    fault.Status   `json:"status"`             // of the latest attempt; also `running`, `killed` or `damaged`
+	Error     string         `json:"error,omitempty"`    // of the latest attempt
+	Question  *flow.Question `json:"question,omitempty"` // if the run waits for a person's answer
+	Began     time.Time      `json:"began"`              // when the first attempt did
+	Attempts  int            `json:"attempts"`           // the run and its resumes
+	Replay    bool           `json:"replay,omitempty"`   // the replies came from a recording
+	Row       int            `json:"row,omitempty"`      // set if this is one row of a batch
+	Models    []string       `json:"models"`             // those that answered
+	StepsDone int            `json:"steps_done"`         // by an agent or a tool
+	Metrics   runner.Metrics `json:"metrics"`            // of all attempts
+	Rows      *Rows          `json:"rows,omitempty"`     // of a batch
 	Steps     []*Step        `json:"steps,omitempty"`
 	Changes   []changes.File `json:"changes,omitempty"` // what it did to the workspace
 	Undone    bool           `json:"undone,omitempty"`  // its changes were taken back
@@ -108,6 +109,12 @@ func (t *tally) take(e journal.Event) {
 		t.Rows.take(e)
 	case (e.Type == journal.StepStart || e.Type == journal.StepEnd) && journal.IsDelegated(e.Step):
 		// A recipe that is called as a tool counts towards the step that calls it.
+	case e.Type == journal.Question && t.Rows == nil:
+		t.Question = new(payload[flow.Question](e))
+		t.Question.Text = guard.MaskTokens(t.Question.Text)
+		for i, choice := range t.Question.Choices {
+			t.Question.Choices[i] = guard.MaskTokens(choice)
+		}
 	case e.Type == journal.Wave:
 		for name := range t.Open {
 			if step := t.step(name); step.Status == fault.Waiting {
@@ -137,7 +144,7 @@ func (t *tally) begin(e journal.Event) {
 	t.Source = start.Recipe
 	t.Workspace = start.Workspace
 	t.Replay = start.Replay
-	t.Status, t.Error, t.Start = "", "", e.Time
+	t.Status, t.Error, t.Question, t.Start = "", "", nil, e.Time
 	if start.Batch {
 		t.Rows = &Rows{}
 	}
