@@ -50,16 +50,22 @@ func namesFiles(each string) bool {
 }
 
 // newDisk returns the workspace and the recipes' folders as a row's tools see them.
-func newDisk(box *toolbox.Toolbox, r *recipe.Recipe) *touch.Disk {
+func newDisk(box *toolbox.Toolbox, r *recipe.Recipe) (*touch.Disk, error) {
 	g := box.NewRun(toolbox.Owner{}).Guard
 	roots := map[string]*guard.Guard{"": g}
 	for _, member := range r.WithIncluded() {
 		// The name is the same on each machine, wherever the recipe lies.
 		if rel, err := filepath.Rel(r.Folder.Dir, member.Folder.Dir); err == nil && member.Folder.Dir != "" {
-			roots["recipe:"+filepath.ToSlash(rel)] = guard.New(guard.Policy{RecipeDir: member.Folder.Dir, OwnDirs: g.Policy.OwnDirs}, g.Env, g.User).RecipeView()
+			env := g.Env
+			if member != r {
+				if env, err = box.Host.Env(member, g.Env.Vars(), r.WithIncluded(), nil); err != nil {
+					return nil, err
+				}
+			}
+			roots["recipe:"+filepath.ToSlash(rel)] = guard.New(guard.Policy{RecipeDir: member.Folder.Dir, OwnDirs: g.Policy.OwnDirs}, env, g.User).RecipeView()
 		}
 	}
-	return touch.NewDisk(roots, box.Host.Documents)
+	return touch.NewDisk(roots, box.Host.Documents), nil
 }
 
 // openFiles makes a row of each file that --each names.

@@ -42,8 +42,11 @@ func Open(ctx context.Context, a *app.App, r *recipe.Recipe, models runner.Model
 	if err := opened.Allowed(toolbox.Owner{Workspace: workspace}); err != nil {
 		return nil, errors.Join(err, opened.Close())
 	}
-	return &Local{opened: opened, setup: Setup{fingerprint(opened), opened.Program.Marks(), opened.Models}, workspace: workspace,
-		disk: newDisk(opened.Boxes[r], r)}, nil
+	disk, err := newDisk(opened.Boxes[r], r)
+	if err != nil {
+		return nil, errors.Join(err, opened.Close())
+	}
+	return &Local{opened: opened, setup: Setup{fingerprint(opened), opened.Program.Marks(), opened.Models}, workspace: workspace, disk: disk}, nil
 }
 
 // Opened returns the recipe that the engine runs.

@@ -97,7 +97,11 @@ func (b *Batch) previewPast(ctx context.Context) error {
 	}
 	defer box.Close()
 	setup := Setup{Models: b.app.Models(b.recipe, b.env, runner.Models{})}
-	b.engine = &unopened{setup: setup, disk: newDisk(box, b.recipe)}
+	disk, err := newDisk(box, b.recipe)
+	if err != nil {
+		return err
+	}
+	b.engine = &unopened{setup: setup, disk: disk}
 	b.common = &Common{writers: map[key]int32{}}
 	if b.run, _, err = b.find(time.Now()); err != nil {
 		return err

@@ -7,8 +7,8 @@ type Watcher interface {
 	Searching(g *Guard, search Search)
 	// Changing returns what is to be called once the change has been made, or has failed.
 	Changing(g *Guard, path string, how Access) (done func())
-	// Variable names a variable of the environment.
-	Variable(name string)
+	// Variable names a variable of the environment, as the guard's recipe sees it.
+	Variable(g *Guard, name string)
 	// Unseen names something whose reads no guard sees: a command, a web page.
 	Unseen(what string)
 }
@@ -75,7 +75,7 @@ func (g *Guard) NoteChange(path string, how Access) (done func()) {
 // NoteVariable is NoteRead for a variable of the environment.
 func (g *Guard) NoteVariable(name string) {
 	if w := g.Policy.Watcher; w != nil {
-		w.Variable(name)
+		w.Variable(g, name)
 	}
 }
 

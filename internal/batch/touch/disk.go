@@ -52,7 +52,7 @@ func (d *Disk) Look(ctx context.Context, probes []Probe) ([]Touch, error) {
 				switch p := probes[i]; {
 				case d.roots[p.Root] == nil || p.Kind == Called:
 				case p.Kind == Variable:
-					found[i] = d.variable(p.Name)
+					found[i] = d.variable(p.Root, p.Name)
 				case p.Kind == Searched:
 					found[i], _ = d.search(ctx, p) // the touch has the error as its result
 				default:
