@@ -58,6 +58,9 @@ func (a *App) Estimator(ctx context.Context, r *recipe.Recipe) (*Estimator, erro
 	return e, nil
 }
 
+// Opened returns the recipe with its choice of models. It cannot be run.
+func (e *Estimator) Opened() *runner.Opened { return e.opening.Opened }
+
 // Close lets go of the recipe's tools.
 func (e *Estimator) Close() error { return e.opening.Close() }
 

@@ -22,6 +22,7 @@ import (
 	"praison/internal/eval"
 	"praison/internal/fault"
 	"praison/internal/journal"
+	"praison/internal/plaintext"
 	"praison/internal/recipe"
 	"praison/internal/runner"
 	"praison/internal/tools/packages"
@@ -81,6 +82,9 @@ Exit status: 0 every gate held, 1 a gate failed. An eval that could not score ev
 				if err != nil {
 					return err
 				}
+				if f.dryRun {
+					return c.previewEval(ctx, e)
+				}
 				return c.eval(ctx, e, &f)
 			})
 		},
@@ -100,6 +104,7 @@ Exit status: 0 every gate held, 1 a gate failed. An eval that could not score ev
 	flags.StringVar(&f.baseline, "baseline", "", "fail on a drop from the report in `FILE` that chance does not explain")
 	flags.StringVar(&f.html, "html", "", "write the report to `FILE` as a page")
 	flags.StringVar(&f.junit, "junit", "", "write the gates to `FILE` as JUnit XML")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "check the rows and estimate each variant's cost; no model, no key")
 	f.inputFlags.register(cmd)
 	modelFlags(cmd)
 	reuseFlags(cmd)
@@ -229,6 +234,31 @@ func (c *cli) newEval(cmd *cobra.Command, a *app.App, r *recipe.Recipe, refs []s
 		}
 	}
 	return e, nil
+}
+
+func (c *cli) previewEval(ctx context.Context, e *eval.Eval) error {
+	variants, err := e.Preview(ctx)
+	if err != nil {
+		return err
+	}
+	return c.report(struct {
+		OK       bool            `json:"ok"`
+		Status   fault.Status    `json:"status"`
+		Repeat   int             `json:"repeat"`
+		Variants []eval.Estimate `json:"variants"`
+	}{true, fault.DryRun, e.Repeat, variants}, func(w io.Writer) {
+		for i, v := range variants {
+			if i > 0 {
+				fmt.Fprintln(w)
+			}
+			fmt.Fprintf(w, "%s: %s", oneLine(v.Name, 200), plaintext.Count(v.Rows, "row"))
+			if e.Repeat > 1 {
+				fmt.Fprintf(w, ", each %d times", e.Repeat)
+			}
+			fmt.Fprintln(w)
+			writeEstimate(w, v.Estimate)
+		}
+	})
 }
 
 func (c *cli) eval(ctx context.Context, e *eval.Eval, f *evalFlags) error {

@@ -51,17 +51,8 @@ type Eval struct {
 // Run returns a report only if every row has its score. With one, an error is of the gates.
 func (e *Eval) Run(ctx context.Context) (*Report, error) {
 	began := time.Now()
-	if err := e.check(e.Recipes); err != nil {
+	if err := e.prepare(ctx); err != nil {
 		return nil, err
-	}
-	e.report = &Report{Version: reportVersion, Repeat: e.Repeat, Gates: []Gate{}}
-	if err := e.listVariants(); err != nil {
-		return nil, err
-	}
-	for _, r := range e.Recipes {
-		if err := e.checkRows(ctx, r); err != nil {
-			return nil, err
-		}
 	}
 	scratch, err := os.MkdirTemp("", "praison-eval-")
 	if err != nil {
@@ -94,6 +85,23 @@ func (e *Eval) Run(ctx context.Context) (*Report, error) {
 	err = r.gate(e.Settings, earlier)
 	r.OK, r.Status, r.Metrics.Seconds = err == nil, fault.StatusOf(err), journal.SecondsSince(began)
 	return r, err
+}
+
+// prepare checks the settings and the rows, and starts the report with its variants.
+func (e *Eval) prepare(ctx context.Context) error {
+	if err := e.check(e.Recipes); err != nil {
+		return err
+	}
+	e.report = &Report{Version: reportVersion, Repeat: e.Repeat, Gates: []Gate{}}
+	if err := e.listVariants(); err != nil {
+		return err
+	}
+	for _, r := range e.Recipes {
+		if err := e.checkRows(ctx, r); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // listVariants has each recipe with each model.

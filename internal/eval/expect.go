@@ -55,7 +55,24 @@ func (e expected) mark(output *template.Value, want template.Value) (Mark, error
 	default:
 		m.Score = scoreOf(e.equal(got, want))
 	}
+	if m.Score == 0 && got.JSON && want.Text != "" && !gjson.Parse(want.Text).IsObject() {
+		m.Reason = e.fieldHint(gjson.Parse(got.Text))
+	}
 	return m, nil
+}
+
+// fieldHint says what to compare in place of an object, which no label equals. It is empty for any other value.
+func (e expected) fieldHint(got gjson.Result) string {
+	var fields []string
+	if got.IsObject() {
+		for key := range got.Keys() {
+			fields = append(fields, strings.TrimPrefix(e.field+"."+key.Str, wholeOutput+"."))
+		}
+	}
+	if fields == nil {
+		return ""
+	}
+	return fmt.Sprintf("name one of its fields (%s), as in --expect '%s=%s'", strings.Join(fields, ", "), fields[0], e.column)
 }
 
 func scoreOf(right bool) float64 {

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"praison/internal/plaintext"
 	"praison/internal/report"
 	"praison/internal/rows"
 	"praison/internal/tools"
@@ -72,14 +73,19 @@ type point struct {
 // The edges of the plot's area. page.html draws within them.
 const plotLeft, plotRight, plotTop, plotBottom = 60, 720, 16, 276
 
-// plotOf has the median time across if a price is unknown or all is free.
+// plotOf has the median time across if a price is unknown or all is free, and the tokens if a time is unknown too.
 func plotOf(r *Report) plot {
 	p := plot{Across: "cost for 1,000 rows"}
 	across, label := func(v *Variant) float64 { return 1000 * *v.CostPerRow }, func(x float64) string { return dollars(&x) }
 	if slices.ContainsFunc(r.Variants, func(v *Variant) bool { return v.Cost == nil }) || !slices.ContainsFunc(r.Variants, func(v *Variant) bool { return *v.Cost > 0 }) {
 		p.Across = "median time of a row, since the models are free or have no known price"
-		across = func(v *Variant) float64 { return v.Median }
+		across = func(v *Variant) float64 { return *v.Median }
 		label = report.Seconds
+		if slices.ContainsFunc(r.Variants, func(v *Variant) bool { return v.Median == nil }) {
+			p.Across = "tokens in all, since neither prices nor times are known"
+			across = func(v *Variant) float64 { return float64(v.InputTokens + v.OutputTokens) }
+			label = func(x float64) string { return plaintext.Number(int(x)) }
+		}
 	}
 	most, low, high := 0.004, 1.0, 0.0
 	for _, v := range r.Variants {

@@ -2,6 +2,7 @@ package eval
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"praison/internal/fault"
@@ -51,8 +52,10 @@ type Variant struct {
 	CostPerRight *float64 `json:"cost_per_right_usd"`
 	InputTokens  int      `json:"input_tokens"`
 	OutputTokens int      `json:"output_tokens"`
-	Median       float64  `json:"median_sec"`
-	P95          float64  `json:"p95_sec"`
+
+	// The times are nil if a reply came from a batch service, whose wait says nothing of the model.
+	Median *float64 `json:"median_sec"`
+	P95    *float64 `json:"p95_sec"`
 
 	Scores   []Score     `json:"scores"`
 	Baseline *Comparison `json:"baseline,omitempty"`
@@ -139,7 +142,10 @@ func (v *Variant) sumUp(s *Settings) {
 	}
 	slices.Sort(times)
 	count := float64(len(times))
-	v.Median, v.P95, v.InputTokens, v.OutputTokens = percentile(times, 0.5), percentile(times, 0.95), used.Input, used.Output
+	v.InputTokens, v.OutputTokens = used.Input, used.Output
+	if !used.Deferred {
+		v.Median, v.P95 = new(percentile(times, 0.5)), new(percentile(times, 0.95))
+	}
 	if !used.Unpriced {
 		v.Cost, v.CostPerRow = &used.Cost, new(used.Cost/count)
 		if v.Score > 0 {
@@ -192,8 +198,9 @@ func choose(variants []*Variant, margin float64) *Choice {
 	}
 	unpriced := func(v *Variant) bool { return v.Cost == nil }
 	if len(within) == 1 || len(within) > 1 && !slices.ContainsFunc(within, unpriced) {
+		slowest := new(math.Inf(1))
 		cheapest := slices.MinFunc(within, func(a, b *Variant) int {
-			return cmp.Or(cmp.Compare(*a.Cost, *b.Cost), cmp.Compare(a.Median, b.Median))
+			return cmp.Or(cmp.Compare(*a.Cost, *b.Cost), cmp.Compare(*cmp.Or(a.Median, slowest), *cmp.Or(b.Median, slowest)))
 		})
 		c.Cheapest = &cheapest.Name
 		open = slices.DeleteFunc(open, func(v *Variant) bool { return !unpriced(v) && !unpriced(cheapest) && *v.Cost > *cheapest.Cost })

@@ -41,7 +41,7 @@ func (r *Report) Summary() Table {
 				cells = append(cells, share(s.Score))
 			}
 		}
-		t.Rows = append(t.Rows, append(cells, strconv.Itoa(v.Failed), dollars(v.Cost), dollars(v.CostPerRight), report.Seconds(v.Median), report.Seconds(v.P95)))
+		t.Rows = append(t.Rows, append(cells, strconv.Itoa(v.Failed), dollars(v.Cost), dollars(v.CostPerRight), seconds(v.Median), seconds(v.P95)))
 	}
 	return t
 }
@@ -102,24 +102,27 @@ func (r *Report) Verdicts() (findings []string) {
 
 // troubles tells of tries that gave nothing to compare, since a broken recipe or a misspelt field also scores low.
 func (v *Variant) troubles() (troubles []string) {
-	var first [2]string
-	var count [2]int
+	var first [3]string
+	var count [3]int
 	for _, result := range v.Results {
 		for _, try := range result.Tries {
 			kind, why := 0, try.Error
 			if try.Error == "" {
-				i := slices.IndexFunc(try.Marks, func(m Mark) bool { return m.Want != nil && m.Got == nil })
+				i := slices.IndexFunc(try.Marks, func(m Mark) bool { return m.Want != nil && (m.Got == nil || m.Reason != "") })
 				if i < 0 {
 					continue
 				}
 				kind, why = 1, try.Marks[i].Reason
+				if try.Marks[i].Got != nil {
+					kind = 2
+				}
 			}
 			if count[kind]++; count[kind] == 1 {
 				first[kind] = fmt.Sprintf("row %d: %s", result.Row, why)
 			}
 		}
 	}
-	for kind, what := range []string{"the recipe failed", "a field was missing"} {
+	for kind, what := range []string{"the recipe failed", "a field was missing", "an object was compared with a plain value"} {
 		if count[kind] > 0 {
 			troubles = append(troubles, fmt.Sprintf("With %s, %s %s, which counts as wrong. First in %s", v.Name, what, plaintext.Count(count[kind], "time"), first[kind]))
 		}
@@ -152,6 +155,13 @@ func (c *Choice) sentence(open []*Variant) string {
 }
 
 func share(value float64) string { return fmt.Sprintf("%.3f", value) }
+
+func seconds(took *float64) string {
+	if took == nil {
+		return "-"
+	}
+	return report.Seconds(*took)
+}
 
 func dollars(amount *float64) string {
 	switch {

@@ -194,6 +194,7 @@ func (c *client) sendLater(ctx context.Context, request *Request, total *Usage) 
 	}
 	err = anthropic.ReadResult(result, a.request, &a.Draft)
 	usage := c.used(a, request, err)
+	usage.Deferred = usage != Usage{} // an attempt that used nothing stays empty
 	t.taken, t.again = append(t.taken, id), &usage
 	if first {
 		t.again = nil

@@ -52,6 +52,7 @@ type Usage struct {
 	Saved       float64 `json:"cache_saved_usd,omitempty"`    // by the prompt cache; negative while its writes cost more than its reads saved
 	Unpriced    bool    `json:"unpriced,omitempty"`           // the cost leaves out a model whose price is unknown
 	Estimated   bool    `json:"estimated,omitempty"`          // a server reported no counts, so they were judged from lengths
+	Deferred    bool    `json:"deferred,omitempty"`           // a reply came from a provider's batch service
 }
 
 // Add counts more in.
@@ -64,4 +65,5 @@ func (u *Usage) Add(more Usage) {
 	u.Saved += more.Saved
 	u.Unpriced = u.Unpriced || more.Unpriced
 	u.Estimated = u.Estimated || more.Estimated
+	u.Deferred = u.Deferred || more.Deferred
 }
