@@ -84,8 +84,8 @@ type ToolCall struct {
 }
 
 // Call makes a call at the context's address, or takes its end from an earlier attempt.
-// It returns an error only if the failure is fault.ErrFatal, if the run has to wait, or if the context ended first.
-// In those last two cases the journal has no end of the call.
+// It returns an error only if the failure is fault.ErrFatal or fault.ErrUnrecoverable, if the run has to wait, or if the context ended first.
+// In all but the first case the journal has no end of the call.
 func (l *Loop) Call(ctx context.Context, call ToolCall) (CallEnd, error) {
 	addr := journal.Where(ctx)
 	event := journal.Event{Addr: addr, Name: call.Tool.Name}
@@ -164,7 +164,8 @@ func (l *Loop) perform(ctx context.Context, call ToolCall) (CallEnd, error) {
 		if ctx.Err() != nil {
 			return CallEnd{}, context.Cause(ctx)
 		}
-		if fault.StatusOf(err) == fault.Waiting && call.Tool.Has(tools.Delegates) { // a resume enters it again
+		needsPerson := fault.StatusOf(err) == fault.Waiting || errors.Is(err, fault.ErrUnrecoverable)
+		if needsPerson && call.Tool.Has(tools.Delegates) { // a resume enters it again
 			return CallEnd{}, err
 		}
 		called = CallEnd{Result: tools.Result{Text: errorPrefix + err.Error()}, Status: statusOf(err)}

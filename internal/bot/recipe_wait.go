@@ -3,6 +3,7 @@ package bot
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -23,6 +24,9 @@ type waitingRun struct {
 
 // recipeResult returns how a run ended as the result of a call. If it waits for a person, its question ends the turn.
 func recipeResult(listed string, ended runner.Result) (tools.Result, error) {
+	if errors.Is(ended.Err, fault.ErrUnrecoverable) { // that has ended the recipe's own run, and the turn goes on to say so
+		return tools.Result{}, fault.New(ended.Status, "%v", ended.Err)
+	}
 	if ended.Waiting == nil || ended.Waiting.Question == nil || !ended.Resumable {
 		return ended.AsCall()
 	}

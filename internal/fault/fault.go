@@ -20,6 +20,10 @@ type Error struct {
 // It ends the run at once, and stops a batch.
 var ErrFatal = errors.New("no other run can succeed either")
 
+// ErrUnrecoverable marks a failure that the run must not go on from until a person has looked, such as a changed protected file.
+// Neither allow_failure nor a model gets past it, but the other rows of a batch go on.
+var ErrUnrecoverable = errors.New("the run cannot go on")
+
 // New returns an error of the given status. The format may use %w.
 func New(status Status, format string, args ...any) *Error {
 	return &Error{Status: status, Err: fmt.Errorf(format, args...)}

@@ -13,8 +13,10 @@ import (
 	"praison/internal/yamldoc"
 )
 
-// unrecoverable marks an error that ends the run in spite of allow_failure.
+// unrecoverable makes an error a fault.ErrUnrecoverable, and keeps its words.
 type unrecoverable struct{ error }
+
+func (unrecoverable) Unwrap() error { return fault.ErrUnrecoverable }
 
 // allowedKey is in the context of a step with allow_failure, and of the steps under it.
 type allowedKey struct{}
@@ -24,9 +26,8 @@ func failureAllowed(ctx context.Context) bool { return ctx.Value(allowedKey{}) !
 // stopsRun reports whether an error is more than a step's failure: an interrupt, a wait, an unrecoverable one,
 // or one that every step would meet, such as a spent budget or a bad key.
 func stopsRun(ctx context.Context, err error) bool {
-	_, isFinal := errors.AsType[unrecoverable](err)
 	status := fault.StatusOf(err)
-	return isFinal || errors.Is(err, fault.ErrFatal) || ctx.Err() != nil || status == fault.Waiting || status == fault.Interrupted
+	return errors.Is(err, fault.ErrUnrecoverable) || errors.Is(err, fault.ErrFatal) || ctx.Err() != nil || status == fault.Waiting || status == fault.Interrupted
 }
 
 // tolerate is perform with allow_failure, which makes a value of how the step ended.
