@@ -37,10 +37,6 @@ func (t *tally) count(calls []llm.Call, used []*tools.Tool, results []CallEnd, o
 			t.worked = t.worked || (!result.Failed || !used[i].Has(tools.Asks)) && !own.has(used[i])
 		case Refused:
 			t.broken = &result
-		case BadCall:
-			if t.broken == nil || t.broken.Status == BadCall { // any other cause tells the user more
-				t.broken = &result
-			}
 		case Broken, MissingDeps:
 			if t.broken == nil || t.broken.Status != Refused {
 				t.broken = &result
@@ -58,7 +54,7 @@ func (t *tally) count(calls []llm.Call, used []*tools.Tool, results []CallEnd, o
 	if t.repeats < maxRepeats {
 		return nil
 	}
-	if err := t.noToolWorked(); err != nil && t.broken.Status != BadCall {
+	if err := t.noToolWorked(); err != nil {
 		return err
 	}
 	return fault.New(fault.Failed, "the model is repeating its call of %s without progress (%d times the same result)", calls[0].Name, t.repeats)
@@ -66,16 +62,13 @@ func (t *tally) count(calls []llm.Call, used []*tools.Tool, results []CallEnd, o
 
 // advice tells the model what to do about the error of noToolWorked, when a resume goes on from it.
 func (t *tally) advice() string {
-	switch t.broken.Status {
-	case Unknown:
+	if t.broken.Status == Unknown {
 		return "Do not answer yet. Check whether the call that was stopped took effect, and repeat it if it did not."
-	case BadCall:
-		return "None of your calls was valid. Correct them, then answer."
 	}
 	return "Your tools could not work just now. Call them again, then answer."
 }
 
-// noToolWorked returns an error if tools were called, some could not work or were invalid, and none gave an answer.
+// noToolWorked returns an error if tools were called, some could not work, and none gave an answer.
 func (t *tally) noToolWorked() error {
 	if t.worked || t.broken == nil {
 		return nil
