@@ -85,7 +85,7 @@ type ToolCall struct {
 
 // Call makes a call at the context's address, or takes its end from an earlier attempt.
 // It returns an error only if the failure is fault.ErrFatal or fault.ErrUnrecoverable, if the run has to wait, or if the context ended first.
-// In all but the first case the journal has no end of the call.
+// In those last two cases, and for an unrecoverable call of another agent or recipe, the journal has no end of the call.
 func (l *Loop) Call(ctx context.Context, call ToolCall) (CallEnd, error) {
 	addr := journal.Where(ctx)
 	event := journal.Event{Addr: addr, Name: call.Tool.Name}
@@ -164,12 +164,12 @@ func (l *Loop) perform(ctx context.Context, call ToolCall) (CallEnd, error) {
 		if ctx.Err() != nil {
 			return CallEnd{}, context.Cause(ctx)
 		}
-		needsPerson := fault.StatusOf(err) == fault.Waiting || errors.Is(err, fault.ErrUnrecoverable)
-		if needsPerson && call.Tool.Has(tools.Delegates) { // a resume enters it again
+		unrecoverable := errors.Is(err, fault.ErrUnrecoverable)
+		if (unrecoverable || fault.StatusOf(err) == fault.Waiting) && call.Tool.Has(tools.Delegates) { // a resume enters it again
 			return CallEnd{}, err
 		}
 		called = CallEnd{Result: tools.Result{Text: errorPrefix + err.Error()}, Status: statusOf(err)}
-		if called.Fatal = errors.Is(err, fault.ErrFatal); called.Fatal { // a model could only spend more on it
+		if called.Fatal = unrecoverable || errors.Is(err, fault.ErrFatal); called.Fatal { // a model could only spend more on it
 			return called, fault.Within(call.Tool.Name, err)
 		}
 	}

@@ -107,8 +107,11 @@ func toolsCall(c *call, L *glua.LState) int {
 			result, err = c.run.Whole(ctx, tool, args)
 		}
 	})
-	if errors.Is(err, fault.ErrFatal) {
+	if errors.Is(err, fault.ErrFatal) || errors.Is(err, fault.ErrUnrecoverable) {
 		c.raise(L, err)
+	}
+	if fault.StatusOf(err) == fault.Waiting {
+		c.raise(L, fault.New(fault.Failed, "%s has to wait, which a Lua call cannot: %v", name, err).WithHint("have an agent or a step call it directly"))
 	}
 	if err != nil {
 		// Flattened, since a mistake in these arguments is not one in the model's.
