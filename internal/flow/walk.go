@@ -213,7 +213,7 @@ func (w *walker) perform(ctx context.Context, s *scope, at string, step *recipe.
 	if together {
 		ctx = context.WithValue(ctx, togetherKey{}, true)
 	}
-	if !w.modelBegan.Load() && (step.Task != nil || together && step.HasTask()) {
+	if !w.modelBegan.Load() && (isLeaf(step) || together) && w.program.Recipe.MayRunAgent(step) {
 		w.modelBegan.Store(true)
 	}
 	switch {

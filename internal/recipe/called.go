@@ -103,3 +103,15 @@ func (d *decoder) failedAt(pos fault.Pos, err error) {
 		}
 	}
 }
+
+// MayRunAgent reports whether an agent can work in one of r's steps or under it. Any tool step may reach a listed recipe, through Lua.
+func (r *Recipe) MayRunAgent(step *Step) bool {
+	inAny := func(owner *Recipe) bool { return slices.ContainsFunc(owner.Steps, owner.MayRunAgent) }
+	switch {
+	case step.Include != nil:
+		return inAny(step.Include.Recipe)
+	case step.Tool != nil:
+		return slices.ContainsFunc(r.Called, func(called Called) bool { return inAny(called.Recipe) })
+	}
+	return step.Task != nil || slices.ContainsFunc(step.Children(), r.MayRunAgent)
+}
