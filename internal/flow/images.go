@@ -25,6 +25,19 @@ type Attachment struct {
 	Unused bool   `json:"unused,omitempty"` // no text of the recipe names the variable, so every task gets the image
 }
 
+// imagesKey holds the attachments of a step that may call a recipe.
+type imagesKey struct{}
+
+// callersImages returns the images that a called recipe's arguments may stand for. Only a label brings one into a prompt.
+func callersImages(ctx context.Context) []Attachment {
+	images, _ := ctx.Value(imagesKey{}).([]Attachment)
+	images = slices.Clone(images)
+	for i := range images {
+		images[i].Unused = false
+	}
+	return images
+}
+
 // images returns the caller's images that a task asks for, then those that it lists itself.
 func (w *walker) images(ctx context.Context, task *recipe.Task, lookup template.Lookup, prompt string) ([]tools.Image, error) {
 	var listed []recipe.Name

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"path"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -68,7 +69,7 @@ const Reused = "reused"
 func (x *Execution) Execute(ctx context.Context, program *Program, vars template.Lookup) (Outcome, error) {
 	x.loops, x.writers = map[*Program]*agent.Loop{}, map[string]*branch{}
 	w, top := x.walker(program, vars), newScope(nil)
-	w.input = x.Input
+	w.input, w.looped = x.Input, callersImages(ctx)
 	if err := CheckOutputFiles(w.guard, program.Recipe, vars); err != nil {
 		return Outcome{}, err
 	}
@@ -103,7 +104,7 @@ type walker struct {
 	vars    template.Lookup // the caller's and the recipe's
 	trusted template.Lookup // those of vars that no model or tool had a hand in
 	input   string
-	looped  []Attachment // the images that the loops around it have as their items
+	looped  []Attachment // the images that the loops around it have as their items, and those of a recipe that calls it
 
 	includer *includer // nil for the recipe that the run started with
 }
@@ -215,6 +216,9 @@ func (w *walker) perform(ctx context.Context, s *scope, at string, step *recipe.
 	}
 	if !w.modelBegan.Load() && (isLeaf(step) || together) && w.program.Recipe.MayRunAgent(step) {
 		w.modelBegan.Store(true)
+	}
+	if isLeaf(step) && w.program.Recipe.Called != nil {
+		ctx = context.WithValue(ctx, imagesKey{}, slices.Concat(w.Images, w.looped))
 	}
 	switch {
 	case step.Run != nil:
