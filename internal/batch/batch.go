@@ -205,8 +205,10 @@ func (b *Batch) Run(ctx context.Context) (err error) {
 
 // work reads, runs and writes rows, all at once. Each of the three goes at its own pace.
 func (b *Batch) work(ctx, feeding context.Context) error {
-	// The garbage collector runs whenever the heap has doubled, and a batch keeps only a few MB. This halves its runs.
-	defer runtime.KeepAlive(make([]byte, 4<<20))
+	// The garbage collector runs whenever the heap has doubled, and a new batch keeps only a few MB. This halves its runs.
+	if len(b.past.rows) == 0 {
+		defer runtime.KeepAlive(make([]byte, 4<<20))
+	}
 	var readErr, writeErr error
 	var stages sync.WaitGroup
 	stages.Go(func() { readErr = b.read() })
