@@ -38,7 +38,7 @@ func (m *meter) count(e journal.Event) {
 		m.add(*cmp.Or(reply.Reused, &llm.Original{Usage: reply.Usage, Seconds: e.Seconds}))
 		m.delegated[e.Step] = true
 	case journal.ToolEnd:
-		if !m.delegated[e.Addr.Delegated()] {
+		if !m.delegated[e.Delegated()] {
 			m.add(llm.Original{Seconds: e.Seconds})
 		}
 	}

@@ -285,7 +285,7 @@ func (t *timeline) tool(l *lane, e journal.Event) {
 	}
 	if e.Type == journal.ToolStart {
 		args := payload[agent.CallStart](e).Args
-		l.calls[e.Addr], l.steps[e.Addr.Delegated()], s.Detail = s, s, brief(args)
+		l.calls[e.Addr], l.steps[e.Delegated()], s.Detail = s, s, brief(args)
 		t.show(s, "arguments", indented(args), nil)
 		return
 	}
