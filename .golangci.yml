@@ -55,21 +55,21 @@ linters:
           deny: [{pkg: praison/internal/cli}, {pkg: praison/internal/batch}, {pkg: praison/internal/bot},
             {pkg: praison/internal/serve}, {pkg: praison/internal/recipetest}, {pkg: praison/internal/eval},
             {pkg: praison/internal/report}, {pkg: praison/internal/app}, {pkg: praison/internal/runner},
-            {pkg: praison/internal/recording}, {pkg: praison/internal/toolbox}]
+            {pkg: praison/internal/recording}, {pkg: praison/internal/reuse}, {pkg: praison/internal/toolbox}]
         agent:
           list-mode: lax
           files: ["**/internal/agent/**"]
           deny: [{pkg: praison/internal/cli}, {pkg: praison/internal/batch}, {pkg: praison/internal/bot},
             {pkg: praison/internal/serve}, {pkg: praison/internal/recipetest}, {pkg: praison/internal/eval},
             {pkg: praison/internal/report}, {pkg: praison/internal/app}, {pkg: praison/internal/runner},
-            {pkg: praison/internal/recording}, {pkg: praison/internal/toolbox}, {pkg: praison/internal/flow}]
+            {pkg: praison/internal/recording}, {pkg: praison/internal/reuse}, {pkg: praison/internal/toolbox}, {pkg: praison/internal/flow}]
         recipe:
           list-mode: lax
           files: ["**/internal/recipe/**"]
           deny: [{pkg: praison/internal/cli}, {pkg: praison/internal/batch}, {pkg: praison/internal/bot},
             {pkg: praison/internal/serve}, {pkg: praison/internal/recipetest}, {pkg: praison/internal/eval},
             {pkg: praison/internal/report}, {pkg: praison/internal/app}, {pkg: praison/internal/runner},
-            {pkg: praison/internal/recording}, {pkg: praison/internal/toolbox}, {pkg: praison/internal/flow},
+            {pkg: praison/internal/recording}, {pkg: praison/internal/reuse}, {pkg: praison/internal/toolbox}, {pkg: praison/internal/flow},
             {pkg: praison/internal/agent}]
         llm:
           list-mode: lax
@@ -77,7 +77,7 @@ linters:
           deny: [{pkg: praison/internal/cli}, {pkg: praison/internal/batch}, {pkg: praison/internal/bot},
             {pkg: praison/internal/serve}, {pkg: praison/internal/recipetest}, {pkg: praison/internal/eval},
             {pkg: praison/internal/report}, {pkg: praison/internal/app}, {pkg: praison/internal/runner},
-            {pkg: praison/internal/recording}, {pkg: praison/internal/toolbox}, {pkg: praison/internal/flow},
+            {pkg: praison/internal/recording}, {pkg: praison/internal/reuse}, {pkg: praison/internal/toolbox}, {pkg: praison/internal/flow},
             {pkg: praison/internal/agent}, {pkg: praison/internal/recipe$}, {pkg: praison/internal/recipe/}]
         tools:
           list-mode: lax
@@ -85,7 +85,7 @@ linters:
           deny: [{pkg: praison/internal/cli}, {pkg: praison/internal/batch}, {pkg: praison/internal/bot},
             {pkg: praison/internal/serve}, {pkg: praison/internal/recipetest}, {pkg: praison/internal/eval},
             {pkg: praison/internal/report}, {pkg: praison/internal/app}, {pkg: praison/internal/runner},
-            {pkg: praison/internal/recording}, {pkg: praison/internal/toolbox}, {pkg: praison/internal/flow},
+            {pkg: praison/internal/recording}, {pkg: praison/internal/reuse}, {pkg: praison/internal/toolbox}, {pkg: praison/internal/flow},
             {pkg: praison/internal/agent}, {pkg: praison/internal/recipe$}, {pkg: praison/internal/llm},
             {pkg: praison/internal/recipe/}]
         document:
@@ -94,16 +94,16 @@ linters:
           deny: [{pkg: praison/internal/cli}, {pkg: praison/internal/batch}, {pkg: praison/internal/bot},
             {pkg: praison/internal/serve}, {pkg: praison/internal/recipetest}, {pkg: praison/internal/eval},
             {pkg: praison/internal/report}, {pkg: praison/internal/app}, {pkg: praison/internal/runner},
-            {pkg: praison/internal/recording}, {pkg: praison/internal/toolbox}, {pkg: praison/internal/flow},
+            {pkg: praison/internal/recording}, {pkg: praison/internal/reuse}, {pkg: praison/internal/toolbox}, {pkg: praison/internal/flow},
             {pkg: praison/internal/agent}, {pkg: praison/internal/recipe$}, {pkg: praison/internal/llm},
             {pkg: praison/internal/tools}, {pkg: praison/internal/recipe/}]
         guard:
           list-mode: lax
-          files: ["**/internal/guard/**"]
+          files: ["**/internal/{guard,changes}/**"]
           deny: [{pkg: praison/internal/cli}, {pkg: praison/internal/batch}, {pkg: praison/internal/bot},
             {pkg: praison/internal/serve}, {pkg: praison/internal/recipetest}, {pkg: praison/internal/eval},
             {pkg: praison/internal/report}, {pkg: praison/internal/app}, {pkg: praison/internal/runner},
-            {pkg: praison/internal/recording}, {pkg: praison/internal/toolbox}, {pkg: praison/internal/flow},
+            {pkg: praison/internal/recording}, {pkg: praison/internal/reuse}, {pkg: praison/internal/toolbox}, {pkg: praison/internal/flow},
             {pkg: praison/internal/agent}, {pkg: praison/internal/recipe$}, {pkg: praison/internal/llm},
             {pkg: praison/internal/tools}, {pkg: praison/internal/document}, {pkg: praison/internal/recipe/}]
         leaves:
@@ -112,10 +112,10 @@ linters:
           deny: [{pkg: praison/internal/cli}, {pkg: praison/internal/batch}, {pkg: praison/internal/bot},
             {pkg: praison/internal/serve}, {pkg: praison/internal/recipetest}, {pkg: praison/internal/eval},
             {pkg: praison/internal/report}, {pkg: praison/internal/app}, {pkg: praison/internal/runner},
-            {pkg: praison/internal/recording}, {pkg: praison/internal/toolbox}, {pkg: praison/internal/flow},
+            {pkg: praison/internal/recording}, {pkg: praison/internal/reuse}, {pkg: praison/internal/toolbox}, {pkg: praison/internal/flow},
             {pkg: praison/internal/agent}, {pkg: praison/internal/recipe$}, {pkg: praison/internal/llm},
             {pkg: praison/internal/tools}, {pkg: praison/internal/document}, {pkg: praison/internal/guard},
-            {pkg: praison/internal/recipe/}]
+            {pkg: praison/internal/changes}, {pkg: praison/internal/recipe/}]
         builtin: # within tools: the sources of custom tools, then the built-ins, then the registry
           list-mode: lax
           files: ["**/internal/tools/builtin/**"]
