@@ -38,12 +38,20 @@ func (e Event) Line() []byte {
 // scalars finds the strings and the numbers of JSON.
 var scalars = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"(?:[^"\\]|\\.)*"|[-0-9][-+.eE0-9]*`) })
 
+// unescapeOnce takes one level of JSON's escapes off backslashes and quotes.
+var unescapeOnce = sync.OnceValue(func() *strings.Replacer { return strings.NewReplacer(`\\`, `\`, `\"`, `"`) })
+
 // masked returns the event with every text in it passed through mask. A number that mask changes becomes a text.
 func (e Event) masked(mask func(string) string) Event {
 	e.line = e.Line()
-	// A call's arguments are JSON within a string, so what they hold is escaped twice.
-	text := string(e.line)
-	if masksNothing(mask, text) && (!strings.Contains(text, `\\`) || masksNothing(mask, strings.NewReplacer(`\\`, `\`, `\"`, `"`).Replace(text))) {
+	line := string(e.line)
+	hasSecret := mask(line) != line
+	if !hasSecret && strings.Contains(line, `\\`) {
+		// A call's arguments are JSON within a string, so what they hold is escaped twice.
+		once := unescapeOnce().Replace(line)
+		hasSecret = mask(once) != once
+	}
+	if !hasSecret {
 		return e
 	}
 	masked := Event{line: scalars().ReplaceAllFunc(e.line, func(scalar []byte) []byte {
@@ -59,8 +67,6 @@ func (e Event) masked(mask func(string) string) Event {
 	_ = masked.UnmarshalJSON(masked.line) // a field whose number was masked stays zero
 	return masked
 }
-
-func masksNothing(mask func(string) string, text string) bool { return mask(text) == text }
 
 // JSON is Marshal without the line's end, for a value that goes inside another text.
 func JSON(value any) []byte { return bytes.TrimSpace(Marshal(value)) }

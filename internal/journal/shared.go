@@ -36,8 +36,8 @@ func (f *File) Share(text string) error {
 		return nil
 	}
 	for range 2 { // as a prompt holds it, then as a call's arguments do
-		quoted := Marshal(text)
-		value := sharedValue{quoted[1 : len(quoted)-2], Hash(text)}
+		quoted := JSON(text)
+		value := sharedValue{quoted[1 : len(quoted)-1], Hash(text)}
 		path := filepath.Join(filepath.Dir(f.Name()), "values", value.name)
 		if _, err := os.Stat(path); err != nil {
 			if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), atomicfile.Write(path, value.spelling, 0o600)); err != nil {
